@@ -1,0 +1,117 @@
+//! What is inside files: text as people save it, edits, merges and diffs. Nothing here does I/O.
+//!
+//! Bytes are decoded and their line ends made LF once, all work happens on that form, and the
+//! result is given the style of the file on disk at the end. `None` for a file's bytes means that
+//! it is absent, and a `path` matters only for its name.
+
+mod compose;
+mod edits;
+mod encoding;
+mod hunks;
+mod json;
+mod kind;
+mod likeness;
+mod merge;
+mod nearest;
+mod revert;
+mod sequence;
+#[cfg(test)]
+mod tests;
+mod text;
+mod unified;
+
+use std::borrow::Cow;
+
+pub use compose::{compose, merge_forward};
+pub use edits::only_adds;
+pub use revert::undoes;
+pub use unified::diff;
+
+/// How deep JSON may nest.
+pub const JSON_DEPTH: usize = 128;
+
+/// Unicode text with the file's own line ends, without BOM. `None`: not text.
+pub fn decode(bytes: &[u8]) -> Option<Cow<'_, str>> {
+    encoding::decode(bytes).map(|(_, text)| text)
+}
+
+/// One change to a text file.
+///
+/// The edits of one call land together or not at all. Each is resolved in the version that the
+/// caller read, so one edit never shifts the target of another.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Edit {
+    /// Replaces one piece of text.
+    Replace {
+        /// The text to replace, which must occur exactly once.
+        old: String,
+        /// What takes its place.
+        new: String,
+    },
+    /// Adds whole lines at the end, creating the file if need be. It never conflicts.
+    Append(String),
+    /// Sets a JSON value, keeping the layout and comments around it.
+    Set {
+        /// A JSON Pointer (RFC 6901) whose parent exists. A final `-` adds to an array.
+        pointer: String,
+        /// The new value.
+        value: serde_json::Value,
+    },
+    /// Removes a JSON key or array item.
+    Remove {
+        /// A JSON Pointer (RFC 6901) to a value that exists.
+        pointer: String,
+    },
+}
+
+/// What a caller wants a file to become.
+#[derive(Clone, Copy)]
+pub enum Rewrite<'a> {
+    /// The whole text, to be saved in the file's own style.
+    Text(&'a str),
+    /// The whole file, exactly.
+    Bytes(&'a [u8]),
+    Edits(&'a [Edit]),
+}
+
+/// The bytes to write.
+#[derive(Debug, PartialEq)]
+pub struct Draft {
+    pub bytes: Vec<u8>,
+    /// What `overwrite` may lift: JSON that no longer parses, or a character that the file's
+    /// encoding lacks, in which case `bytes` are UTF-8.
+    pub flaw: Option<Flaw>,
+}
+
+/// A fault at one place in a text. Lines and columns count from 1.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Flaw {
+    pub detail: String,
+    pub line: usize,
+    pub column: usize,
+}
+
+impl Flaw {
+    fn at(text: &str, offset: usize, detail: impl Into<String>) -> Self {
+        let before = &text[..text.floor_char_boundary(offset)];
+        let line_start = before.rfind('\n').map_or(0, |end| end + 1);
+        Self {
+            detail: detail.into(),
+            line: before.matches('\n').count() + 1,
+            column: before[line_start..].chars().count() + 1,
+        }
+    }
+}
+
+/// Why there is nothing to write. The strings are worded for the caller.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Problem {
+    Conflict(String),
+    NotFound(String),
+    Ambiguous(String),
+    Unparsable(Flaw),
+    NotText,
+    TooDeep,
+    Invalid(String),
+}

@@ -1,0 +1,1 @@
+//! Tests through the module's own API.
