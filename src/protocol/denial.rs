@@ -1,0 +1,41 @@
+//! The protocol's refusals. The engine adds what a caller needs to recover.
+
+use super::{Agent, Claim, Fence, HandoffStatus, Key};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Denial {
+    Stale,
+    Clash,
+    /// Without the record, the view is older than every fence that is still kept.
+    Fenced(Option<Fence>),
+    /// The claim in the way, and the path that it is on.
+    OtherHolder(Key, Box<Claim>),
+    HandedOff(Key, Box<Claim>),
+    Unread,
+    PartialView,
+    RevertsPeer,
+    InvalidContent,
+    SnapshotExpired,
+    NotInSnapshot,
+    SnapshotNameTaken,
+    RequestIdReused,
+    Handoff(HandoffDenial),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum HandoffDenial {
+    ToSelf,
+    /// The path is part of a folder that the giver holds.
+    InsideClaim(Key),
+    /// The path is on offer to the caller, who has not accepted it.
+    NotAccepted,
+    NotLive(Option<HandoffStatus>),
+    NotSuccessor(Agent),
+    NotGiver(Agent),
+}
+
+impl From<HandoffDenial> for Denial {
+    fn from(denial: HandoffDenial) -> Self {
+        Self::Handoff(denial)
+    }
+}

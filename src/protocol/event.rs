@@ -1,0 +1,79 @@
+//! What the protocol reports: events for the history, and notices for one agent.
+
+use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
+
+use super::{Agent, Cause, HandoffStatus, Key, Time, Version};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Event {
+    pub at: Time,
+    pub action: Action,
+    pub agent: Agent,
+    pub key: Key,
+    /// The version that the event made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<Version>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<SmolStr>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<SmolStr>,
+}
+
+impl Event {
+    pub fn new(at: Time, action: Action, agent: &Agent, key: &Key) -> Self {
+        let (agent, key) = (agent.clone(), key.clone());
+        Self { at, action, agent, key, version: None, reason: None, note: None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    FirstSeen,
+    Commit,
+    Edit,
+    Delete,
+    Rename,
+    Restore,
+    OutsideEdit,
+    /// An outside edit that went to a file we had just replaced.
+    LateEdit,
+    /// What the file holds once a late edit has been dealt with.
+    Reconcile,
+    Refused,
+    Claim,
+    Release,
+    ClaimExpired,
+    HolderDied,
+    ClaimForced,
+    Offer,
+    Accept,
+    Decline,
+    Withdraw,
+    OfferExpired,
+    Forget,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Notice {
+    pub key: Key,
+    pub kind: NoticeKind,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NoticeKind {
+    ClaimLost(Cause),
+    Offered {
+        giver: Agent,
+        note: Option<SmolStr>,
+    },
+    /// The other party, or the deadline, moved a hand-off on.
+    HandoffMoved {
+        other: Agent,
+        status: HandoffStatus,
+    },
+    /// An outside edit raced the agent's write, clashed with it, and is only in the history.
+    EditKeptAside(Version),
+}

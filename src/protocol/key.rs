@@ -1,0 +1,57 @@
+//! The name of an artifact, or of a folder of them.
+
+use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
+
+use super::CheckoutId;
+
+/// Where a path has its meaning.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Scope {
+    /// A file of one working copy.
+    Checkout(CheckoutId),
+    /// One file in every working copy.
+    Shared,
+    /// A document that lives only in the store.
+    Document,
+}
+
+/// A canonical path below the root, with `/` between its parts. The root itself is `.`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Key {
+    pub scope: Scope,
+    pub path: SmolStr,
+}
+
+impl Key {
+    pub const ROOT_PATH: &str = ".";
+
+    pub fn file(checkout: CheckoutId, path: &str) -> Self {
+        Self { scope: Scope::Checkout(checkout), path: path.into() }
+    }
+
+    pub fn root() -> Self {
+        Self::file(CheckoutId(0), Self::ROOT_PATH)
+    }
+
+    /// Whether `other` is this path or lies below it.
+    pub fn covers(&self, other: &Self) -> bool {
+        let rest = other.path.strip_prefix(self.path.as_str());
+        self.scope == other.scope
+            && (self.path == Self::ROOT_PATH
+                || rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/')))
+    }
+
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.covers(other) || other.covers(self)
+    }
+
+    /// Every key that covers this one, from itself up to the root.
+    pub fn lineage(&self) -> impl Iterator<Item = Self> + use<> {
+        std::iter::successors(Some(self.clone()), |key| {
+            let folder = key.path.rsplit_once('/').map_or(Self::ROOT_PATH, |(folder, _)| folder);
+            (key.path != Self::ROOT_PATH).then(|| Self { scope: key.scope, path: folder.into() })
+        })
+    }
+}

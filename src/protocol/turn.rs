@@ -1,0 +1,82 @@
+//! One operation by one caller at one instant.
+
+use std::collections::BTreeSet;
+
+use super::{Action, Agent, Event, Guard, Key, Notice, NoticeKind, SessionId, State, Time};
+
+/// Who is asking.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Caller {
+    pub agent: Agent,
+    /// A subagent may write under the claims of this agent.
+    pub parent: Option<Agent>,
+    /// The process whose death ends the caller's claims. Without one they last to their deadline.
+    pub session: Option<SessionId>,
+}
+
+impl Caller {
+    pub fn acts_for(&self, agent: &Agent) -> bool {
+        self.agent == *agent || self.parent.as_ref() == Some(agent)
+    }
+
+    pub fn selves(&self) -> impl Iterator<Item = &Agent> {
+        std::iter::once(&self.agent).chain(&self.parent)
+    }
+}
+
+/// The inputs of a step and, in `state` and `events`, its outputs.
+#[derive(Clone, Debug)]
+pub struct Turn {
+    pub state: State,
+    pub caller: Caller,
+    pub now: Time,
+    /// Sessions that are known to have ended. Any other counts as alive.
+    pub dead: BTreeSet<SessionId>,
+    pub events: Vec<Event>,
+    #[cfg(feature = "mutants")]
+    pub switched_off: Option<Guard>,
+}
+
+impl Turn {
+    pub fn new(state: State, caller: Caller, now: Time) -> Self {
+        Self {
+            state,
+            caller,
+            now,
+            dead: BTreeSet::new(),
+            events: Vec::new(),
+            #[cfg(feature = "mutants")]
+            switched_off: None,
+        }
+    }
+
+    /// Opens a call: ends the caller's own lapsed claims, and hands over its mail.
+    pub fn greet(&mut self) -> Vec<Notice> {
+        if self.guards(Guard::ReadClearsOnlyAfterSettling) {
+            let caller = self.caller.clone();
+            self.settle(|_, claim| caller.selves().any(|agent| claim.concerns(agent)));
+        }
+        let me = self.caller.agent.id();
+        let mut mine: Vec<_> = self.state.mail.extract_if(.., |(to, _), _| *to == me).collect();
+        mine.sort_by_key(|(_, sent)| *sent);
+        mine.into_iter().map(|((_, notice), _)| notice).collect()
+    }
+
+    #[cfg(feature = "mutants")]
+    pub(super) fn guards(&self, guard: Guard) -> bool {
+        self.switched_off != Some(guard)
+    }
+
+    #[cfg(not(feature = "mutants"))]
+    pub(super) fn guards(&self, _: Guard) -> bool {
+        true
+    }
+
+    pub(super) fn log(&mut self, action: Action, agent: &Agent, key: &Key) -> &mut Event {
+        self.events.push_mut(Event::new(self.now, action, agent, key))
+    }
+
+    pub(super) fn tell(&mut self, agent: &Agent, key: &Key, kind: NoticeKind) {
+        self.state.mail.insert((agent.id(), Notice { key: key.clone(), kind }), self.now);
+    }
+}
