@@ -1,0 +1,56 @@
+//! The answer to any call, and its fields as JSON.
+
+use serde_json::{Value, json};
+
+use crate::api::{Event, File, Handoff, Held, Notice, Removed, Result, Snapshot, Status, Written};
+
+pub enum Answer {
+    File(Box<File>),
+    Files(Vec<File>),
+    Changed(Vec<File>),
+    Written(Box<Written>),
+    Published(Vec<Written>),
+    Granted(Vec<Held>),
+    Released(Vec<String>),
+    Transferred(Vec<Handoff>),
+    Proceed,
+    Snapshot(Snapshot),
+    Dropped(Snapshot),
+    Status(Status),
+    History(Vec<Event>),
+    Diff(String),
+    Removed(Removed),
+}
+
+impl Answer {
+    pub fn json(outcome: &Result<Self>, notices: &[Notice]) -> Value {
+        let mut fields = outcome.as_ref().map_or_else(|refusal| json!(refusal), Self::fields);
+        if !notices.is_empty() {
+            fields["notices"] = json!(notices);
+        }
+        fields
+    }
+
+    fn fields(&self) -> Value {
+        match self {
+            Self::File(file) => json!(file),
+            Self::Files(files) => json!({ "files": files }),
+            Self::Changed(files) => json!({ "changed": files }),
+            Self::Written(written) => json!(written),
+            Self::Published(files) => json!({ "files": files }),
+            Self::Granted(claims) => {
+                let paths: Vec<&String> = claims.iter().map(|claim| &claim.path).collect();
+                json!({ "granted": paths, "claims": claims })
+            }
+            Self::Released(paths) => json!({ "released": paths }),
+            Self::Transferred(handoffs) => json!({ "transfers": handoffs }),
+            Self::Proceed => json!({ "decision": "proceed" }),
+            Self::Snapshot(snapshot) => json!(snapshot),
+            Self::Dropped(snapshot) => json!({ "dropped": snapshot.snapshot }),
+            Self::Status(status) => json!(status),
+            Self::History(events) => json!({ "events": events }),
+            Self::Diff(diff) => json!({ "diff": diff }),
+            Self::Removed(removed) => json!({ "removed": removed }),
+        }
+    }
+}

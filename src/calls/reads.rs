@@ -1,0 +1,162 @@
+//! The calls that change no file and no claim.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+use super::{Answer, Call, PathView, pairs, seconds};
+use crate::api::{Cancel, History, Read, Refusal, Result, View};
+use crate::{engine::Engine, limits};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ReadCall {
+    pub path: Option<PathBuf>,
+    pub have: Option<View>,
+    pub paths: Option<Vec<PathBuf>>,
+    pub views: Option<Vec<PathView>>,
+    pub offset: Option<usize>,
+    pub limit: Option<usize>,
+    pub version: Option<u64>,
+    pub snapshot: Option<String>,
+}
+
+impl Call for ReadCall {
+    fn run(self, engine: &Engine, _: &Cancel) -> Result<Answer> {
+        let Self { path, have, paths, views, offset, limit, version, snapshot } = self;
+        let template = Read { offset, limit, version, snapshot, ..Read::default() };
+        match (path, have, paths, views) {
+            (Some(path), have, None, None) => {
+                let file = engine.read(&[Read { path, have, ..template }])?.swap_remove(0);
+                Ok(Answer::File(file.into()))
+            }
+            (None, None, Some(paths), views) if version.is_none() || paths.len() == 1 => {
+                let reads = with_views(engine, paths, views.unwrap_or_default())?;
+                let reads =
+                    reads.into_iter().map(|(path, have)| Read { path, have, ..template.clone() });
+                engine.read(&reads.collect::<Vec<_>>()).map(Answer::Files)
+            }
+            (None, None, Some(_), _) => {
+                Err(Refusal::argument("version goes with one path. For several, use snapshot."))
+            }
+            _ => Err(Refusal::argument("Give either path (with have) or paths (with views).")),
+        }
+    }
+}
+
+fn with_views(
+    engine: &Engine,
+    paths: Vec<PathBuf>,
+    views: Vec<PathView>,
+) -> Result<Vec<(PathBuf, Option<View>)>> {
+    if paths.len().max(views.len()) > limits::ITEMS_PER_CALL {
+        return Err(Refusal::too_large("The list of paths", limits::ITEMS_PER_CALL, "items"));
+    }
+    let mut reads: Vec<_> = paths.into_iter().map(|path| (path, None)).collect();
+    if !views.is_empty() {
+        let names: Vec<String> =
+            reads.iter().map(|(path, _)| engine.resolve(path)).collect::<Result<_>>()?;
+        for PathView { path, view } in views {
+            let name = engine.resolve(&path)?;
+            let stray = || Refusal::argument(format!("views has {name}, which is not in paths."));
+            reads[names.iter().position(|read| *read == name).ok_or_else(stray)?].1 = Some(view);
+        }
+    }
+    Ok(reads)
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ReacquireCall {
+    pub path: PathBuf,
+    pub have: Option<View>,
+}
+
+impl Call for ReacquireCall {
+    fn run(self, engine: &Engine, _: &Cancel) -> Result<Answer> {
+        let read = Read { path: self.path, have: self.have, ..Read::default() };
+        Ok(Answer::File(engine.reacquire(&read)?.into()))
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct GateCall {
+    pub views: Vec<PathView>,
+}
+
+impl Call for GateCall {
+    fn run(self, engine: &Engine, _: &Cancel) -> Result<Answer> {
+        engine.gate(&pairs(self.views)).map(|()| Answer::Proceed)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SnapshotCall {
+    pub paths: Option<Vec<PathBuf>>,
+    pub name: Option<String>,
+    pub ttl_seconds: Option<f64>,
+    pub drop: Option<String>,
+}
+
+impl Call for SnapshotCall {
+    fn run(self, engine: &Engine, _: &Cancel) -> Result<Answer> {
+        match self {
+            Self { name: Some(_), ttl_seconds: Some(_), .. } => Err(Refusal::argument(
+                "A checkpoint stays until it is dropped, so name and ttl_seconds do not go together.",
+            )),
+            Self { paths: Some(paths), name, ttl_seconds, drop: None } => {
+                let ttl = seconds("ttl_seconds", ttl_seconds, limits::DEFAULT_SNAPSHOT)?;
+                engine.snapshot(&paths, name.as_deref(), ttl).map(Answer::Snapshot)
+            }
+            Self { paths: None, name: None, ttl_seconds: None, drop: Some(name) } => {
+                engine.drop_snapshot(&name).map(Answer::Dropped)
+            }
+            _ => Err(Refusal::argument("Give either paths, or drop alone.")),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct WaitCall {
+    pub views: Vec<PathView>,
+    pub timeout_seconds: Option<f64>,
+}
+
+impl Call for WaitCall {
+    fn run(self, engine: &Engine, cancel: &Cancel) -> Result<Answer> {
+        let timeout = seconds("timeout_seconds", self.timeout_seconds, limits::DEFAULT_WAIT)?;
+        engine.wait(&pairs(self.views), timeout, cancel).map(Answer::Changed)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StatusCall {
+    pub paths: Option<Vec<PathBuf>>,
+}
+
+impl Call for StatusCall {
+    fn run(self, engine: &Engine, _: &Cancel) -> Result<Answer> {
+        engine.status(&self.paths.unwrap_or_default()).map(Answer::Status)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct HistoryCall {
+    pub path: Option<PathBuf>,
+    pub limit: Option<usize>,
+    pub before: Option<u64>,
+}
+
+impl Call for HistoryCall {
+    fn run(self, engine: &Engine, _: &Cancel) -> Result<Answer> {
+        let limit = self.limit.unwrap_or(limits::DEFAULT_HISTORY);
+        engine
+            .history(&History { path: self.path, limit, before: self.before })
+            .map(Answer::History)
+    }
+}

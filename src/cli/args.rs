@@ -1,0 +1,352 @@
+//! The command line's grammar. Its doc comments are the `--help` texts.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{ArgGroup, Args, Parser, Subcommand};
+
+use crate::api::View;
+use crate::calls::{PathView, TransferAction};
+use crate::mcp::ToolsetName;
+
+/// Stops agents, and the people beside them, from overwriting each other's work on shared files.
+#[derive(Parser)]
+#[command(version, after_help = "Exit status: 0 done, 1 fault, 2 usage, 3 refused.")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub settings: Settings,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Settings {
+    /// The workspace [default: $WRITEFENCE_ROOT, or the nearest project folder]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub root: Option<PathBuf>,
+    /// Your name among the agents [default: $WRITEFENCE_AGENT]
+    #[arg(long, global = true, value_name = "NAME")]
+    pub agent: Option<String>,
+    /// Answer in JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Serve MCP on standard input and output
+    Mcp(McpArgs),
+    /// Show a lost update, and how it is stopped, in a scratch folder
+    Demo,
+    #[command(flatten)]
+    Call(Box<CallCommand>),
+}
+
+#[derive(Args)]
+pub struct McpArgs {
+    /// The toolsets to offer, separated by commas
+    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "files")]
+    pub tools: Vec<ToolsetName>,
+    /// Add structuredContent to the answers of the files toolset
+    #[arg(long)]
+    pub structured: bool,
+}
+
+#[derive(Subcommand)]
+pub enum CallCommand {
+    /// Print files, each with the view to pass as --base
+    Read(ReadArgs),
+    /// Create or replace a file with standard input
+    Commit(CommitArgs),
+    /// Change parts of a file, merging with others' changes
+    Edit(EditArgs),
+    /// Read a file, pass it through a command and commit; again on a conflict
+    Update(UpdateArgs),
+    /// Change, delete or rename several files, all or none, from JSON on standard input
+    ///
+    /// The input is a list of changes. Each has "path", "base", and one of "content", "edits",
+    /// "delete": true and "rename_to".
+    Publish {
+        /// Merge with changes made since each base
+        #[arg(long)]
+        merge: bool,
+        #[command(flatten)]
+        write: WriteArgs,
+    },
+    /// Read a file after losing a claim, and take the claim again if it is free
+    Reacquire {
+        #[arg(value_parser = here)]
+        path: PathBuf,
+        /// Print only what changed since this view
+        #[arg(long, value_name = "VIEW", value_parser = view)]
+        have: Option<View>,
+    },
+    /// Keep other writers out of files and folders; again to renew
+    Claim(ClaimArgs),
+    /// End your claims on these paths, or all of them
+    Release {
+        #[arg(value_parser = here)]
+        paths: Vec<PathBuf>,
+        /// End other agents' claims too, and fence their holders
+        #[arg(long)]
+        force: bool,
+    },
+    /// Hand paths to another agent, or answer such an offer
+    Transfer(TransferArgs),
+    /// Succeed only if these views still hold
+    Gate {
+        /// A file and its view; repeat for more
+        #[arg(long = "view", required = true, value_name = "PATH=VIEW", value_parser = path_view)]
+        views: Vec<PathView>,
+    },
+    /// Pin the current versions of files, or drop a snapshot
+    Snapshot(SnapshotArgs),
+    /// Put back an old version of a file, or a whole snapshot
+    Restore(RestoreArgs),
+    /// Wait until a file differs from its view, and print the change
+    Wait {
+        /// A file and its view; repeat for more
+        #[arg(long = "view", required = true, value_name = "PATH=VIEW", value_parser = path_view)]
+        views: Vec<PathView>,
+        /// Give up after this long [default: 60]
+        #[arg(long, alias = "timeout", value_name = "SECONDS")]
+        timeout_seconds: Option<f64>,
+    },
+    /// Print each change to these files, until interrupted
+    Watch {
+        #[arg(required = true, value_parser = here)]
+        paths: Vec<PathBuf>,
+    },
+    /// Show who is running and who holds what
+    Status {
+        /// Also show these files' versions, and each agent's state
+        #[arg(value_parser = here)]
+        paths: Vec<PathBuf>,
+    },
+    /// List what happened, newest first
+    History {
+        #[arg(value_parser = here)]
+        path: Option<PathBuf>,
+        /// At most this many events [default: 30]
+        #[arg(long, value_name = "N")]
+        limit: Option<usize>,
+        /// Only events older than this one
+        #[arg(long, value_name = "ID")]
+        before: Option<u64>,
+    },
+    /// Show what changed between two versions of a file
+    Diff {
+        #[arg(value_parser = here)]
+        path: PathBuf,
+        /// The older version [default: the one before --to]
+        #[arg(long, value_name = "VERSION")]
+        from: Option<u64>,
+        /// The newer version [default: the current one]
+        #[arg(long, value_name = "VERSION")]
+        to: Option<u64>,
+    },
+    /// Purge a file's history, pinned versions too; the file itself stays
+    Forget {
+        #[arg(value_parser = here)]
+        path: PathBuf,
+    },
+    /// Remove what is past retention now, and shrink the store
+    Gc,
+}
+
+#[derive(Args)]
+pub struct ReadArgs {
+    #[arg(required = true, value_parser = here)]
+    pub paths: Vec<PathBuf>,
+    /// Print only what changed since this view, or the page after it
+    #[arg(long, value_name = "VIEW", value_parser = view)]
+    pub have: Option<View>,
+    /// The same for one of several files; repeat for more
+    #[arg(long = "view", value_name = "PATH=VIEW", value_parser = path_view)]
+    pub views: Vec<PathView>,
+    /// Start at this line, counted from 1
+    #[arg(long, value_name = "LINE")]
+    pub offset: Option<usize>,
+    /// Print at most this many lines
+    #[arg(long, value_name = "LINES")]
+    pub limit: Option<usize>,
+    /// Read an old version
+    #[arg(long)]
+    pub version: Option<u64>,
+    /// Read the versions that this snapshot pins
+    #[arg(long, value_name = "NAME")]
+    pub snapshot: Option<String>,
+    /// Print the exact bytes of one file, and its view to standard error
+    #[arg(long, conflicts_with_all = ["have", "views", "offset", "limit", "json"])]
+    pub raw: bool,
+}
+
+#[derive(Args, Clone)]
+pub struct WriteArgs {
+    /// Say why, for the history
+    #[arg(long, allow_hyphen_values = true)]
+    pub note: Option<String>,
+    /// Lift partial_view, reverts_peer and invalid_content
+    #[arg(long)]
+    pub overwrite: bool,
+    /// Write only if this other file is unchanged; repeat for more
+    #[arg(long, value_name = "PATH=VIEW", value_parser = path_view)]
+    pub depends_on: Vec<PathView>,
+    /// A repeat of this id gives the first answer and writes nothing
+    #[arg(long, value_name = "ID")]
+    pub request_id: Option<String>,
+}
+
+#[derive(Args)]
+pub struct CommitArgs {
+    #[arg(value_parser = here)]
+    pub path: PathBuf,
+    /// The view that you read; without it, the file must not exist
+    #[arg(long, value_name = "VIEW", value_parser = view)]
+    pub base: Option<View>,
+    /// Merge with changes made since the base
+    #[arg(long)]
+    pub merge: bool,
+    /// Write the exact bytes, rather than keep the file's encoding and line ends
+    #[arg(long)]
+    pub raw: bool,
+    #[command(flatten)]
+    pub write: WriteArgs,
+}
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("what").required(true).multiple(true))]
+pub struct EditArgs {
+    #[arg(value_parser = here)]
+    pub path: PathBuf,
+    /// The view that you read; appends and new keys need none
+    #[arg(long, value_name = "VIEW", value_parser = view)]
+    pub base: Option<View>,
+    /// Text that occurs once in the base; repeat with --new for more
+    #[arg(long, group = "what", value_name = "TEXT", allow_hyphen_values = true)]
+    pub old: Vec<String>,
+    /// What replaces it
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub new: Vec<String>,
+    /// Lines to add at the end
+    #[arg(long, group = "what", value_name = "TEXT", allow_hyphen_values = true)]
+    pub append: Vec<String>,
+    /// A JSON Pointer to set; repeat with --value for more
+    #[arg(long, group = "what")]
+    pub pointer: Vec<String>,
+    /// Its value
+    #[arg(long, value_name = "JSON", allow_hyphen_values = true, value_parser = json)]
+    pub value: Vec<serde_json::Value>,
+    /// A JSON Pointer to remove
+    #[arg(long, group = "what", value_name = "POINTER")]
+    pub remove: Vec<String>,
+    /// A list of edits, as the MCP tool takes it
+    #[arg(long, group = "what", value_name = "JSON", value_parser = json)]
+    pub edits: Option<serde_json::Value>,
+    /// Refuse, rather than merge, if the file changed since the base
+    #[arg(long)]
+    pub no_merge: bool,
+    #[command(flatten)]
+    pub write: WriteArgs,
+}
+
+#[derive(Args)]
+pub struct UpdateArgs {
+    #[arg(value_parser = here)]
+    pub path: PathBuf,
+    /// Gets the file on its standard input, and prints the new one
+    #[arg(last = true, required = true)]
+    pub command: Vec<OsString>,
+    /// Say why, for the history
+    #[arg(long, allow_hyphen_values = true)]
+    pub note: Option<String>,
+    /// Write even if it breaks a JSON file
+    #[arg(long)]
+    pub overwrite: bool,
+}
+
+#[derive(Args)]
+pub struct ClaimArgs {
+    #[arg(required = true, value_parser = here)]
+    pub paths: Vec<PathBuf>,
+    /// Tell others what it is for
+    #[arg(long, allow_hyphen_values = true)]
+    pub purpose: Option<String>,
+    /// How long it lasts [default: 1800]
+    #[arg(long, alias = "ttl", value_name = "SECONDS")]
+    pub ttl_seconds: Option<f64>,
+    /// Wait this long for another holder to finish
+    #[arg(long, alias = "wait", value_name = "SECONDS")]
+    pub wait_seconds: Option<f64>,
+}
+
+#[derive(Args)]
+pub struct TransferArgs {
+    #[arg(required = true, value_parser = here)]
+    pub paths: Vec<PathBuf>,
+    #[arg(long, default_value = "offer")]
+    pub action: TransferAction,
+    /// The successor's name
+    #[arg(long, value_name = "NAME")]
+    pub to: Option<String>,
+    /// A message to the successor
+    #[arg(long, allow_hyphen_values = true)]
+    pub note: Option<String>,
+    /// How long the offer stands, and then the claim [default: 1800]
+    #[arg(long, alias = "ttl", value_name = "SECONDS")]
+    pub ttl_seconds: Option<f64>,
+}
+
+#[derive(Args)]
+pub struct SnapshotArgs {
+    #[arg(required_unless_present = "drop", value_parser = here)]
+    pub paths: Vec<PathBuf>,
+    /// Make it a checkpoint, which stays until dropped
+    #[arg(long)]
+    pub name: Option<String>,
+    /// How long it stays [default: 600]
+    #[arg(long, alias = "ttl", value_name = "SECONDS")]
+    pub ttl_seconds: Option<f64>,
+    /// Drop this snapshot or checkpoint
+    #[arg(long, value_name = "NAME")]
+    pub drop: Option<String>,
+}
+
+#[derive(Args)]
+pub struct RestoreArgs {
+    #[arg(required_unless_present = "snapshot", value_parser = here)]
+    pub path: Option<PathBuf>,
+    /// The version to put back
+    #[arg(long)]
+    pub version: Option<u64>,
+    /// A current view of the file
+    #[arg(long, value_name = "VIEW", value_parser = view)]
+    pub base: Option<View>,
+    /// The snapshot to put back
+    #[arg(long, value_name = "NAME")]
+    pub snapshot: Option<String>,
+    /// A current view of one of its files; repeat for each that differs
+    #[arg(long = "view", value_name = "PATH=VIEW", value_parser = path_view)]
+    pub views: Vec<PathView>,
+    #[command(flatten)]
+    pub write: WriteArgs,
+}
+
+/// Paths on a command line are relative to the working directory, not to the root.
+pub fn here(path: &str) -> std::io::Result<PathBuf> {
+    std::path::absolute(path)
+}
+
+fn view(token: &str) -> Result<View, std::convert::Infallible> {
+    Ok(token.into())
+}
+
+fn path_view(pair: &str) -> Result<PathView, String> {
+    let (path, view) = pair.rsplit_once('=').ok_or("expected PATH=VIEW")?;
+    Ok(PathView { path: here(path).map_err(|error| error.to_string())?, view: view.into() })
+}
+
+fn json(text: &str) -> serde_json::Result<serde_json::Value> {
+    serde_json::from_str(text)
+}

@@ -1,0 +1,205 @@
+//! Turns each subcommand into its call.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use super::args::{CallCommand, ClaimArgs, CommitArgs, EditArgs, ReadArgs, RestoreArgs};
+use super::args::{SnapshotArgs, TransferArgs, WriteArgs};
+use super::{input, output::Output, update};
+use crate::api::{Cancel, Change, File, Publish, Read, Reason, Refusal, Result, View, Workspace};
+use crate::calls::{self, Answer, Call, EditEntry};
+use crate::{engine::Engine, limits};
+
+pub fn run(command: CallCommand, workspace: &Workspace, output: Output) -> ExitCode {
+    let engine = &workspace.engine;
+    let outcome = match command {
+        CallCommand::Read(args) if args.raw => match read_raw(engine, args) {
+            Ok(file) => return output.raw(file, engine.take_notices()),
+            Err(refusal) => Err(refusal),
+        },
+        CallCommand::Read(args) => once(read(args), engine),
+        CallCommand::Commit(args) => commit(engine, args),
+        CallCommand::Edit(args) => edit(args).and_then(|call| once(call, engine)),
+        CallCommand::Update(args) => update::run(workspace, &args),
+        CallCommand::Publish { merge, write } => {
+            publish(merge, write).and_then(|call| once(call, engine))
+        }
+        CallCommand::Reacquire { path, have } => once(calls::ReacquireCall { path, have }, engine),
+        CallCommand::Claim(ClaimArgs { paths, purpose, ttl_seconds, wait_seconds }) => {
+            once(calls::ClaimCall { paths, purpose, ttl_seconds, wait_seconds }, engine)
+        }
+        CallCommand::Release { paths, force } => {
+            once(calls::ReleaseCall { paths: given(paths), force }, engine)
+        }
+        CallCommand::Transfer(TransferArgs { paths, action, to, note, ttl_seconds }) => {
+            once(calls::TransferCall { paths, action: Some(action), to, note, ttl_seconds }, engine)
+        }
+        CallCommand::Gate { views } => once(calls::GateCall { views }, engine),
+        CallCommand::Snapshot(SnapshotArgs { paths, name, ttl_seconds, drop }) => {
+            once(calls::SnapshotCall { paths: given(paths), name, ttl_seconds, drop }, engine)
+        }
+        CallCommand::Restore(args) => once(restore(args), engine),
+        CallCommand::Wait { views, timeout_seconds } => {
+            once(calls::WaitCall { views, timeout_seconds }, engine)
+        }
+        CallCommand::Watch { paths } => match watch(engine, &paths, output) {
+            Ok(()) => return ExitCode::SUCCESS,
+            Err(refusal) => Err(refusal),
+        },
+        CallCommand::Status { paths } => once(calls::StatusCall { paths: given(paths) }, engine),
+        CallCommand::History { path, limit, before } => {
+            once(calls::HistoryCall { path, limit, before }, engine)
+        }
+        CallCommand::Diff { path, from, to } => engine.diff(&path, from, to).map(Answer::Diff),
+        CallCommand::Forget { path } => engine.forget(&path).map(Answer::Removed),
+        CallCommand::Gc => engine.gc().map(Answer::Removed),
+    };
+    output.finish(&outcome, engine.take_notices())
+}
+
+/// A signal ends the process, so nothing here needs cancelling.
+fn once(call: impl Call, engine: &Engine) -> Result<Answer> {
+    call.run(engine, &Cancel::default())
+}
+
+fn given<T>(list: Vec<T>) -> Option<Vec<T>> {
+    (!list.is_empty()).then_some(list)
+}
+
+fn read(args: ReadArgs) -> calls::ReadCall {
+    let ReadArgs { mut paths, have, views, offset, limit, version, snapshot, raw: _ } = args;
+    let path = if paths.len() == 1 && views.is_empty() { paths.pop() } else { None };
+    calls::ReadCall {
+        path,
+        have,
+        paths: given(paths),
+        views: given(views),
+        offset,
+        limit,
+        version,
+        snapshot,
+    }
+}
+
+fn read_raw(engine: &Engine, args: ReadArgs) -> Result<File> {
+    match once(read(args), engine)? {
+        Answer::File(file) if file.exists => Ok(*file),
+        Answer::File(file) => {
+            Err(Refusal::new(Reason::InvalidPath, format!("{} does not exist.", file.path)))
+        }
+        _ => Err(Refusal::argument("--raw prints one file.")),
+    }
+}
+
+fn commit(engine: &Engine, args: CommitArgs) -> Result<Answer> {
+    let WriteArgs { note, overwrite, depends_on, request_id } = args.write;
+    let depends_on = depends_on.into_iter().map(|on| (on.path, on.view)).collect();
+    let options = Publish { note, overwrite, depends_on, request_id, ..Publish::default() };
+    let write = |change: Change| {
+        let changes = vec![change.based_on(args.base.clone()).merge(args.merge)];
+        Answer::written(engine.write(Publish { changes, ..options.clone() }))
+    };
+    let bytes = input::standard_input()?;
+    match input::as_text(&bytes)
+        .filter(|_| !args.raw)
+        .map(|text| write(Change::text(&args.path, text)))
+    {
+        Some(Err(Refusal { reason: Reason::NotText, .. })) | None => {
+            write(Change::bytes(&args.path, bytes))
+        }
+        Some(outcome) => outcome,
+    }
+}
+
+/// Builds a write call from its own fields and the options that every write takes.
+macro_rules! with_options {
+    ($write:expr, $call:ident { $($fields:tt)* }) => {
+        calls::$call {
+            note: $write.note,
+            overwrite: Some($write.overwrite),
+            depends_on: Some($write.depends_on),
+            request_id: $write.request_id,
+            $($fields)*
+        }
+    };
+}
+
+fn edit(args: EditArgs) -> Result<calls::EditCall> {
+    if args.old.len() != args.new.len() || args.pointer.len() != args.value.len() {
+        return Err(Refusal::argument(
+            "Each --old needs one --new, and each --pointer one --value.",
+        ));
+    }
+    let blank = EditEntry::default;
+    let mut edits: Vec<EditEntry> = args.edits.map(calls::parse).transpose()?.unwrap_or_default();
+    let (replaced, set) =
+        (args.old.into_iter().zip(args.new), args.pointer.into_iter().zip(args.value));
+    edits.extend(replaced.map(|(old, new)| EditEntry {
+        old: Some(old),
+        new: Some(new),
+        ..blank()
+    }));
+    edits.extend(set.map(|(at, value)| EditEntry {
+        pointer: Some(at),
+        value: Some(value),
+        ..blank()
+    }));
+    edits.extend(args.remove.into_iter().map(|at| EditEntry {
+        pointer: Some(at),
+        remove: Some(true),
+        ..blank()
+    }));
+    edits.extend(args.append.into_iter().map(|text| EditEntry { append: Some(text), ..blank() }));
+    Ok(with_options!(
+        args.write,
+        EditCall { path: args.path, edits, base: args.base, merge: Some(!args.no_merge) }
+    ))
+}
+
+fn publish(merge: bool, write: WriteArgs) -> Result<calls::PublishCall> {
+    let mut changes: Vec<calls::ChangeEntry> = calls::parse(input::json_input()?)?;
+    let here = super::working_directory()?;
+    for change in &mut changes {
+        change.path = here.join(&change.path);
+        change.rename_to = change.rename_to.take().map(|to| here.join(to));
+    }
+    Ok(with_options!(write, PublishCall { changes, merge: Some(merge) }))
+}
+
+fn restore(args: RestoreArgs) -> calls::RestoreCall {
+    let RestoreArgs { path, version, base, snapshot, views, write } = args;
+    with_options!(write, RestoreCall { path, version, base, snapshot, views: given(views) })
+}
+
+/// Returns when nobody reads the output any more.
+fn watch(engine: &Engine, paths: &[PathBuf], output: Output) -> Result<()> {
+    let start = || -> Result<Vec<(PathBuf, View)>> {
+        let files = engine.read(&paths.iter().map(Read::new).collect::<Vec<_>>())?;
+        Ok(files.into_iter().map(|file| (file.path.into(), file.view)).collect())
+    };
+    let mut views = start()?;
+    output.aside(&format!(
+        "Watching {} for changes.",
+        if views.len() == 1 { "1 file".into() } else { format!("{} files", views.len()) }
+    ));
+    loop {
+        let changed = match engine.wait(&views, limits::LONGEST_WAIT, &Cancel::default()) {
+            // The store was reset.
+            Err(Refusal { reason: Reason::InvalidView, .. }) => {
+                views = start()?;
+                continue;
+            }
+            changed => changed?,
+        };
+        for (path, view) in &mut views {
+            if let Some(file) = changed.iter().find(|file| path.as_os_str() == file.path.as_str()) {
+                view.clone_from(&file.view);
+            }
+        }
+        if !changed.is_empty()
+            && output.show(&Ok(Answer::Changed(changed)), engine.take_notices()).is_err()
+        {
+            return Ok(());
+        }
+    }
+}

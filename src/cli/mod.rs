@@ -1,0 +1,82 @@
+//! The command-line door.
+
+mod args;
+mod commands;
+mod demo;
+mod input;
+mod output;
+mod update;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::api::{Refusal, Result, Workspace};
+use crate::engine::Identity;
+use crate::{config, mcp};
+use args::{Cli, Command, McpArgs, Settings};
+use output::Output;
+
+pub fn main() -> ExitCode {
+    let Cli { command, settings } = Cli::parse();
+    let output = Output { json: settings.json };
+    let ran = match command {
+        Command::Demo => demo::run().map(|()| ExitCode::SUCCESS),
+        // Standard output belongs to the protocol.
+        Command::Mcp(args) => {
+            return serve(&settings, args).map_or_else(
+                |refusal| Output { json: false }.fail(refusal),
+                |()| ExitCode::SUCCESS,
+            );
+        }
+        Command::Call(command) => settings
+            .open(Identity::passing)
+            .map(|(workspace, _)| commands::run(*command, &workspace, output)),
+    };
+    ran.unwrap_or_else(|refusal| output.fail(refusal))
+}
+
+fn serve(settings: &Settings, args: McpArgs) -> Result<()> {
+    let (workspace, root) = settings.open(Identity::live)?;
+    if settings.agent().is_some() {
+        // Others can then address it. If the store is at fault, the first call says so.
+        _ = workspace.engine.join();
+    }
+    let managed = first_set(&["SWG_MANAGED"]).unwrap_or_default();
+    mcp::serve(
+        workspace.engine,
+        &mcp::Options { root, toolsets: args.tools, structured: args.structured, managed },
+    )
+}
+
+impl Settings {
+    fn agent(&self) -> Option<String> {
+        self.agent.clone().or_else(|| first_set(&["WRITEFENCE_AGENT", "AGENT_NAME"]))
+    }
+
+    fn root(&self) -> Result<PathBuf> {
+        match self
+            .root
+            .clone()
+            .or_else(|| first_set(&["WRITEFENCE_ROOT", "SWG_ROOT"]).map(Into::into))
+        {
+            Some(root) => config::canonical_root(&root),
+            None => Ok(config::find_root(&working_directory()?)),
+        }
+    }
+
+    fn open(&self, identity: fn(Option<&str>) -> Result<Identity>) -> Result<(Workspace, PathBuf)> {
+        let root = self.root()?;
+        Ok((Workspace::with(&root, identity(self.agent().as_deref())?)?, root))
+    }
+}
+
+fn working_directory() -> Result<PathBuf> {
+    std::env::current_dir().map_err(|error| Refusal::io("find the working directory", error))
+}
+
+/// Hosts pass unset variables on as empty ones.
+fn first_set(variables: &[&str]) -> Option<String> {
+    variables.iter().filter_map(|name| std::env::var(name).ok()).find(|value| !value.is_empty())
+}

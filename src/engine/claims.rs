@@ -1,0 +1,156 @@
+//! Claims and hand-offs.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use smol_str::SmolStr;
+
+use super::rows::Tag;
+use super::slice::{CLAIMS, FENCES};
+use super::{Attempt, Engine, check_count, check_length, txn::Txn, wait::check_wait};
+use crate::api::{Claim, Handoff, Held, Reason, Refusal, Result, Step, Transfer};
+use crate::limits;
+use crate::protocol::{Agent, Key, LONGEST_CLAIM, Offer, Span, Terms};
+
+impl Engine {
+    pub fn claim(&self, request: &Claim) -> Result<Vec<Held>> {
+        check_length("The purpose", request.purpose.as_deref(), limits::NOTE_CHARS)?;
+        check_wait(request.wait)?;
+        let keys = self.scopes(&request.paths)?;
+        let purpose = request.purpose.as_deref().map(SmolStr::from);
+        let terms = Terms { purpose, length: checked_ttl(request.ttl)? };
+        let claim = || self.transact(|txn| txn.claim(&keys, &terms));
+        if request.wait.is_zero() {
+            return claim();
+        }
+        let is_blocked =
+            |refusal: &Refusal| refusal.is_retryable() || refusal.reason == Reason::HandedOff;
+        let granted = self.wait_until(&[], request.wait, &request.cancel, || {
+            let tried = self.query(|txn| {
+                txn.unlogged = true;
+                txn.claim(&keys, &terms)
+            });
+            tried
+                .map(Some)
+                .or_else(|refusal| if is_blocked(&refusal) { Ok(None) } else { Err(refusal) })
+        })?;
+        match granted {
+            Some(granted) => Ok(granted),
+            None if request.cancel.is_cancelled() => {
+                Err(Refusal::new(Reason::Busy, "The wait was cancelled."))
+            }
+            None => claim(),
+        }
+    }
+
+    /// Without `paths`, all. With `force`, whoever holds them.
+    pub fn release(&self, paths: Option<&[PathBuf]>, force: bool) -> Result<Vec<String>> {
+        let keys = match paths {
+            Some([]) => return Ok(Vec::new()),
+            paths => paths.map(|paths| self.scopes(paths)).transpose()?,
+        };
+        self.transact(|txn| {
+            match &keys {
+                Some(keys) => keys.iter().try_for_each(|key| txn.load_tree(key))?,
+                None if force => txn.load_under(&CLAIMS, &Tag::Claim.row())?,
+                None => txn.load_own_claims()?,
+            }
+            let released = if force {
+                txn.turn.force_release(keys.as_deref())
+            } else {
+                txn.check_can_hold()?;
+                txn.load_under(&FENCES, &Tag::Fence.row().number(txn.turn.caller.agent.id().0))?;
+                txn.turn.release(keys.as_deref())
+            };
+            Ok(released.into_iter().map(|key| key.path.into()).collect())
+        })
+    }
+
+    pub fn transfer(&self, request: &Transfer) -> Result<Vec<Handoff>> {
+        check_length("The note", request.note.as_deref(), limits::NOTE_CHARS)?;
+        let (keys, length) = (self.scopes(&request.paths)?, checked_ttl(request.ttl)?);
+        self.transact(|txn| {
+            txn.check_can_hold()?;
+            for key in &keys {
+                txn.load_tree(key)?;
+                txn.look_if_file(key)?;
+            }
+            let moved = match &request.step {
+                Step::Offer(to) => {
+                    let (to, note) =
+                        (self.successor(to)?, request.note.as_deref().map(SmolStr::from));
+                    txn.turn.offer(
+                        &keys,
+                        &Offer { to, note, length, ends_on_write: request.ends_on_write },
+                    )
+                }
+                Step::Accept => txn.turn.accept(&keys),
+                Step::Decline => txn.turn.decline(&keys),
+                Step::Withdraw => txn.turn.withdraw(&keys),
+            };
+            moved.map_err(|(key, denial)| txn.denied(&key, denial))?;
+            Ok(keys.iter().filter_map(|key| txn.handoff(key)).collect())
+        })
+    }
+
+    /// A misspelt name would reserve the paths for nobody.
+    fn successor(&self, name: &str) -> Result<Agent> {
+        check_length("The successor's name", Some(name), limits::NAME_CHARS * 2)?;
+        let agent = Agent::new(name);
+        if self.knows(&agent) {
+            return Ok(agent);
+        }
+        Err(Refusal::argument(format!("No agent is named {name:?}. status lists those that run.")))
+    }
+
+    /// `dir`, `dir/` and `dir/**` are all the folder.
+    fn scopes(&self, paths: &[PathBuf]) -> Result<Vec<Key>> {
+        check_count("paths", paths.len())?;
+        let folders =
+            paths.iter().map(|path| match path.parent().filter(|_| path.ends_with("**")) {
+                Some(folder) if folder.as_os_str().is_empty() => Path::new(Key::ROOT_PATH),
+                folder => folder.unwrap_or(path),
+            });
+        let keys = self.keys(&folders.collect::<Vec<_>>())?;
+        match keys.iter().find(|key| key.path.contains('*')) {
+            Some(Key { path, .. }) => {
+                let detail =
+                    format!("{path} is a pattern. Name files, or a folder as dir or dir/**.");
+                Err(Refusal::new(Reason::InvalidPath, detail).at(path))
+            }
+            None => Ok(keys),
+        }
+    }
+}
+
+pub fn checked_ttl(ttl: Duration) -> Result<Span> {
+    match Span::from(ttl) {
+        Span(0) => Err(Refusal::argument("ttl_seconds must be more than 0.")),
+        length if length > LONGEST_CLAIM => {
+            Err(Refusal::too_large("ttl_seconds", LONGEST_CLAIM.0 / 1000, "seconds"))
+        }
+        length => Ok(length),
+    }
+}
+
+impl Txn<'_> {
+    fn claim(&mut self, keys: &[Key], terms: &Terms) -> Attempt<Vec<Held>> {
+        self.check_can_hold()?;
+        keys.iter().try_for_each(|key| self.load_tree(key))?;
+        self.turn.claim(keys, terms).map_err(|(key, denial)| self.denied(&key, denial))?;
+        self.need_lock()?;
+        let claims = keys.iter().filter_map(|key| self.turn.state.claims.get_key_value(key));
+        Ok(claims
+            .map(|(key, claim)| Held { path: key.path.to_string(), holder: self.holder(claim) })
+            .collect())
+    }
+
+    fn check_can_hold(&self) -> Result<()> {
+        if self.turn.caller.agent == Agent::ANONYMOUS {
+            return Err(Refusal::argument(
+                "Claims need a name: give --agent NAME, or set WRITEFENCE_AGENT.",
+            ));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,112 @@
+//! The history: saving events, and reading them back.
+
+use super::rows::{RowKey, Tag, damaged, encode, id_of, number_at};
+use super::{Engine, txn::Txn, word};
+use crate::api::{self, History, Reason, Refusal, Result};
+use crate::protocol::{Action, CheckoutId, Event, Key};
+use crate::{limits, seams::Order};
+
+/// A spool that has grown to this is moved into the store by the call that filled it.
+const SPOOL_BYTES: u64 = 256 * 1024;
+
+pub fn event_row(id: u64) -> RowKey {
+    Tag::Event.row().number(id)
+}
+
+/// Followed by an event's id, this is its row in the index. The value is the version it made.
+pub fn events_of(key: &Key) -> RowKey {
+    Tag::EventByPath.row().number(id_of(key))
+}
+
+impl Engine {
+    pub fn history(&self, request: &History) -> Result<Vec<api::Event>> {
+        if request.limit > limits::ITEMS_PER_CALL {
+            return Err(Refusal::too_large("limit", limits::ITEMS_PER_CALL, "events"));
+        }
+        let key = request.path.as_deref().map(|path| self.key(path)).transpose()?;
+        self.query(|txn| {
+            if let Some(key) = &key {
+                txn.look_if_file(key)?;
+            }
+            if !self.seams().notes.is_spool_empty() {
+                txn.take_spool();
+            }
+            if txn.rows.is_locked() {
+                txn.save()?;
+            }
+            Ok(txn.events(key.as_ref(), request.before.unwrap_or(u64::MAX), request.limit)?)
+        })
+    }
+}
+
+impl Txn<'_> {
+    /// A refusal changes nothing, so it is not worth a sync. It joins the next commit.
+    pub fn spool_refusal(&mut self, refusal: &Refusal) {
+        use Reason::*;
+        let is_conflict = matches!(
+            refusal.reason,
+            StaleView
+                | MergeConflict
+                | StaleReadGeneration
+                | OtherHolder
+                | HandedOff
+                | UnreadFile
+                | PartialView
+                | RevertsPeer
+                | InvalidContent
+        );
+        let Some(path) = refusal.facts.path.as_deref().filter(|_| is_conflict) else { return };
+        if self.unlogged {
+            return;
+        }
+        let key = Key::file(CheckoutId(0), path);
+        let mut event = Event::new(self.turn.now, Action::Refused, &self.turn.caller.agent, &key);
+        event.reason = Some(refusal.reason.as_str().into());
+        let line = [encode(&event), vec![b'\n']].concat();
+        if self.engine.seams().notes.spool(&line) > SPOOL_BYTES && self.rows.is_locked() {
+            self.take_spool();
+            _ = self.save();
+        }
+    }
+
+    /// Makes this call save, which drains the spool.
+    pub(super) fn take_spool(&mut self) {
+        self.rows.put(Tag::Meta.row(), &self.meta);
+    }
+
+    pub(super) fn write_events(&mut self) {
+        let spool = self.engine.seams().notes.drain_spool();
+        let spooled = spool.split(|byte| *byte == b'\n').flat_map(serde_json::from_slice::<Event>);
+        for event in spooled.chain(std::mem::take(&mut self.turn.events)) {
+            let id = self.meta.next_event;
+            self.meta.next_event += 1;
+            let version = event.version.unwrap_or_default().0;
+            self.rows.put_bytes(events_of(&event.key).number(id), version.to_be_bytes().into());
+            self.rows.put(event_row(id), &event);
+        }
+    }
+
+    fn events(&self, key: Option<&Key>, before: u64, limit: usize) -> Result<Vec<api::Event>> {
+        let start = key.map_or_else(|| Tag::Event.row(), events_of);
+        let rows =
+            self.rows.scan(&start, &start.clone().number(before), Order::Descending, limit)?;
+        let read = |id: u64| {
+            let event = self.rows.get(&event_row(id))?;
+            Ok(shown(id, event.ok_or_else(|| damaged(format!("event {id} is missing")))?))
+        };
+        rows.iter().map(|(row, _)| read(number_at(row, start.0.len()))).collect()
+    }
+}
+
+fn shown(id: u64, event: Event) -> api::Event {
+    api::Event {
+        id,
+        time: super::explain::timestamp(event.at),
+        action: word(event.action),
+        agent: event.agent.to_string(),
+        path: event.key.path.into(),
+        version: event.version.map(|version| version.0),
+        reason: event.reason.map(Into::into),
+        note: event.note.map(Into::into),
+    }
+}

@@ -1,0 +1,142 @@
+//! Who the caller is, and its name in the store that is there now.
+
+use std::hash::{BuildHasher, RandomState};
+
+use super::{Engine, check_name, held, notices};
+use crate::api::{Notice, Reason, Refusal, Result};
+use crate::protocol::{Agent, Caller, SessionId};
+use crate::seams::Seams;
+
+/// The topic of the notes by which agents without a process are known.
+const KNOWN_AGENTS: &str = "agents";
+const MOST_NAMESAKES: u32 = 10_000;
+
+const QUALITIES: [&str; 24] = [
+    "amber", "bold", "brisk", "calm", "clear", "coral", "deft", "eager", "fair", "fleet", "glad",
+    "jade", "keen", "kind", "lucid", "mild", "neat", "plain", "quiet", "spry", "sunny", "swift",
+    "tidy", "wise",
+];
+const ANIMALS: [&str; 24] = [
+    "badger", "bison", "crane", "finch", "fox", "gecko", "hare", "heron", "ibex", "koala", "lark",
+    "lemur", "lynx", "marten", "moose", "newt", "otter", "owl", "panda", "raven", "seal", "stoat",
+    "tapir", "wren",
+];
+
+#[derive(Clone, Debug)]
+pub struct Identity {
+    name: Option<Agent>,
+    /// Whether the agent ends with this handle. Otherwise its name and claims outlive it.
+    live: bool,
+}
+
+impl Identity {
+    /// An agent that lives as long as its handle. Without a name it gets a readable one.
+    pub fn live(name: Option<&str>) -> Result<Self> {
+        Ok(Self { name: name.map(checked).transpose()?, live: true })
+    }
+
+    /// One call of an agent that has no lasting process. Without a name it can hold nothing.
+    pub fn passing(name: Option<&str>) -> Result<Self> {
+        Ok(Self { name: name.map(checked).transpose()?, live: false })
+    }
+}
+
+fn checked(name: &str) -> Result<Agent> {
+    check_name("The agent name", name)?;
+    let agent = Agent::new(name);
+    if [Agent::OUTSIDE, Agent::ANONYMOUS].contains(&agent) {
+        return Err(Refusal::argument(format!("The agent name {name:?} is reserved.")));
+    }
+    Ok(agent)
+}
+
+/// Seeded by the operating system, so processes that start together differ.
+pub fn random() -> u64 {
+    RandomState::new().hash_one(()).max(1)
+}
+
+fn generated_name() -> Agent {
+    let pick = |words: &[&'static str]| words[random() as usize % words.len()];
+    Agent::new(&format!("{}-{}-{:03x}", pick(&QUALITIES), pick(&ANIMALS), random() % 0x1000))
+}
+
+pub struct Current {
+    named: bool,
+    caller: Caller,
+    store: Option<u64>,
+}
+
+impl Current {
+    pub fn new(identity: Identity) -> Self {
+        let Identity { name, live } = identity;
+        let named = name.is_some();
+        let agent = name.unwrap_or_else(|| if live { generated_name() } else { Agent::ANONYMOUS });
+        let session = live.then(|| SessionId(random()));
+        Self { named, caller: Caller { agent, parent: None, session }, store: None }
+    }
+
+    pub fn has_met_store(&self) -> bool {
+        self.store.is_some()
+    }
+
+    pub fn is_named(&self) -> bool {
+        self.named
+    }
+
+    /// Joins `store`, unless that is done. A store other than the last one means a reset.
+    fn meet(&mut self, store: u64, seams: &Seams) -> Result<Vec<Notice>> {
+        if self.store == Some(store) {
+            return Ok(Vec::new());
+        }
+        let wanted = self.caller.agent.clone();
+        match self.caller.session {
+            Some(session) => self.caller.agent = attend(&wanted, session, seams)?,
+            None if self.named => seams.notes.put(KNOWN_AGENTS, &note_name(&wanted), b""),
+            None => {}
+        }
+        let reset = self.store.replace(store).map(|_| notices::store_reset());
+        let renamed =
+            (self.caller.agent != wanted).then(|| notices::renamed(&wanted, &self.caller.agent));
+        Ok(reset.into_iter().chain(renamed).collect())
+    }
+}
+
+fn attend(wanted: &Agent, session: SessionId, seams: &Seams) -> Result<Agent> {
+    let suffixed = (2..MOST_NAMESAKES).map(|number| Agent::new(&format!("{wanted}-{number}")));
+    for name in std::iter::once(wanted.clone()).chain(suffixed) {
+        if seams.presence.attend(&name, session)? {
+            return Ok(name);
+        }
+    }
+    Err(Refusal::new(Reason::Busy, format!("Too many running agents are named {wanted}.")))
+}
+
+pub fn note_name(agent: &Agent) -> String {
+    format!("{:012x}", agent.id().0)
+}
+
+impl Engine {
+    pub(super) fn caller_in(&self, store: u64) -> Result<Caller> {
+        let mut current = held(&self.shared.identity);
+        let news = current.meet(store, self.seams())?;
+        held(&self.shared.notices).extend(news);
+        Ok(current.caller.clone())
+    }
+
+    /// It can still gain a suffix until the agent has joined.
+    pub fn name(&self) -> String {
+        held(&self.shared.identity).caller.agent.to_string()
+    }
+
+    /// Joins the workspace now, so that others can address this agent before its first call.
+    pub fn join(&self) -> Result<String> {
+        self.query(|txn| Ok(txn.turn.caller.agent.to_string()))
+    }
+
+    /// Whether an agent of this name is running, or has called without a lasting process.
+    pub(super) fn knows(&self, agent: &Agent) -> bool {
+        let seams = self.seams();
+        seams.presence.agents().contains(agent)
+            || seams.notes.get(KNOWN_AGENTS, &note_name(agent)).is_some()
+    }
+}

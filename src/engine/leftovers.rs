@@ -1,0 +1,199 @@
+//! Files in the staging folder: displaced by a write, or left by a crash.
+//!
+//! An outside writer that opened a file just before we replaced it writes into the displaced one.
+//! So those are kept for a while, and what turns up in them is merged forward.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::revisions::slice;
+use super::rows::{RowKey, Tag, id_of};
+use super::{Attempt, Stop, identity, landing::Landing, look, txn::Txn};
+use crate::protocol::{Agent, Content, Key, Leftover, Mark, Span, Time, Version};
+use crate::seams::{Found, Place};
+use crate::{content, limits};
+
+/// A displaced file that nobody has open goes after this long, or once this many are newer.
+const KEEP_FOR: Span = Span::seconds(2);
+const KEEP_NEWEST: usize = 16;
+
+/// A staged file's name says all that is needed to judge it after a crash.
+pub struct StagedName {
+    at: Time,
+    artifact: u64,
+    base_version: Version,
+    base_size: u64,
+    marks: Leftover,
+    nonce: u64,
+}
+
+/// The last content of a displaced file that is already in the history.
+#[derive(Serialize, Deserialize)]
+struct Salvaged {
+    version: Version,
+    mark: Mark,
+}
+
+impl StagedName {
+    pub fn of(landing: &Landing, at: Time) -> Self {
+        Self {
+            at,
+            artifact: id_of(&landing.key),
+            base_version: landing.old_version,
+            base_size: landing.old.as_ref().map_or(0, |old| old.bytes.len() as u64),
+            marks: Leftover { base: landing.old_content.mark(), new: landing.new_content.mark() },
+            nonce: identity::random() >> 32,
+        }
+    }
+
+    fn parse(name: &str) -> Option<Self> {
+        let mut numbers = name.split('-').map(|number| u64::from_str_radix(number, 16).ok());
+        let mut next = || numbers.next().flatten();
+        Some(Self {
+            at: Time(next()?),
+            artifact: next()?,
+            base_version: Version(next()?),
+            base_size: next()?,
+            marks: Leftover { base: Mark(next()?), new: Mark(next()?) },
+            nonce: next()?,
+        })
+    }
+}
+
+impl fmt::Display for StagedName {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { at, artifact, base_version, base_size, marks, nonce } = self;
+        write!(formatter, "{:012x}-{artifact:x}-{:08x}-{base_size:x}", at.0, base_version.0)?;
+        write!(formatter, "-{:x}-{:x}-{nonce:x}", marks.base.0, marks.new.0)
+    }
+}
+
+pub fn salvaged_row(name: &str) -> RowKey {
+    Tag::Salvaged.row().bytes(name.as_bytes())
+}
+
+impl Txn<'_> {
+    /// Oldest first.
+    fn leftovers(&mut self) -> Attempt<Vec<(String, StagedName)>> {
+        if self.staged.is_none() {
+            let mut names = self.disk().staged_names()?;
+            names.sort_unstable();
+            self.staged = Some(names);
+        }
+        let names = self.staged.iter().flatten();
+        Ok(names.filter_map(|name| Some((name.clone(), StagedName::parse(name)?))).collect())
+    }
+
+    /// Checks what a swap has just taken out.
+    pub(super) fn salvage_displaced(&mut self, name: &str) -> Attempt<()> {
+        StagedName::parse(name).map_or(Ok(()), |staged| self.examine(name, &staged).map(drop))
+    }
+
+    /// Takes in late edits to `key`. A file is read only if its size or time gives cause; each is
+    /// read in any case before it is discarded.
+    pub(super) fn salvage(&mut self, key: &Key) -> Attempt<()> {
+        let id = id_of(key);
+        for (name, staged) in self.leftovers()?.iter().filter(|(_, staged)| staged.artifact == id) {
+            let stamp = self.disk().staged_stamp(name);
+            if stamp.is_some_and(|(size, written)| size != staged.base_size || written > staged.at)
+            {
+                self.examine(name, staged)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn tidy_leftovers(&mut self) -> Attempt<()> {
+        let leftovers = self.leftovers()?;
+        let (surplus, now) = (leftovers.len().saturating_sub(KEEP_NEWEST), self.turn.now);
+        for (rank, (name, staged)) in leftovers.iter().enumerate() {
+            if rank < surplus || now.since(staged.at).max(staged.at.since(now)) >= KEEP_FOR {
+                self.retire(name, staged);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn retire_leftovers_of(&mut self, key: &Key) -> Attempt<()> {
+        let id = id_of(key);
+        for (name, staged) in self.leftovers()?.iter().filter(|(_, staged)| staged.artifact == id) {
+            self.retire(name, staged);
+        }
+        Ok(())
+    }
+
+    /// Trouble with one path's leftover must not stop a call on another. It is tried again later.
+    fn retire(&mut self, name: &str, staged: &StagedName) {
+        if !self.disk().has_writer(Place::Staged(name))
+            && matches!(self.examine(name, staged), Ok(true))
+        {
+            self.disk().discard(name);
+        }
+    }
+
+    /// Says whether everything in the file is now in the store, or never needed to be.
+    fn examine(&mut self, name: &str, staged: &StagedName) -> Attempt<bool> {
+        let found = match self.disk().read(Place::Staged(name)) {
+            Ok(Some(found)) => found,
+            Ok(None) => return Ok(false),
+            Err(refusal) if refusal.is_fault() => return Ok(false),
+            Err(_) => return self.set_aside(name),
+        };
+        let content = Content::of(Some(&found.bytes));
+        if !self.turn.is_late_edit(staged.marks, content) {
+            return Ok(true);
+        }
+        let first = Salvaged { version: staged.base_version, mark: staged.marks.base };
+        let base = self.rows.get(&salvaged_row(name))?.unwrap_or(first);
+        if base.mark == content.mark() {
+            return Ok(true);
+        }
+        match self.rows.get(&Tag::KeyById.row().number(staged.artifact))? {
+            Some(key) => self.take_late_edit(name, &key, &base, (content, &found)),
+            None => self.set_aside(name),
+        }
+    }
+
+    fn set_aside(&self, name: &str) -> Attempt<bool> {
+        self.need_lock()?;
+        self.disk().set_aside(name);
+        Ok(false)
+    }
+
+    fn take_late_edit(
+        &mut self,
+        name: &str,
+        key: &Key,
+        base: &Salvaged,
+        (content, found): (Content, &Found),
+    ) -> Attempt<bool> {
+        let base = self.bytes_marked(key, base.version, base.mark)?.flatten();
+        let is_append = slice(&base).is_some_and(|base| found.bytes.starts_with(base));
+        if !is_append && self.disk().has_writer(Place::Staged(name)) {
+            return Ok(false);
+        }
+        self.need_lock()?;
+        self.load_path(key)?;
+        let current = match self.reconcile(key) {
+            Err(Stop::Refused(refusal)) if !refusal.is_fault() => return self.set_aside(name),
+            current => look::bytes(&current?),
+        };
+        let merged = slice(&base)
+            .zip(slice(&current))
+            .and_then(|(base, current)| {
+                content::merge_forward(&key.path, base, &found.bytes, current)
+            })
+            .filter(|merged| merged.len() <= limits::FILE_BYTES);
+        let merged_content = merged.as_deref().map(|merged| Content::of(Some(merged)));
+        let (version, mode) =
+            (self.turn.keep_late_edit(key, content, merged_content), Some(found.mode));
+        self.keep(key, version, (content, Some(&found.bytes)), Agent::OUTSIDE, mode)?;
+        if self.turn.state.artifact(key).version != version {
+            self.keep_current(key, merged.as_deref().or(slice(&current)), mode)?;
+        }
+        self.rows.put(salvaged_row(name), &Salvaged { version, mark: content.mark() });
+        self.save()?;
+        self.reconcile(key).map(|_| true)
+    }
+}

@@ -1,0 +1,199 @@
+//! Carries out operations: loads records, looks at the disk, asks the protocol, acts, saves.
+//!
+//! It is synchronous, and reaches the world only through [`Seams`].
+
+mod claims;
+mod delta;
+mod events;
+mod explain;
+mod identity;
+mod landing;
+mod leftovers;
+mod look;
+mod meta;
+mod notices;
+mod plan;
+mod read;
+mod revisions;
+mod rows;
+mod seen;
+mod slice;
+mod snapshots;
+mod status;
+mod sweep;
+mod token;
+mod txn;
+mod wait;
+mod write;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+pub use identity::Identity;
+pub use read::not_text;
+
+use crate::api::{Notice, Reason, Refusal, Result};
+use crate::{limits, protocol::Retention, seams::Seams};
+use rows::Rows;
+use txn::Txn;
+
+/// How long a read that only has housekeeping to save waits for the lock, before it does without.
+const CHORE_WAIT: Duration = Duration::from_millis(200);
+/// How long a call keeps starting over because outside writers get in its way.
+const OUTSIDE_WAIT: Duration = Duration::from_secs(2);
+const FIRST_PAUSE: Duration = Duration::from_millis(1);
+const LONGEST_PAUSE: Duration = Duration::from_millis(25);
+
+/// One agent's handle on a workspace. Clones are the same agent.
+#[derive(Clone)]
+pub struct Engine {
+    shared: Arc<Shared>,
+    /// The characters of content and diffs that one answer has room for.
+    room: usize,
+}
+
+struct Shared {
+    seams: Seams,
+    retention: Retention,
+    identity: Mutex<identity::Current>,
+    notices: Mutex<notices::Pending>,
+}
+
+/// Why an attempt ended without an answer.
+enum Stop {
+    Refused(Refusal),
+    /// It has to change something, and only has a snapshot.
+    NeedsLock,
+    /// It has its answer, but also housekeeping to save.
+    HasChores,
+    /// An outside writer is at work.
+    Again,
+}
+
+type Attempt<T> = std::result::Result<T, Stop>;
+
+impl From<Refusal> for Stop {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mode {
+    Snapshot,
+    /// A snapshot that leaves housekeeping to a later call, because the lock is stuck.
+    Glance,
+    Chores,
+    Locked,
+}
+
+impl Engine {
+    pub fn new(seams: Seams, identity: Identity, retention: Retention) -> Self {
+        let (identity, notices) = (Mutex::new(identity::Current::new(identity)), Mutex::default());
+        Self { shared: Arc::new(Shared { seams, retention, identity, notices }), room: usize::MAX }
+    }
+
+    /// The same agent, with answers cut to fit.
+    pub fn with_room(&self, chars: usize) -> Self {
+        Self { shared: self.shared.clone(), room: chars }
+    }
+
+    pub fn take_notices(&self) -> Vec<Notice> {
+        held(&self.shared.notices).take()
+    }
+
+    /// Keeps notices that an answer had no room for.
+    pub fn keep_notices(&self, notices: Vec<Notice>) {
+        held(&self.shared.notices).extend(notices);
+    }
+
+    fn seams(&self) -> &Seams {
+        &self.shared.seams
+    }
+
+    /// Runs `operation` without the write lock, unless it turns out to need it.
+    fn query<T>(&self, operation: impl Fn(&mut Txn<'_>) -> Attempt<T>) -> Result<T> {
+        self.run(Mode::Snapshot, &operation)
+    }
+
+    fn transact<T>(&self, operation: impl Fn(&mut Txn<'_>) -> Attempt<T>) -> Result<T> {
+        // Opening a store for writing changes it, so its format is checked first.
+        if !held(&self.shared.identity).has_met_store() {
+            meta::Meta::load(&Rows::reading(self.seams().store.snapshot()?))?;
+        }
+        self.run(Mode::Locked, &operation)
+    }
+
+    fn run<T>(&self, mut mode: Mode, operation: &dyn Fn(&mut Txn<'_>) -> Attempt<T>) -> Result<T> {
+        let store = &self.seams().store;
+        let mut waited = Duration::ZERO;
+        loop {
+            let rows = match mode {
+                Mode::Snapshot | Mode::Glance => Rows::reading(store.snapshot()?),
+                Mode::Locked => Rows::writing(store.lock(limits::LOCK_WAIT)?),
+                Mode::Chores => match store.lock(CHORE_WAIT) {
+                    Err(refusal) if refusal.reason == Reason::Busy => {
+                        mode = Mode::Glance;
+                        continue;
+                    }
+                    writer => Rows::writing(writer?),
+                },
+            };
+            match Txn::attempt(self, rows, mode, waited, operation) {
+                Ok(answer) => return Ok(answer),
+                Err(Stop::Refused(refusal)) => return Err(refusal),
+                Err(Stop::NeedsLock) => mode = Mode::Locked,
+                Err(Stop::HasChores) => mode = Mode::Chores,
+                Err(Stop::Again) if waited >= OUTSIDE_WAIT => {
+                    let detail = "Another program keeps changing the file. Try again.";
+                    return Err(Refusal::new(Reason::Busy, detail));
+                }
+                Err(Stop::Again) => {
+                    let pause = waited.clamp(FIRST_PAUSE, LONGEST_PAUSE);
+                    self.seams().watch.pause(pause);
+                    waited += pause;
+                }
+            }
+        }
+    }
+}
+
+/// What these locks guard is whole at every step, so a panic elsewhere does not spoil it.
+fn held<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn check_count(what: &str, count: usize) -> Result<()> {
+    match count {
+        0 => Err(Refusal::argument(format!("The list of {what} is empty."))),
+        1..=limits::ITEMS_PER_CALL => Ok(()),
+        _ => {
+            Err(Refusal::too_large(&format!("The list of {what}"), limits::ITEMS_PER_CALL, "items"))
+        }
+    }
+}
+
+fn check_length(what: &str, text: Option<&str>, most_chars: usize) -> Result<()> {
+    match text.and_then(|text| text.chars().nth(most_chars)) {
+        Some(_) => Err(Refusal::too_large(what, most_chars, "characters")),
+        None => Ok(()),
+    }
+}
+
+/// Names of agents and checkpoints are shown to models and terminals, so they are kept plain.
+fn check_name(what: &str, name: &str) -> Result<()> {
+    check_length(what, Some(name), limits::NAME_CHARS)?;
+    if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || "-_.:@/+ ".contains(c)) {
+        let rule = "may have only letters, digits, spaces and - _ . : @ / +";
+        return Err(Refusal::argument(format!("{what} {name:?} {rule}, and must not be empty.")));
+    }
+    Ok(())
+}
+
+/// The word under which a unit variant is serialised.
+fn word(variant: impl serde::Serialize) -> String {
+    match serde_json::to_value(variant) {
+        Ok(serde_json::Value::String(word)) => word,
+        _ => String::new(),
+    }
+}

@@ -1,0 +1,193 @@
+//! The store's rows as one transaction sees them, and how their keys are laid out.
+//!
+//! The layout is the store format. `docs/store.md` describes it.
+
+use std::{cell::Cell, collections::BTreeMap};
+
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::api::{Reason, Refusal, Result};
+use crate::protocol::{Content, Key, Scope, Time};
+use crate::seams::{Order, Records, Row, Writer};
+
+/// The first byte of a row's key.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Tag {
+    Artifact = b'a',
+    Body = b'b',
+    Claim = b'c',
+    Event = b'e',
+    Fence = b'f',
+    EndedHandoff = b'h',
+    Intent = b'i',
+    KeyById = b'k',
+    Mail = b'l',
+    Meta = b'm',
+    Snapshot = b'n',
+    ClaimByParty = b'o',
+    EventByPath = b'p',
+    Receipt = b'q',
+    Revision = b'r',
+    Salvaged = b's',
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RowKey(pub Vec<u8>);
+
+impl Tag {
+    pub fn row(self) -> RowKey {
+        RowKey(vec![self as u8])
+    }
+}
+
+impl RowKey {
+    pub fn number(self, number: u64) -> Self {
+        self.bytes(&number.to_be_bytes())
+    }
+
+    pub fn bytes(mut self, bytes: &[u8]) -> Self {
+        self.0.extend_from_slice(bytes);
+        self
+    }
+
+    pub fn scope(self, scope: Scope) -> Self {
+        match scope {
+            Scope::Checkout(checkout) => self.bytes(b"c").number(checkout.0),
+            Scope::Shared => self.bytes(b"s"),
+            Scope::Document => self.bytes(b"d"),
+        }
+    }
+
+    pub fn key(self, key: &Key) -> Self {
+        self.scope(key.scope).bytes(key.path.as_bytes())
+    }
+
+    /// The first key after all that start with this one.
+    pub fn end(mut self) -> Self {
+        while self.0.pop_if(|last| *last == u8::MAX).is_some() {}
+        if let Some(last) = self.0.last_mut() {
+            *last += 1;
+        }
+        self
+    }
+}
+
+/// The number at `offset` in a row's key or value.
+pub fn number_at(bytes: &[u8], offset: usize) -> u64 {
+    bytes.get(offset..).and_then(<[u8]>::first_chunk).map_or(0, |chunk| u64::from_be_bytes(*chunk))
+}
+
+pub fn digest(bytes: &[u8]) -> u64 {
+    Content::of(Some(bytes)).mark().0
+}
+
+/// A short stand-in for a key, in the rows of its history and the names of its staged files.
+pub fn id_of(key: &Key) -> u64 {
+    digest(&RowKey(Vec::new()).key(key).0)
+}
+
+pub fn encode(record: &impl Serialize) -> Vec<u8> {
+    serde_json::to_vec(record).expect("records have only string keys")
+}
+
+pub fn damaged(cause: impl std::fmt::Display) -> Refusal {
+    Refusal::new(Reason::IoError, format!("The store is damaged: {cause}."))
+}
+
+enum Access {
+    Snapshot(Box<dyn Records>),
+    Locked(Box<dyn Writer>),
+}
+
+pub struct Rows {
+    access: Access,
+    pending: BTreeMap<Vec<u8>, Option<Vec<u8>>>,
+    /// After a fault, what is pending may be half of a change, so nothing more is saved.
+    failed: Cell<bool>,
+}
+
+impl Rows {
+    pub fn reading(snapshot: Box<dyn Records>) -> Self {
+        Self::new(Access::Snapshot(snapshot))
+    }
+
+    pub fn writing(writer: Box<dyn Writer>) -> Self {
+        Self::new(Access::Locked(writer))
+    }
+
+    fn new(access: Access) -> Self {
+        Self { access, pending: BTreeMap::new(), failed: Cell::new(false) }
+    }
+
+    pub fn is_locked(&self) -> bool {
+        matches!(self.access, Access::Locked(_))
+    }
+
+    pub fn has_pending(&self) -> bool {
+        !self.pending.is_empty()
+    }
+
+    pub fn now(&self) -> Time {
+        self.records().now()
+    }
+
+    pub fn bytes(&self, key: &RowKey) -> Result<Option<Vec<u8>>> {
+        match self.pending.get(&key.0) {
+            Some(pending) => Ok(pending.clone()),
+            None => self.watched(self.records().get(&key.0)),
+        }
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, key: &RowKey) -> Result<Option<T>> {
+        self.bytes(key)?.map(|bytes| self.decode(&bytes)).transpose()
+    }
+
+    pub fn decode<T: DeserializeOwned>(&self, bytes: &[u8]) -> Result<T> {
+        self.watched(serde_json::from_slice(bytes).map_err(damaged))
+    }
+
+    /// Scans see only what has been committed.
+    pub fn scan(&self, from: &RowKey, to: &RowKey, order: Order, limit: usize) -> Result<Vec<Row>> {
+        if from >= to {
+            return Ok(Vec::new());
+        }
+        self.watched(self.records().scan(&from.0[..]..&to.0[..], order, limit))
+    }
+
+    pub fn under(&self, prefix: &RowKey, limit: usize) -> Result<Vec<Row>> {
+        self.scan(prefix, &prefix.clone().end(), Order::Ascending, limit)
+    }
+
+    pub fn put_bytes(&mut self, key: RowKey, value: Vec<u8>) {
+        self.pending.insert(key.0, Some(value));
+    }
+
+    pub fn put(&mut self, key: RowKey, record: &impl Serialize) {
+        self.put_bytes(key, encode(record));
+    }
+
+    pub fn delete(&mut self, key: RowKey) {
+        self.pending.insert(key.0, None);
+    }
+
+    pub fn commit(&mut self) -> Result<()> {
+        let batch = std::mem::take(&mut self.pending).into_iter().collect();
+        let committed = match &mut self.access {
+            Access::Locked(writer) if !self.failed.get() => writer.commit(batch),
+            _ => Err(Refusal::new(Reason::IoError, "The store failed earlier in this call.")),
+        };
+        self.watched(committed)
+    }
+
+    fn records(&self) -> &dyn Records {
+        match &self.access {
+            Access::Snapshot(snapshot) => snapshot.as_ref(),
+            Access::Locked(writer) => writer.as_ref(),
+        }
+    }
+
+    fn watched<T>(&self, outcome: Result<T>) -> Result<T> {
+        outcome.inspect_err(|_| self.failed.set(true))
+    }
+}

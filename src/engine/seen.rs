@@ -1,0 +1,140 @@
+//! What one agent last saw of one file.
+//!
+//! It serves doors whose calls carry no view, and the guards that are best effort. It is an
+//! unsynced note: losing it can cost a refusal or a warning, never a write.
+
+use serde::{Deserialize, Serialize};
+
+use super::revisions::{Bytes, slice};
+use super::rows::{encode, id_of};
+use super::{Attempt, held, identity::note_name, notices, token, txn::Txn};
+use crate::api::{self, Notice, Result};
+use crate::content;
+use crate::protocol::{Agent, Key, Mark, SessionId, Version, View};
+use crate::seams::Found;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Seen {
+    store: u64,
+    pub agent: Agent,
+    pub session: Option<SessionId>,
+    pub last: Option<View>,
+    /// The step that the last view made: from the version seen before it, to its own.
+    pub news: Option<(Version, Version)>,
+    /// A text that was refused as stale, and the version that it was made from.
+    pub refused: Option<(Mark, Version)>,
+    /// The agent's last write, and the newest version known not to have undone it.
+    pub wrote: Option<(Version, Version)>,
+}
+
+pub struct Memory {
+    noted: Option<Seen>,
+    seen: Seen,
+    notice: Option<Notice>,
+}
+
+fn topic(key: &Key) -> String {
+    format!("{:016x}", id_of(key))
+}
+
+impl Txn<'_> {
+    pub fn seen(&mut self, key: &Key) -> &mut Seen {
+        &mut self.memory(key).seen
+    }
+
+    fn memory(&mut self, key: &Key) -> &mut Memory {
+        let (store, caller) = (self.meta.id, &self.turn.caller);
+        let notes = &self.engine.seams().notes;
+        self.memories.entry(key.clone()).or_insert_with(|| {
+            let noted = parse(notes.get(&topic(key), &note_name(&caller.agent)), store);
+            let (agent, session) = (caller.agent.clone(), caller.session);
+            let wrote = noted.as_ref().and_then(|noted| noted.wrote);
+            // A new process under an old name has read nothing, but the work is still its own.
+            let seen = noted.clone().filter(|noted| noted.session == session);
+            let fresh =
+                Seen { store, agent, session, last: None, news: None, refused: None, wrote };
+            Memory { noted, seen: seen.unwrap_or(fresh), notice: None }
+        })
+    }
+
+    /// What every agent last saw of `key`.
+    pub fn seen_by_all(&self, key: &Key) -> Vec<Seen> {
+        let notes = self.engine.seams().notes.all(&topic(key));
+        notes.into_iter().filter_map(|note| parse(Some(note), self.meta.id)).collect()
+    }
+
+    pub fn keep_memories(&mut self) {
+        // Anonymous callers cannot be told apart.
+        if self.turn.caller.agent == Agent::ANONYMOUS {
+            return;
+        }
+        for (key, Memory { noted, seen, notice }) in std::mem::take(&mut self.memories) {
+            if noted.as_ref() != Some(&seen) {
+                self.engine.seams().notes.put(
+                    &topic(&key),
+                    &note_name(&seen.agent),
+                    &encode(&seen),
+                );
+            }
+            held(&self.engine.shared.notices).extend(notice);
+        }
+    }
+
+    pub fn view(&self, key: &Key, token: &api::View) -> Result<View> {
+        token::decode(self.meta.id, key, token)
+    }
+
+    /// Without the lock, a generation that this turn moved will not be saved, so no view has it.
+    fn savable(&self, view: View) -> View {
+        if self.rows.is_locked() {
+            view
+        } else {
+            View { generation: self.saved.generation, ..view }
+        }
+    }
+
+    pub fn token(&self, key: &Key, view: View) -> api::View {
+        token::encode(self.meta.id, key, &self.savable(view))
+    }
+
+    /// Hands the caller a view of the current content.
+    pub fn show(&mut self, key: &Key, view: View) -> api::View {
+        let view = self.savable(view);
+        let seen = self.seen(key);
+        if let Some(last) = seen.last.replace(view).filter(|last| last.mark != view.mark) {
+            seen.news = Some((last.version, view.version));
+        }
+        self.token(key, view)
+    }
+
+    /// Looks at a file for the caller, who is told if an outside writer undid its last write.
+    pub(super) fn visit(&mut self, key: &Key) -> Attempt<Option<Found>> {
+        let found = self.look(key)?;
+        let now = self.turn.state.artifact(key).version;
+        if let Some((wrote, checked)) = self.seen(key).wrote.filter(|(_, checked)| *checked < now) {
+            let undone = self.authors(key, checked, now)?.contains(&Agent::OUTSIDE)
+                && self.is_undone(key, wrote, &super::look::bytes(&found))?;
+            let memory = self.memory(key);
+            memory.seen.wrote = (!undone).then_some((wrote, now));
+            memory.notice = undone.then(|| notices::work_undone(key, wrote));
+        }
+        Ok(found)
+    }
+
+    fn is_undone(&self, key: &Key, wrote: Version, current: &Bytes) -> Result<bool> {
+        let before = self.bytes_of(key, Version(wrote.0.saturating_sub(1)))?;
+        let Some((before, after)) = before.zip(self.bytes_of(key, wrote)?) else {
+            return Ok(false);
+        };
+        let [old, new, now] =
+            [&before, &after, current].map(|bytes| slice(bytes).unwrap_or_default());
+        Ok(*current != after
+            && (*current == before
+                || current.is_none()
+                || content::undoes(old, new, new, now, false)))
+    }
+}
+
+fn parse(note: Option<Vec<u8>>, store: u64) -> Option<Seen> {
+    serde_json::from_slice(&note?).ok().filter(|seen: &Seen| seen.store == store)
+}

@@ -1,0 +1,104 @@
+//! Who is here, who holds what, and which files are known.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use super::rows::Tag;
+use super::slice::{ARTIFACTS, CLAIMS, ENDED_HANDOFFS, SNAPSHOTS};
+use super::{Attempt, Engine, txn::Txn, word};
+use crate::api::{FileStatus, Held, Result, Status};
+use crate::protocol::{Agent, CheckoutId, Key, View};
+use crate::seams::Order;
+
+impl Engine {
+    /// Without `paths`, every claim and no file.
+    pub fn status(&self, paths: &[PathBuf]) -> Result<Status> {
+        let keys = if paths.is_empty() { Vec::new() } else { self.keys(paths)? };
+        self.query(|txn| {
+            if keys.is_empty() {
+                txn.load_under(&CLAIMS, &Tag::Claim.row())?;
+                txn.load_under(&SNAPSHOTS, &Tag::Snapshot.row())?;
+            }
+            let files = keys.iter().map(|key| txn.file_status(key)).collect::<Attempt<_>>()?;
+            let mut agents: Vec<String> =
+                self.seams().presence.agents().iter().map(Agent::to_string).collect();
+            agents.sort();
+            let (turn, state) = (&txn.turn, &txn.turn.state);
+            let asked = |scope: &Key| keys.is_empty() || keys.iter().any(|key| key.overlaps(scope));
+            let claims = state
+                .claims
+                .iter()
+                .filter(|(key, claim)| asked(key) && turn.lapse(claim).is_none());
+            let checkpoints =
+                state.snapshots.iter().filter(|(_, snapshot)| snapshot.deadline.is_none());
+            Ok(Status {
+                me: turn.caller.agent.to_string(),
+                agents,
+                claims: claims
+                    .map(|(key, claim)| Held {
+                        path: key.path.to_string(),
+                        holder: txn.holder(claim),
+                    })
+                    .collect(),
+                files,
+                checkpoints: checkpoints.map(|(name, _)| name.to_string()).collect(),
+            })
+        })
+    }
+
+    /// Up to `limit` recorded files, in order of path, starting after `after`.
+    pub fn known_files(&self, after: Option<&str>, limit: usize) -> Result<Vec<FileStatus>> {
+        self.query(|txn| {
+            let all = Tag::Artifact.row().scope(Key::root().scope);
+            let from = after.map_or(all.clone(), |path| {
+                ARTIFACTS.row(&Key::file(CheckoutId(0), path)).bytes(&[0])
+            });
+            let mut files = Vec::new();
+            for (_, row) in txn.rows.scan(&from, &all.end(), Order::Ascending, limit)? {
+                let (key, _): (Key, serde::de::IgnoredAny) = txn.rows.decode(&row)?;
+                txn.load(&ARTIFACTS, &key)?;
+                txn.load(&CLAIMS, &key)?;
+                txn.load(&ENDED_HANDOFFS, &key)?;
+                files.push(txn.recorded(&key, BTreeMap::new()));
+            }
+            Ok(files)
+        })
+    }
+
+    /// The names of the agents that are running, and the caller's own first.
+    pub fn agents(&self) -> Result<Vec<String>> {
+        let me = self.join()?;
+        let others = self.seams().presence.agents().into_iter().map(|agent| agent.to_string());
+        Ok(std::iter::once(me.clone()).chain(others.filter(|name| *name != me)).collect())
+    }
+}
+
+impl Txn<'_> {
+    fn file_status(&mut self, key: &Key) -> Attempt<FileStatus> {
+        self.load_tree(key)?;
+        self.look_if_file(key)?;
+        let mut views: BTreeMap<Agent, Option<View>> = BTreeMap::new();
+        views.extend(self.turn.holder(key).map(|(_, claim)| (claim.holder.clone(), None)));
+        for seen in self.seen_by_all(key) {
+            if !seen.session.is_some_and(|session| self.is_dead(session)) {
+                self.load_fences(seen.agent.id(), key)?;
+                views.insert(seen.agent, seen.last);
+            }
+        }
+        let state = |(agent, view): (&Agent, &Option<View>)| {
+            (agent.to_string(), word(self.turn.mesi(agent, key, view.as_ref())))
+        };
+        Ok(self.recorded(key, views.iter().map(state).collect()))
+    }
+
+    fn recorded(&self, key: &Key, states: BTreeMap<String, String>) -> FileStatus {
+        let artifact = self.turn.state.artifact(key);
+        FileStatus {
+            path: key.path.to_string(),
+            exists: artifact.content.exists(),
+            version: artifact.version.0,
+            states,
+            handoff: self.handoff(key),
+        }
+    }
+}

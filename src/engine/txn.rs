@@ -1,0 +1,192 @@
+//! One attempt at one operation: its records, its turn, and how it ends.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use super::meta::Meta;
+use super::rows::{Rows, Tag};
+use super::{Attempt, Engine, Mode, Stop, held, seen::Memory, sweep::Progress};
+use crate::api::{Notice, Refusal, Result};
+use crate::protocol::{CheckoutId, Key, SessionId, State, Turn};
+use crate::seams::Disk;
+
+pub struct Txn<'a> {
+    pub engine: &'a Engine,
+    pub rows: Rows,
+    pub meta: Meta,
+    saved_meta: Option<Meta>,
+    pub turn: Turn,
+    /// The loaded records as the store has them. Saving writes the difference.
+    pub saved: State,
+    pub probed: BTreeMap<SessionId, bool>,
+    /// Notices that leave the store with the next save, and are then the caller's.
+    pub mail: Vec<Notice>,
+    pub memories: BTreeMap<Key, Memory>,
+    /// The staging folder's names, listed at most once.
+    pub staged: Option<Vec<String>>,
+    /// How long this call has already paused for outside writers.
+    pub waited: Duration,
+    /// The characters of content and diffs that the answer still has room for.
+    pub room: usize,
+    pub bytes_read: usize,
+    /// The caller's write may be in place, so the call can neither start over nor be refused.
+    pub past_commit_point: bool,
+    /// A refusal is only one round of a wait, and stays out of the history.
+    pub unlogged: bool,
+}
+
+impl<'a> Txn<'a> {
+    pub(super) fn attempt<T>(
+        engine: &'a Engine,
+        rows: Rows,
+        mode: Mode,
+        waited: Duration,
+        operation: &dyn Fn(&mut Txn<'_>) -> Attempt<T>,
+    ) -> Attempt<T> {
+        let mut txn = Self::begin(engine, rows, waited)?;
+        if mode != Mode::Glance {
+            txn.greet()?;
+        }
+        if txn.rows.is_locked() {
+            txn.finish_intents()?;
+            txn.tidy_leftovers()?;
+        }
+        let outcome = operation(&mut txn);
+        txn.end(mode, outcome)
+    }
+
+    fn begin(engine: &'a Engine, mut rows: Rows, waited: Duration) -> Attempt<Self> {
+        let meta = match Meta::load(&rows)? {
+            Some(meta) => meta,
+            None if rows.is_locked() => {
+                let met_another = held(&engine.shared.identity).has_met_store();
+                let is_successor = engine.seams().disk.mark_root() || met_another;
+                let meta = Meta::new(is_successor, Progress::new(rows.now()));
+                rows.put(Tag::Meta.row(), &meta);
+                rows.commit()?;
+                meta
+            }
+            None => return Err(Stop::NeedsLock),
+        };
+        let saved = State { generation: meta.generation, floor: meta.floor, ..State::default() };
+        Ok(Self {
+            turn: Turn::new(saved.clone(), engine.caller_in(meta.id)?, rows.now()),
+            saved_meta: Some(meta.clone()),
+            room: engine.room,
+            engine,
+            rows,
+            meta,
+            saved,
+            waited,
+            probed: BTreeMap::new(),
+            mail: Vec::new(),
+            memories: BTreeMap::new(),
+            staged: None,
+            bytes_read: 0,
+            past_commit_point: false,
+            unlogged: false,
+        })
+    }
+
+    /// A refusal is saved like an answer: it may have adopted an edit or ended a lapsed claim.
+    fn end<T>(mut self, mode: Mode, outcome: Attempt<T>) -> Attempt<T> {
+        match outcome {
+            Ok(answer) if self.past_commit_point => {
+                // The write is safe. What is left is housekeeping, which the next call redoes.
+                _ = self.save();
+                self.wrap_up();
+                return Ok(answer);
+            }
+            Err(stop) if self.past_commit_point => return Err(unknown_outcome(stop).into()),
+            Err(Stop::Refused(refusal)) if refusal.is_fault() => return Err(refusal.into()),
+            Ok(_) | Err(Stop::Refused(_)) => {}
+            Err(other) => return Err(other),
+        }
+        if self.rows.is_locked() {
+            self.save()?;
+        } else if mode == Mode::Snapshot && self.has_changes() {
+            return Err(Stop::HasChores);
+        }
+        if let Err(Stop::Refused(refusal)) = &outcome {
+            self.spool_refusal(refusal);
+        }
+        self.wrap_up();
+        outcome
+    }
+
+    fn wrap_up(&mut self) {
+        self.keep_memories();
+        if self.rows.is_locked() && self.meta.sweep.is_due(self.meta.next_event, self.turn.now) {
+            _ = self.sweep_step();
+        }
+    }
+
+    fn has_changes(&self) -> bool {
+        self.turn.state != self.saved || !self.turn.events.is_empty() || self.rows.has_pending()
+    }
+
+    /// Commits what has changed, if anything has. The lock stays held.
+    pub fn save(&mut self) -> Result<()> {
+        if !self.has_changes() && self.saved_meta.as_ref() == Some(&self.meta) {
+            return Ok(());
+        }
+        let claim_ended = self.saved.claims.iter().any(|(key, before)| {
+            self.turn.state.claims.get(key).is_none_or(|now| now.holder != before.holder)
+        });
+        self.write_records();
+        self.write_events();
+        (self.meta.generation, self.meta.floor) =
+            (self.turn.state.generation, self.turn.state.floor);
+        self.rows.put(Tag::Meta.row(), &self.meta);
+        self.saved_meta = None;
+        self.rows.commit()?;
+        self.saved_meta = Some(self.meta.clone());
+        self.saved.clone_from(&self.turn.state);
+        held(&self.engine.shared.notices).extend(self.mail.drain(..));
+        if claim_ended {
+            self.engine.seams().watch.ring();
+        }
+        Ok(())
+    }
+
+    pub(super) fn need_lock(&self) -> Attempt<()> {
+        if self.rows.is_locked() { Ok(()) } else { Err(Stop::NeedsLock) }
+    }
+
+    pub fn disk(&self) -> &'a dyn Disk {
+        self.engine.seams().disk.as_ref()
+    }
+}
+
+fn unknown_outcome(stop: Stop) -> Refusal {
+    match stop {
+        Stop::Refused(refusal) => refusal,
+        _ => Refusal::argument("Another program is writing the file."),
+    }
+    .unknown_outcome()
+}
+
+impl Engine {
+    pub(super) fn key(&self, path: &Path) -> Result<Key> {
+        Ok(Key::file(CheckoutId(0), &self.seams().disk.resolve(path)?))
+    }
+
+    /// The canonical spelling of `path`.
+    pub fn resolve(&self, path: &Path) -> Result<String> {
+        self.seams().disk.resolve(path)
+    }
+
+    /// The keys of `paths` in order, each once.
+    pub(super) fn keys(&self, paths: &[impl AsRef<Path>]) -> Result<Vec<Key>> {
+        super::check_count("paths", paths.len())?;
+        let mut keys = Vec::new();
+        for path in paths {
+            let key = self.key(path.as_ref())?;
+            if !keys.contains(&key) {
+                keys.push(key);
+            }
+        }
+        Ok(keys)
+    }
+}

@@ -1,0 +1,324 @@
+//! Writes: one file or several, all or none.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::landing::{Landing, Route};
+use super::revisions::slice;
+use super::rows::{Tag, damaged, digest, encode};
+use super::slice::RECEIPTS;
+use super::{Attempt, Engine, check_count, check_length, held, look, plan::Plan, txn::Txn};
+use crate::api::{self, Body, Change, Publish, Refusal, Result, Written};
+use crate::content::Edit;
+use crate::limits;
+use crate::protocol::{Basis, Generation, Key, Mark, Shown, Version};
+
+/// A change with its paths resolved.
+pub struct Target {
+    pub key: Key,
+    pub renamed_to: Option<Key>,
+    pub change: Change,
+}
+
+/// Digests of a request's id and of what it asks for.
+#[derive(Clone, Copy)]
+struct Request {
+    id: Mark,
+    fingerprint: Mark,
+}
+
+pub type Views = Vec<(Key, api::View)>;
+
+impl Engine {
+    pub fn write(&self, mut write: Publish) -> Result<Vec<Written>> {
+        check_write(&write)?;
+        let request = write.request_id.as_deref().map(|id| Request {
+            id: Mark(digest(id.as_bytes())),
+            fingerprint: fingerprint(&write),
+        });
+        let targets = self.targets(std::mem::take(&mut write.changes))?;
+        let depends_on = self.views(&write.depends_on)?;
+        let restore = write
+            .restore
+            .as_ref()
+            .map(|(name, views)| Ok::<_, Refusal>((name, self.views(views)?)));
+        let restore = restore.transpose()?;
+        self.transact(|txn| {
+            if let Some(answer) = request.map(|request| txn.recall(request)).transpose()?.flatten()
+            {
+                return Ok(answer);
+            }
+            let restored = restore
+                .as_ref()
+                .map(|(name, views)| txn.restore_targets(name, views))
+                .transpose()?;
+            let plans = txn.plan_all(restored.as_ref().unwrap_or(&targets), &write)?;
+            depends_on.iter().try_for_each(|(key, view)| txn.depend(key, view))?;
+            txn.carry_out(&plans, write.note.as_deref(), request)
+        })
+    }
+
+    pub fn gate(&self, views: &[(PathBuf, api::View)]) -> Result<()> {
+        check_count("views", views.len())?;
+        let views = self.views(views)?;
+        self.query(|txn| {
+            views.iter().try_for_each(|(key, token)| {
+                let view = txn.view(key, token)?;
+                let current = look::bytes(&txn.visit(key)?);
+                txn.load_fences(view.reader, key)?;
+                match txn.turn.gate(key, &Basis::View(view)) {
+                    Ok(()) => Ok(()),
+                    Err(denial) => Err(txn.outdated(key, denial, &view, &current)?.into()),
+                }
+            })
+        })
+    }
+
+    /// The gate for a door that has numbers in place of views.
+    pub fn gate_numbered(
+        &self,
+        path: &std::path::Path,
+        version: u64,
+        generation: u64,
+    ) -> Result<()> {
+        let key = self.key(path)?;
+        let basis = Basis::Numbered(Version(version), Generation(generation));
+        self.query(|txn| {
+            txn.visit(&key)?;
+            txn.check_number(&key, Version(version))?;
+            txn.turn.gate(&key, &basis).map_err(|denial| txn.denied(&key, denial))
+        })
+    }
+
+    pub(super) fn views(&self, views: &[(PathBuf, api::View)]) -> Result<Views> {
+        if !views.is_empty() {
+            check_count("views", views.len())?;
+        }
+        views.iter().map(|(path, view)| Ok((self.key(path)?, view.clone()))).collect()
+    }
+
+    fn targets(&self, changes: Vec<Change>) -> Result<Vec<Target>> {
+        let mut targets = Vec::new();
+        let mut keys: Vec<Key> = Vec::new();
+        for change in changes {
+            let renamed_to = match &change.body {
+                Body::RenameTo(to) => Some(self.key(to)?),
+                _ => None,
+            };
+            let target = Target { key: self.key(&change.path)?, renamed_to, change };
+            for key in std::iter::once(&target.key).chain(&target.renamed_to) {
+                if let Some(other) = keys.iter().find(|other| other.overlaps(key)) {
+                    let detail = format!(
+                        "One call cannot change both {} and {}: they overlap.",
+                        other.path, key.path
+                    );
+                    return Err(Refusal::argument(detail).at(&key.path));
+                }
+                keys.push(key.clone());
+            }
+            targets.push(target);
+        }
+        Ok(targets)
+    }
+}
+
+fn check_write(write: &Publish) -> Result<()> {
+    check_length("The note", write.note.as_deref(), limits::NOTE_CHARS)?;
+    check_length("The request_id", write.request_id.as_deref(), limits::REQUEST_ID_CHARS)?;
+    if write.restore.is_none() {
+        check_count("changes", write.changes.len())?;
+    }
+    let (mut bytes, mut edits) = (0, 0);
+    for change in &write.changes {
+        bytes += match &change.body {
+            Body::Text(text) => text.len(),
+            Body::Bytes(bytes) => bytes.len(),
+            Body::Edits(list) => {
+                edits += list.len();
+                check_count("edits", if list.is_empty() { 0 } else { edits })?;
+                list.iter().map(edit_bytes).sum()
+            }
+            Body::Delete | Body::RenameTo(_) | Body::Restore(_) => 0,
+        };
+    }
+    if bytes > limits::REQUEST_BYTES {
+        return Err(Refusal::too_large("The request", limits::REQUEST_BYTES, "bytes"));
+    }
+    Ok(())
+}
+
+/// What a request asks for. Its bases are left out: a retry may have read again meanwhile.
+fn fingerprint(write: &Publish) -> Mark {
+    let edit = |edit: &Edit| match edit {
+        Edit::Replace { old, new } => json!(["replace", old, new]),
+        Edit::Append(text) => json!(["append", text]),
+        Edit::Set { pointer, value } => json!(["set", pointer, value]),
+        Edit::Remove { pointer } => json!(["remove", pointer]),
+    };
+    let changes = write.changes.iter().map(|change| {
+        let body = match &change.body {
+            Body::Text(text) => json!(digest(text.as_bytes())),
+            Body::Bytes(bytes) => json!(digest(bytes)),
+            Body::Edits(edits) => edits.iter().map(edit).collect(),
+            Body::Delete => json!("delete"),
+            Body::RenameTo(to) => json!({ "rename": to.to_string_lossy() }),
+            Body::Restore(version) => json!({ "restore": version }),
+        };
+        json!([change.path.to_string_lossy(), body])
+    });
+    let restore = write.restore.as_ref().map(|(snapshot, _)| snapshot);
+    Mark(digest(&encode(&(changes.collect::<Vec<_>>(), restore))))
+}
+
+fn edit_bytes(edit: &Edit) -> usize {
+    match edit {
+        Edit::Replace { old, new } => old.len() + new.len(),
+        Edit::Append(text) => text.len(),
+        Edit::Set { pointer, value } => pointer.len() + value.to_string().len(),
+        Edit::Remove { pointer } => pointer.len(),
+    }
+}
+
+impl Txn<'_> {
+    fn recall(&mut self, request: Request) -> Result<Option<Vec<Written>>> {
+        self.load_under(&RECEIPTS, &Tag::Receipt.row().number(request.id.0))?;
+        let recalled = self.turn.recall(request.id, request.fingerprint);
+        let answer = recalled.map_err(|denial| self.explain(&Key::root(), denial))?;
+        let answer: Option<Vec<Written>> =
+            answer.map(|answer| serde_json::from_str(answer).map_err(damaged)).transpose()?;
+        // The first call may have died before its files were in place, and they may be stuck.
+        let stuck =
+            |file: &Written| self.turn.state.intents.keys().any(|key| key.path == file.path);
+        match answer.iter().flatten().find(|file| stuck(file)) {
+            Some(file) => Err(Refusal::argument(format!(
+                "{} is recorded but cannot be written yet.",
+                file.path
+            ))
+            .unknown_outcome()),
+            None => Ok(answer),
+        }
+    }
+
+    fn plan_all(&mut self, targets: &[Target], write: &Publish) -> Attempt<Vec<Plan>> {
+        self.reserve_headings(targets.iter().map(|target| &target.key));
+        let mut plans = Vec::new();
+        for Target { key, renamed_to, change } in targets {
+            let mut plan = self.plan(key, change, write)?;
+            let target =
+                renamed_to.as_ref().map(|to| self.plan_target(to, &mut plan)).transpose()?;
+            plans.push(plan);
+            plans.extend(target);
+        }
+        Ok(plans)
+    }
+
+    fn depend(&mut self, key: &Key, token: &api::View) -> Attempt<()> {
+        let view = self.view(key, token)?;
+        let current = look::bytes(&self.visit(key)?);
+        self.load_fences(view.reader, key)?;
+        let Err(denial) = self.turn.depend(key, &view) else { return Ok(()) };
+        let mut refusal = self.outdated(key, denial, &view, &current)?;
+        refusal.detail =
+            refusal.detail.replace("with this view as base", "with this view in depends_on");
+        Err(refusal.into())
+    }
+
+    /// One file is swapped and then recorded: a crash between leaves an unacknowledged change,
+    /// which the next look adopts. Anything more is recorded first, as intents.
+    fn carry_out(
+        &mut self,
+        plans: &[Plan],
+        note: Option<&str>,
+        request: Option<Request>,
+    ) -> Attempt<Vec<Written>> {
+        let all = plans.iter().map(|plan| &plan.landing);
+        let landings: Vec<&Landing> =
+            all.filter(|landing| landing.new_content != landing.old_content).collect();
+        // What a write displaces has to be in the store first.
+        if self.rows.has_pending() && !landings.is_empty() {
+            self.save()?;
+        }
+        let mut routes = self.prepare_all(&landings)?;
+        let swapped = match (&landings[..], &mut routes[..], request) {
+            ([landing], [route], None) => self.swap_unrecorded(landing, route)?,
+            _ => false,
+        };
+        if !swapped {
+            landings.iter().for_each(|landing| self.turn.intend(&landing.key));
+        }
+        let answer: Vec<Written> =
+            plans.iter().map(|plan| self.record(plan, note)).collect::<Result<_>>()?;
+        if let Some(Request { id, fingerprint }) = request {
+            let named = held(&self.engine.shared.identity).is_named();
+            let answer = serde_json::to_string(&answer).map_err(damaged)?;
+            self.turn.remember(id, fingerprint, named, answer.into());
+        }
+        self.past_commit_point = !landings.is_empty();
+        self.save()?;
+        let displaced: Vec<String> = routes.iter().filter_map(Route::staged_name).collect();
+        if !swapped {
+            self.place_all(&landings, routes)?;
+        }
+        // The write is safe. A late edit that cannot be taken in now waits for the next call.
+        displaced.iter().for_each(|name| _ = self.salvage_displaced(name));
+        Ok(answer)
+    }
+
+    /// New files go in before old ones go, so that even outside readers never miss a renamed one.
+    fn place_all(&mut self, landings: &[&Landing], routes: Vec<Route>) -> Attempt<()> {
+        let mut steps: Vec<_> = landings.iter().zip(routes).collect();
+        steps.sort_by_key(|(landing, _)| landing.new.is_none());
+        let mut outcome = Ok(());
+        for (landing, route) in steps {
+            let placed = self.place(landing, route).map_err(Into::into).and_then(|()| {
+                let unfinished = self.turn.state.intents.contains_key(&landing.key);
+                if unfinished { self.reconcile(&landing.key).map(drop) } else { Ok(()) }
+            });
+            outcome = outcome.and(placed);
+        }
+        self.save()?;
+        outcome
+    }
+
+    fn record(&mut self, plan: &Plan, note: Option<&str>) -> Result<Written> {
+        let Plan { landing, action, .. } = plan;
+        let key = &landing.key;
+        let (changed_by, diff) = match &plan.merged_from {
+            Some((version, base)) => (
+                self.changed_by(key, *version)?,
+                self.diff(base, &look::bytes(&landing.old), usize::MAX),
+            ),
+            None => (Vec::new(), None),
+        };
+        let was_handed_over = self.turn.handoff(key).is_some_and(|(_, live)| live);
+        let note = note.or(plan.note.as_deref()).map(Into::into);
+        let version = self.turn.record(key, landing.new_content, *action, note);
+        if version != landing.old_version {
+            let mode = landing.old.as_ref().map(|old| old.mode).or(landing.mode);
+            self.keep_current(key, slice(&landing.new), mode)?;
+            self.seen(key).wrote = Some((version, version));
+        }
+        let merged = plan.merged_from.is_some();
+        let knows = plan.knows.map(|knows| knows.and_changes(!merged || diff.is_some()));
+        let view = knows.map(|knows| {
+            let view = self.turn.read(key, knows);
+            let token = self.show(key, view);
+            let seen = self.seen(key);
+            seen.news = plan.merged_from.as_ref().map(|(base, _)| (*base, landing.old_version));
+            seen.refused = None;
+            token
+        });
+        Ok(Written {
+            path: key.path.to_string(),
+            version: version.0,
+            exists: landing.new.is_some(),
+            partial: knows.is_some_and(|knows| knows != Shown::Whole),
+            handoff: self.handoff(key).filter(|_| was_handed_over),
+            view,
+            merged,
+            changed_by,
+            diff,
+        })
+    }
+}

@@ -1,0 +1,29 @@
+//! The limits that callers can meet. `docs/limits.md` lists them.
+
+use std::time::Duration;
+
+const MIB: usize = 1 << 20;
+
+pub const FILE_BYTES: usize = 8 * MIB;
+pub const REQUEST_BYTES: usize = 12 * MIB;
+/// All the files that one call looks at, together.
+pub const BYTES_PER_CALL: usize = 256 * MIB;
+/// Paths or edits in one call.
+pub const ITEMS_PER_CALL: usize = 1000;
+pub const PATH_BYTES: usize = 1024;
+pub const NOTE_CHARS: usize = 20_000;
+/// The name of an agent or a checkpoint.
+pub const NAME_CHARS: usize = 64;
+pub const REQUEST_ID_CHARS: usize = 200;
+pub const LIVE_SNAPSHOTS: usize = 1000;
+/// One answer of an MCP tool.
+pub const ANSWER_CHARS: usize = 36_000;
+
+pub const LONGEST_WAIT: Duration = Duration::from_secs(240);
+/// How long a call waits for the store's lock before it answers `busy`.
+pub const LOCK_WAIT: Duration = Duration::from_secs(5);
+
+pub const DEFAULT_CLAIM: Duration = Duration::from_secs(1800);
+pub const DEFAULT_SNAPSHOT: Duration = Duration::from_secs(600);
+pub const DEFAULT_WAIT: Duration = Duration::from_secs(60);
+pub const DEFAULT_HISTORY: usize = 30;

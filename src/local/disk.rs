@@ -1,0 +1,262 @@
+//! The files of the workspace, and the staging folder beside the store.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{Access, AtFlags, CWD, FileType, Mode, OFlags, RenameFlags, XattrFlags};
+use rustix::fs::{accessat, mkdirat, openat, renameat_with, statat, unlinkat};
+use rustix::io::Errno;
+
+use super::{StateFolder, attributes, open_writer, paths};
+use crate::api::{Reason, Refusal, Result};
+use crate::seams::{Disk, Found, Place, Swap, Swapped};
+use crate::{limits, protocol::Time, store::time_of};
+
+const STAGE: &str = "stage";
+const SET_ASIDE: &str = "unrecorded";
+/// Only the holder of the write lock stages, so one name serves every file until it is whole.
+const UNFINISHED: &str = "unfinished";
+const ROOT_MARK: &str = "user.writefence.store";
+
+pub struct LocalDisk {
+    folder: StateFolder,
+    stage: PathBuf,
+}
+
+impl LocalDisk {
+    pub fn new(folder: StateFolder) -> Self {
+        Self { stage: folder.join(STAGE), folder }
+    }
+
+    /// Walks down without following links: one that appeared since `resolve` could lead out.
+    /// Returns the deepest folder that exists, and the rest of the path.
+    fn walk<'a>(&self, path: &'a str) -> io::Result<(File, &'a str)> {
+        let (mut folder, mut rest) = (File::open(self.folder.root())?, path);
+        while let Some((name, below)) = rest.split_once('/') {
+            match open_in(&folder, name, OFlags::DIRECTORY) {
+                Ok(next) => (folder, rest) = (next, below),
+                Err(error) if error.kind() == io::ErrorKind::NotFound => break,
+                Err(error) => return Err(error),
+            }
+        }
+        Ok((folder, rest))
+    }
+
+    /// The folder that holds `place`, and the file's name in it.
+    fn locate<'a>(&self, place: Place<'a>) -> io::Result<(File, &'a str)> {
+        match place {
+            Place::Staged(name) => Ok((File::open(&self.stage)?, name)),
+            Place::File(path) => match self.walk(path)? {
+                (_, rest) if rest.contains('/') => Err(io::ErrorKind::NotFound.into()),
+                found => Ok(found),
+            },
+        }
+    }
+
+    fn make_folders<'a>(&self, path: &'a str) -> io::Result<(File, &'a str)> {
+        let (mut folder, mut rest) = self.walk(path)?;
+        while let Some((name, below)) = rest.split_once('/') {
+            match mkdirat(&folder, name, Mode::from_raw_mode(0o777)) {
+                Ok(()) | Err(Errno::EXIST) => folder.sync_all()?,
+                Err(error) => return Err(error.into()),
+            }
+            (folder, rest) = (open_in(&folder, name, OFlags::DIRECTORY)?, below);
+        }
+        Ok((folder, rest))
+    }
+
+    fn open(&self, place: Place<'_>, flags: OFlags) -> io::Result<File> {
+        let (folder, name) = self.locate(place)?;
+        open_in(&folder, name, flags)
+    }
+
+    /// `Err(kind)` inside names a thing that is no regular file.
+    fn read_file(&self, place: Place<'_>) -> io::Result<Result<Found, &'static str>> {
+        let (folder, name) = self.locate(place)?;
+        // Merely opening a FIFO or a device can have effects.
+        let kind = statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW)?.st_mode;
+        match FileType::from_raw_mode(kind) {
+            FileType::RegularFile => {}
+            FileType::Directory => return Ok(Err("a folder")),
+            FileType::Fifo => return Ok(Err("a FIFO")),
+            FileType::Symlink => return Ok(Err("a link that has just appeared")),
+            _ => return Ok(Err("a socket or a device")),
+        }
+        let file = open_in(&folder, name, OFlags::RDONLY)?;
+        let about = file.metadata()?;
+        let most = limits::FILE_BYTES as u64;
+        let mut bytes = Vec::with_capacity(about.len().min(most) as usize + 1);
+        if about.len() > most || file.take(most + 1).read_to_end(&mut bytes)? as u64 > most {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        let mode = about.mode() & attributes::MODE_BITS;
+        Ok(Ok(Found { bytes: bytes.into(), mode, hard_linked: about.nlink() > 1 }))
+    }
+
+    fn write_staged(
+        &self,
+        name: &str,
+        bytes: &[u8],
+        path: &str,
+        mode: Option<u32>,
+    ) -> io::Result<()> {
+        let unfinished = self.folder.join(UNFINISHED);
+        let mut file = File::create_new(&unfinished).or_else(|_| {
+            // A crash left one, or the state folder was removed while a write has to be finished.
+            fs::remove_file(&unfinished).or_else(|_| self.folder.create())?;
+            File::create_new(&unfinished)
+        })?;
+        file.write_all(bytes)?;
+        match self.open(Place::File(path), OFlags::RDONLY) {
+            Ok(old) => attributes::copy(&old, &file)?,
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                attributes::inherit(&self.walk(path)?.0, &file, mode)?;
+            }
+            Err(error) => return Err(error),
+        }
+        file.sync_all()?;
+        self.folder.within(STAGE, || fs::rename(&unfinished, self.stage.join(name)))
+    }
+
+    fn rename(&self, name: &str, path: &str, how: Swap) -> io::Result<()> {
+        let staged = self.stage.join(name);
+        let (folder, file) = match how {
+            Swap::Create => self.make_folders(path)?,
+            Swap::Exchange | Swap::MoveAside => self.locate(Place::File(path))?,
+        };
+        let keep = RenameFlags::NOREPLACE;
+        match how {
+            Swap::Create => Ok(renameat_with(CWD, &staged, &folder, file, keep)?),
+            Swap::Exchange => {
+                Ok(renameat_with(CWD, &staged, &folder, file, RenameFlags::EXCHANGE)?)
+            }
+            Swap::MoveAside => {
+                self.folder.within(STAGE, || Ok(renameat_with(&folder, file, CWD, &staged, keep)?))
+            }
+        }
+    }
+
+    fn write_in_place(&self, path: &str, bytes: Option<&[u8]>) -> io::Result<()> {
+        let (folder, name) = self.make_folders(path)?;
+        if let Some(bytes) = bytes {
+            // Cutting the file last keeps it from ever being seen empty.
+            let mut file = open_in(&folder, name, OFlags::WRONLY | OFlags::CREATE)?;
+            file.write_all(bytes)?;
+            file.set_len(bytes.len() as u64)?;
+            file.sync_all()?;
+        } else {
+            unlinkat(&folder, name, AtFlags::empty())?;
+        }
+        folder.sync_all()
+    }
+}
+
+fn open_in(folder: &File, name: &str, flags: OFlags) -> io::Result<File> {
+    let flags = flags | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    Ok(openat(folder, name, flags, Mode::from_raw_mode(0o666))?.into())
+}
+
+fn cannot_write(path: &str) -> impl Fn(io::Error) -> Refusal {
+    move |error| Refusal::io(format!("write {path}"), error).at(path)
+}
+
+impl Disk for LocalDisk {
+    fn resolve(&self, path: &Path) -> Result<String> {
+        paths::resolve(self.folder.root(), path)
+    }
+
+    fn read(&self, place: Place<'_>) -> Result<Option<Found>> {
+        let (Place::File(path) | Place::Staged(path)) = place;
+        let refusal = match self.read_file(place) {
+            Ok(Ok(found)) => return Ok(Some(found)),
+            Ok(Err(kind)) => {
+                Refusal::new(Reason::InvalidPath, format!("{path} is {kind}, not a file."))
+            }
+            Err(error) => match error.kind() {
+                io::ErrorKind::NotFound => return Ok(None),
+                io::ErrorKind::FileTooLarge => {
+                    Refusal::too_large(path, limits::FILE_BYTES, "bytes")
+                }
+                _ => Refusal::io(format!("read {path}"), error),
+            },
+        };
+        Err(refusal.at(path))
+    }
+
+    fn has_writer(&self, place: Place<'_>) -> bool {
+        self.open(place, OFlags::RDONLY).is_ok_and(|file| open_writer::is_open_for_writing(&file))
+    }
+
+    /// A rename would replace a read-only file without complaint, so the kernel is asked first.
+    fn check_writable(&self, path: &str) -> Result<()> {
+        let (folder, name) = self.walk(path).map_err(cannot_write(path))?;
+        for (name, what) in [(".", "the folder of "), (name, "")] {
+            match accessat(&folder, name, Access::WRITE_OK, AtFlags::EACCESS) {
+                Ok(()) | Err(Errno::NOENT) => {}
+                Err(error) => {
+                    return Err(Refusal::io(format!("write {what}{path}"), error).at(path));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn stage(&self, name: &str, bytes: &[u8], path: &str, mode: Option<u32>) -> Result<()> {
+        self.write_staged(name, bytes, path, mode).map_err(|error| {
+            _ = fs::remove_file(self.folder.join(UNFINISHED));
+            cannot_write(path)(error)
+        })
+    }
+
+    fn swap(&self, name: &str, path: &str, how: Swap) -> Result<Swapped> {
+        let Err(error) = self.rename(name, path, how) else { return Ok(Swapped::Done) };
+        let cannot = [Errno::XDEV, Errno::BUSY, Errno::INVAL, Errno::NOSYS, Errno::NOTSUP];
+        match error.kind() {
+            io::ErrorKind::NotFound | io::ErrorKind::AlreadyExists => Ok(Swapped::Raced),
+            _ if Errno::from_io_error(&error).is_some_and(|code| cannot.contains(&code)) => {
+                Ok(Swapped::Unsupported)
+            }
+            _ => Err(cannot_write(path)(error)),
+        }
+    }
+
+    fn sync_folder_of(&self, path: &str) -> Result<()> {
+        self.walk(path).and_then(|(folder, _)| folder.sync_all()).map_err(cannot_write(path))
+    }
+
+    fn overwrite(&self, path: &str, bytes: Option<&[u8]>) -> Result<()> {
+        self.write_in_place(path, bytes).map_err(cannot_write(path))
+    }
+
+    fn append(&self, path: &str, bytes: &[u8]) -> Result<()> {
+        self.open(Place::File(path), OFlags::WRONLY | OFlags::APPEND)
+            .and_then(|mut file| file.write_all(bytes).and_then(|()| file.sync_data()))
+            .map_err(cannot_write(path))
+    }
+
+    fn staged_names(&self) -> Result<Vec<String>> {
+        let names = self.folder.entries(STAGE).map(|entry| entry.file_name().into_string());
+        Ok(names.flatten().collect())
+    }
+
+    fn staged_stamp(&self, name: &str) -> Option<(u64, Time)> {
+        let file = fs::symlink_metadata(self.stage.join(name)).ok()?;
+        Some((file.len(), time_of(file.modified().ok()?)))
+    }
+
+    fn discard(&self, name: &str) {
+        _ = fs::remove_file(self.stage.join(name));
+    }
+
+    fn set_aside(&self, name: &str) {
+        let kept = self.folder.join(SET_ASIDE).join(name);
+        _ = self.folder.within(SET_ASIDE, || fs::rename(self.stage.join(name), &kept));
+    }
+
+    fn mark_root(&self) -> bool {
+        rustix::fs::setxattr(self.folder.root(), ROOT_MARK, b"1", XattrFlags::CREATE)
+            == Err(Errno::EXIST)
+    }
+}

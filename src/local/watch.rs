@@ -1,0 +1,95 @@
+//! Waking on file system events, with a timer behind them: network mounts send none.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::{Arc, mpsc};
+use std::{fs, thread, time::Duration};
+
+use notify::event::{AccessKind, AccessMode, EventKind};
+use notify::{RecommendedWatcher, RecursiveMode, Watcher};
+
+use super::StateFolder;
+use crate::api::{Cancel, Waker};
+use crate::seams::{Listener, Watch};
+
+const BELL: &str = "bell";
+const SESSIONS: &str = "sessions";
+const LOOK_WITH_EVENTS: Duration = Duration::from_secs(1);
+const LOOK_WITHOUT_EVENTS: Duration = Duration::from_millis(200);
+
+pub struct FolderWatch(pub StateFolder);
+
+struct FolderListener {
+    watcher: Option<RecommendedWatcher>,
+    targets: Vec<PathBuf>,
+    watched: BTreeSet<PathBuf>,
+    hints: mpsc::Receiver<()>,
+    _wake: Arc<Waker>,
+}
+
+impl Watch for FolderWatch {
+    fn listen(&self, paths: &[&str], cancel: &Cancel) -> Box<dyn Listener> {
+        let (sender, hints) = mpsc::sync_channel(1);
+        let wake: Arc<Waker> = Arc::new(move || _ = sender.try_send(()));
+        cancel.on_cancel(&wake);
+        // A dying holder closes its session file, which is an event like any other.
+        let sessions = paths.is_empty().then(|| self.0.join(SESSIONS));
+        let targets: Vec<PathBuf> = match &sessions {
+            Some(sessions) => vec![self.0.join(BELL), sessions.join("any")],
+            None => paths.iter().map(|path| self.0.root().join(path)).collect(),
+        };
+        let (wanted, ring) = (targets.clone(), wake.clone());
+        let matters = move |path: &PathBuf| {
+            wanted.iter().any(|target| target.starts_with(path))
+                || sessions.as_ref().is_some_and(|sessions| path.starts_with(sessions))
+        };
+        let watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
+            let is_hint = |event: notify::Event| {
+                event.need_rescan() || (is_change(event.kind) && event.paths.iter().any(&matters))
+            };
+            if event.map_or(true, is_hint) {
+                ring();
+            }
+        });
+        let (watcher, watched) = (watcher.ok(), BTreeSet::new());
+        let mut listener = FolderListener { watcher, targets, watched, hints, _wake: wake };
+        listener.watch_nearest_folders();
+        Box::new(listener)
+    }
+
+    fn ring(&self) {
+        _ = fs::File::options().append(true).create(true).open(self.0.join(BELL));
+    }
+
+    fn pause(&self, length: Duration) {
+        thread::sleep(length);
+    }
+}
+
+fn is_change(kind: EventKind) -> bool {
+    !kind.is_access() || kind == EventKind::Access(AccessKind::Close(AccessMode::Write))
+}
+
+impl FolderListener {
+    /// Files are replaced by renames, so it is their folders that are watched.
+    fn watch_nearest_folders(&mut self) {
+        let Some(watcher) = &mut self.watcher else { return };
+        let nearest = |target: &PathBuf| {
+            target.ancestors().skip(1).find(|folder| folder.is_dir()).map(PathBuf::from)
+        };
+        let folders: BTreeSet<PathBuf> = self.targets.iter().filter_map(nearest).collect();
+        let mut new = folders.difference(&self.watched);
+        if new.any(|folder| watcher.watch(folder, RecursiveMode::NonRecursive).is_err()) {
+            self.watcher = None;
+        }
+        self.watched = folders;
+    }
+}
+
+impl Listener for FolderListener {
+    fn sleep(&mut self, longest: Duration) {
+        let timer = if self.watcher.is_some() { LOOK_WITH_EVENTS } else { LOOK_WITHOUT_EVENTS };
+        _ = self.hints.recv_timeout(longest.min(timer));
+        self.watch_nearest_folders();
+    }
+}

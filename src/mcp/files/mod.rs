@@ -1,0 +1,84 @@
+//! The `files` toolset.
+
+mod tools;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::{Reply, Toolset, schema::Tool};
+use crate::api::{Cancel, Refusal, Result};
+use crate::calls::{self, Answer, Call};
+use crate::engine::{Engine, not_text};
+use crate::{limits, text};
+
+/// What an answer keeps free for its heading and its notices.
+const FRAME_CHARS: usize = 6000;
+
+pub struct Files {
+    engine: Engine,
+    structured: bool,
+}
+
+impl Files {
+    pub fn new(engine: &Engine, structured: bool) -> Self {
+        Self { engine: engine.with_room(limits::ANSWER_CHARS - FRAME_CHARS), structured }
+    }
+
+    fn run<C: Call + DeserializeOwned>(&self, arguments: Value, cancel: &Cancel) -> Result<Answer> {
+        match calls::parse::<C>(arguments)?.run(&self.engine, cancel)? {
+            // The view still serves to delete or rename the file.
+            Answer::File(file) if file.binary => {
+                let mut refusal = not_text(&file.path);
+                refusal.facts.view = Some(file.view);
+                Err(refusal)
+            }
+            answer => Ok(answer),
+        }
+    }
+
+    fn reply(&self, outcome: &Result<Answer>, cancel: &Cancel) -> Reply {
+        // The answer to a cancelled call is dropped, and notices with it.
+        let mut notices =
+            if cancel.is_cancelled() { Vec::new() } else { self.engine.take_notices() };
+        let (text, untold) = text::render(outcome, notices.clone(), Some(limits::ANSWER_CHARS));
+        notices.truncate(notices.len() - untold.len());
+        self.engine.keep_notices(untold);
+        let fields = self.structured.then(|| Answer::json(outcome, &notices));
+        Reply { texts: vec![text], fields, is_error: outcome.is_err() }
+    }
+}
+
+impl Toolset for Files {
+    fn tools(&self) -> &'static [Tool] {
+        tools::ALL
+    }
+
+    fn instructions(&self) -> &'static str {
+        tools::INSTRUCTIONS
+    }
+
+    fn call(&self, tool: &str, arguments: Value, cancel: &Cancel) -> Reply {
+        let run = match tool {
+            "read" => Self::run::<calls::ReadCall>,
+            "edit" => Self::run::<calls::EditCall>,
+            "commit" => Self::run::<calls::CommitCall>,
+            "publish" => Self::run::<calls::PublishCall>,
+            "reacquire" => Self::run::<calls::ReacquireCall>,
+            "claim" => Self::run::<calls::ClaimCall>,
+            "release" => Self::run::<calls::ReleaseCall>,
+            "transfer" => Self::run::<calls::TransferCall>,
+            "gate" => Self::run::<calls::GateCall>,
+            "snapshot" => Self::run::<calls::SnapshotCall>,
+            "restore" => Self::run::<calls::RestoreCall>,
+            "wait" => Self::run::<calls::WaitCall>,
+            "status" => Self::run::<calls::StatusCall>,
+            "history" => Self::run::<calls::HistoryCall>,
+            _ => return self.refuse(Refusal::argument(format!("There is no tool named {tool}."))),
+        };
+        self.reply(&run(self, arguments, cancel), cancel)
+    }
+
+    fn refuse(&self, refusal: Refusal) -> Reply {
+        self.reply(&Err(refusal), &Cancel::default())
+    }
+}

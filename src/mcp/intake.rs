@@ -1,0 +1,124 @@
+//! Screens incoming lines, so that a call past a limit is refused rather than dropped.
+//!
+//! The transport ignores a line that is too long or too deeply nested, and its client would wait
+//! for ever. Here such a call's arguments are replaced by a marker, and the rest goes through.
+
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+
+use crate::api::{Cancel, Refusal};
+use crate::limits;
+
+/// The only argument of a call that was screened out. No real argument has this name.
+const MARKER: &str = "\u{0}past a limit";
+/// The parser stops at 128 levels, counting those of the message around the arguments.
+const DEEPEST: usize = 126;
+const CHUNK_BYTES: usize = 64 * 1024;
+/// What a message may have beside arguments that just fit.
+const ENVELOPE_BYTES: usize = 64 * 1024;
+
+/// The refusal for arguments that were screened out.
+pub fn refusal(arguments: &serde_json::Value) -> Option<Refusal> {
+    Some(match arguments.get(MARKER)?.as_str() {
+        Some("depth") => Refusal::too_large("The nesting of the request", DEEPEST, "levels"),
+        _ => Refusal::too_large("The request", limits::REQUEST_BYTES, "bytes"),
+    })
+}
+
+/// Cancels `closing` at the end of the input.
+pub fn screened(
+    mut input: impl AsyncRead + Unpin + Send + 'static,
+    closing: Cancel,
+) -> impl AsyncRead {
+    let (mut sink, output) = tokio::io::duplex(CHUNK_BYTES);
+    tokio::spawn(async move {
+        let (mut chunk, mut line) = (vec![0; CHUNK_BYTES], Line::default());
+        'input: while let Ok(length @ 1..) = input.read(&mut chunk).await {
+            for piece in chunk[..length].split_inclusive(|byte| *byte == b'\n') {
+                line.extend(piece);
+                if piece.ends_with(b"\n")
+                    && sink.write_all(&std::mem::take(&mut line).finish()).await.is_err()
+                {
+                    break 'input;
+                }
+            }
+        }
+        _ = sink.write_all(&line.finish()).await;
+        closing.cancel();
+    });
+    output
+}
+
+#[derive(Default)]
+struct Line {
+    kept: Vec<u8>,
+    depth: usize,
+    in_string: bool,
+    after_backslash: bool,
+    /// Where the arguments start in `kept`, while we are inside them.
+    arguments: Option<usize>,
+    dropping: bool,
+}
+
+impl Line {
+    /// The depth of a message's `params`.
+    const PARAMS: usize = 2;
+
+    fn extend(&mut self, bytes: &[u8]) {
+        for &byte in bytes {
+            let was_dropping = self.dropping;
+            self.track(byte);
+            if let Some(start) = self.arguments.filter(|_| !self.dropping) {
+                if self.depth > DEEPEST {
+                    self.screen_out(start, "depth");
+                } else if self.kept.len() - start >= limits::REQUEST_BYTES {
+                    self.screen_out(start, "size");
+                }
+            }
+            if !was_dropping
+                && !self.dropping
+                && self.kept.len() < limits::REQUEST_BYTES + ENVELOPE_BYTES
+            {
+                self.kept.push(byte);
+            }
+        }
+    }
+
+    fn track(&mut self, byte: u8) {
+        match (self.in_string, byte) {
+            (true, _) if self.after_backslash => self.after_backslash = false,
+            (true, b'\\') => self.after_backslash = true,
+            (_, b'"') => self.in_string = !self.in_string,
+            (false, b'{' | b'[') => {
+                if self.depth == Self::PARAMS && self.names_arguments() {
+                    self.arguments = Some(self.kept.len());
+                }
+                self.depth += 1;
+            }
+            (false, b'}' | b']') => {
+                self.depth = self.depth.saturating_sub(1);
+                if self.depth == Self::PARAMS {
+                    (self.arguments, self.dropping) = (None, false);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn names_arguments(&self) -> bool {
+        let name = self.kept.trim_ascii_end().strip_suffix(b":");
+        name.is_some_and(|name| name.trim_ascii_end().ends_with(b"\"arguments\""))
+    }
+
+    fn screen_out(&mut self, start: usize, limit: &str) {
+        self.kept.truncate(start);
+        self.kept.extend(serde_json::json!({ MARKER: limit }).to_string().bytes());
+        self.dropping = true;
+    }
+
+    fn finish(mut self) -> Vec<u8> {
+        if !self.kept.is_empty() && !self.kept.ends_with(b"\n") {
+            self.kept.push(b'\n');
+        }
+        self.kept
+    }
+}

@@ -1,0 +1,76 @@
+//! The MCP door: tools and resources on standard input and output.
+
+mod files;
+mod intake;
+mod resources;
+mod schema;
+mod server;
+mod swg;
+
+use std::path::PathBuf;
+
+use rmcp::ServiceExt;
+use rmcp::service::ServerInitializeError;
+use serde_json::Value;
+
+use crate::api::{Cancel, Reason, Refusal, Result};
+use crate::engine::Engine;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum ToolsetName {
+    /// Guarded reads, edits, claims and history.
+    Files,
+    /// The tools of agent-coherence's stale-write-guard-fs.
+    Swg,
+    /// Every toolset.
+    All,
+}
+
+pub struct Options {
+    pub root: PathBuf,
+    pub toolsets: Vec<ToolsetName>,
+    pub structured: bool,
+    /// The value of `SWG_MANAGED`.
+    pub managed: String,
+}
+
+/// A tool's answer, before it is put into the protocol's terms.
+struct Reply {
+    texts: Vec<String>,
+    fields: Option<Value>,
+    is_error: bool,
+}
+
+/// A group of tools. It translates calls for the engine, and decides nothing.
+trait Toolset: Send + Sync {
+    fn tools(&self) -> &'static [schema::Tool];
+    /// A few sentences that teach a model the loop.
+    fn instructions(&self) -> &'static str;
+    fn call(&self, tool: &str, arguments: Value, cancel: &Cancel) -> Reply;
+    fn refuse(&self, refusal: Refusal) -> Reply;
+}
+
+/// Serves until the client closes its end.
+pub fn serve(engine: Engine, options: &Options) -> Result<()> {
+    let failed = |error: &dyn std::fmt::Display| {
+        Refusal::new(Reason::IoError, format!("The MCP session failed: {error}."))
+    };
+    let closing = Cancel::default();
+    let server = server::Server::new(engine, options, &closing)?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .map_err(|error| failed(&error))?;
+    let served = runtime.block_on(async {
+        let (input, output) = rmcp::transport::io::stdio_pipes();
+        match server.serve((intake::screened(input, closing), output)).await {
+            Ok(running) => running.waiting().await.map(drop).map_err(|error| failed(&error)),
+            // A client may ask what we offer and leave.
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(error) => Err(failed(&error)),
+        }
+    });
+    // A read of standard input cannot be interrupted, so threads are not waited for.
+    runtime.shutdown_timeout(std::time::Duration::from_millis(100));
+    served
+}

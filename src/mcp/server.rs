@@ -1,0 +1,268 @@
+//! The protocol handler: routes calls to toolsets, off the async thread.
+
+use std::sync::Arc;
+
+use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock};
+use rmcp::model::{Implementation, ListResourceTemplatesResult, ListResourcesResult};
+use rmcp::model::{ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams};
+use rmcp::model::{ReadResourceResponse, ServerCapabilities, ServerConfig};
+use rmcp::model::{SubscribeRequestParams, SubscriptionFilter, UnsubscribeRequestParams};
+use rmcp::service::{RequestContext, SubscriptionContext};
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+use serde_json::Value;
+use tokio::sync::Semaphore;
+
+use super::resources::Resources;
+use super::{Options, Reply, Toolset, ToolsetName, files::Files, intake, swg::Swg};
+use crate::api::{Cancel, Reason, Refusal, Result, Waker};
+use crate::engine::Engine;
+
+/// Calls that run at once, each on a thread. Waits are counted apart, so they starve no write.
+const RUNNING_CALLS: usize = 32;
+const RUNNING_WAITS: usize = 64;
+/// Calls that run or queue. One more is refused as `busy`.
+const CALLS_IN_FLIGHT: usize = 1024;
+
+type Context = RequestContext<RoleServer>;
+
+pub struct Server {
+    toolsets: Vec<Arc<dyn Toolset>>,
+    resources: Option<Resources>,
+    closing: Cancel,
+    in_flight: Semaphore,
+    running: Semaphore,
+    waiting: Semaphore,
+}
+
+impl Server {
+    pub fn new(engine: Engine, options: &Options, closing: &Cancel) -> Result<Self> {
+        let chosen =
+            |name| options.toolsets.contains(&name) || options.toolsets.contains(&ToolsetName::All);
+        let mut toolsets: Vec<Arc<dyn Toolset>> = Vec::new();
+        if chosen(ToolsetName::Files) {
+            toolsets.push(Arc::new(Files::new(&engine, options.structured)));
+        }
+        if chosen(ToolsetName::Swg) {
+            toolsets.push(Arc::new(Swg::new(&engine, &options.managed)?));
+        }
+        let resources =
+            chosen(ToolsetName::Files).then(|| Resources::new(engine, &options.root, closing));
+        Ok(Self::of(toolsets, resources, closing))
+    }
+
+    fn of(toolsets: Vec<Arc<dyn Toolset>>, resources: Option<Resources>, closing: &Cancel) -> Self {
+        Self {
+            toolsets,
+            resources,
+            closing: closing.clone(),
+            in_flight: Semaphore::new(CALLS_IN_FLIGHT),
+            running: Semaphore::new(RUNNING_CALLS),
+            waiting: Semaphore::new(RUNNING_WAITS),
+        }
+    }
+
+    async fn run(
+        &self,
+        toolset: &Arc<dyn Toolset>,
+        tool: String,
+        arguments: Value,
+        cancelled: impl Future<Output = ()>,
+    ) -> Reply {
+        let busy = || {
+            toolset.refuse(Refusal::new(
+                Reason::Busy,
+                "Too many calls are under way. Wait for some answers.",
+            ))
+        };
+        if let Some(refusal) = intake::refusal(&arguments) {
+            return toolset.refuse(refusal);
+        }
+        let Ok(_counted) = self.in_flight.try_acquire() else { return busy() };
+        let waits = tool == "wait"
+            || arguments["wait_seconds"].as_f64().is_some_and(|seconds| seconds > 0.0);
+        let turn =
+            if waits { self.waiting.try_acquire().ok() } else { self.running.acquire().await.ok() };
+        let Some(_turn) = turn else { return busy() };
+        let (cancel, _link) = linked(&self.closing);
+        let mut work = tokio::task::spawn_blocking({
+            let (toolset, cancel) = (toolset.clone(), cancel.clone());
+            move || toolset.call(&tool, arguments, &cancel)
+        });
+        let reply = tokio::select! {
+            reply = &mut work => reply,
+            () = cancelled => {
+                cancel.cancel();
+                work.await
+            }
+        };
+        reply.unwrap_or_else(|panic| {
+            let detail = format!(
+                "writefence hit a bug ({panic}). Read to see whether the call took effect."
+            );
+            toolset.refuse(Refusal::new(Reason::OutcomeUnknown, detail))
+        })
+    }
+
+    fn resources(&self) -> Result<&Resources, ErrorData> {
+        let absent = || {
+            ErrorData::new(
+                rmcp::model::ErrorCode::METHOD_NOT_FOUND,
+                "Resources come with the files toolset.",
+                None,
+            )
+        };
+        self.resources.as_ref().ok_or_else(absent)
+    }
+}
+
+/// A switch of its own that `parent` also throws, for as long as the link is kept.
+pub fn linked(parent: &Cancel) -> (Cancel, Arc<Waker>) {
+    let cancel = Cancel::default();
+    let child = cancel.clone();
+    let link: Arc<Waker> = Arc::new(move || child.cancel());
+    parent.on_cancel(&link);
+    if parent.is_cancelled() {
+        cancel.cancel();
+    }
+    (cancel, link)
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        let tools = ServerCapabilities::builder().enable_tools();
+        let capabilities = match self.resources {
+            Some(_) => tools.enable_resources().enable_resources_subscribe().build(),
+            None => tools.build(),
+        };
+        let instructions: Vec<&str> =
+            self.toolsets.iter().map(|toolset| toolset.instructions()).collect();
+        ServerConfig::new(capabilities)
+            .with_server_info(Implementation::new(
+                env!("CARGO_PKG_NAME"),
+                env!("CARGO_PKG_VERSION"),
+            ))
+            .with_instructions(instructions.join("\n\n"))
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: Context,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let tools = self.toolsets.iter().flat_map(|toolset| toolset.tools());
+        Ok(ListToolsResult::with_all_items(tools.map(super::schema::Tool::described).collect()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: Context,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let has_it = |toolset: &&Arc<dyn Toolset>| {
+            toolset.tools().iter().any(|tool| tool.name == request.name)
+        };
+        let unknown = || {
+            ErrorData::invalid_params(format!("There is no tool named {:?}.", request.name), None)
+        };
+        let toolset = self.toolsets.iter().find(has_it).ok_or_else(unknown)?;
+        let arguments = request.arguments.unwrap_or_default().into();
+        let reply = self.run(toolset, request.name.into(), arguments, context.ct.cancelled()).await;
+        let content = reply.texts.into_iter().map(ContentBlock::text).collect();
+        let mut result = if reply.is_error {
+            CallToolResult::error(content)
+        } else {
+            CallToolResult::success(content)
+        };
+        result.structured_content = reply.fields;
+        Ok(result.into())
+    }
+
+    async fn list_resources(
+        &self,
+        request: Option<PaginatedRequestParams>,
+        _: Context,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        self.resources()?.list(request.and_then(|request| request.cursor)).await
+    }
+
+    async fn list_resource_templates(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: Context,
+    ) -> Result<ListResourceTemplatesResult, ErrorData> {
+        Ok(self.resources()?.templates())
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        _: Context,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        Ok(self.resources()?.read(request.uri).await?.into())
+    }
+
+    fn accepted_subscription_filter(
+        &self,
+        requested: &SubscriptionFilter,
+    ) -> Option<SubscriptionFilter> {
+        self.resources.as_ref().map(|resources| resources.accepted(requested))
+    }
+
+    async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
+        self.resources()?.listen(context).await
+    }
+
+    async fn subscribe(
+        &self,
+        request: SubscribeRequestParams,
+        context: Context,
+    ) -> Result<(), ErrorData> {
+        self.resources()?.subscribe(request.uri, context.peer).await
+    }
+
+    async fn unsubscribe(
+        &self,
+        request: UnsubscribeRequestParams,
+        _: Context,
+    ) -> Result<(), ErrorData> {
+        self.resources()?.unsubscribe(&request.uri);
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Faulty;
+
+    impl Toolset for Faulty {
+        fn tools(&self) -> &'static [crate::mcp::schema::Tool] {
+            &[]
+        }
+
+        fn instructions(&self) -> &'static str {
+            ""
+        }
+
+        fn call(&self, tool: &str, _: Value, _: &Cancel) -> Reply {
+            assert_ne!(tool, "broken");
+            Reply { texts: vec!["fine".into()], fields: None, is_error: false }
+        }
+
+        fn refuse(&self, refusal: Refusal) -> Reply {
+            Reply { texts: vec![refusal.to_string()], fields: None, is_error: true }
+        }
+    }
+
+    #[tokio::test]
+    async fn a_panic_in_a_handler_is_answered_and_the_server_goes_on() {
+        let toolset: Arc<dyn Toolset> = Arc::new(Faulty);
+        let server = Server::of(vec![toolset.clone()], None, &Cancel::default());
+        let call =
+            |tool: &str| server.run(&toolset, tool.into(), Value::Null, std::future::pending());
+        let reply = call("broken").await;
+        assert!(reply.is_error && reply.texts[0].starts_with("outcome_unknown"));
+        assert_eq!(call("sound").await.texts, ["fine"]);
+    }
+}

@@ -1,0 +1,142 @@
+//! The engine's only ways to the world. Models and fault tests put their own parts behind them.
+
+use std::{ops::Range, path::Path, sync::Arc, time::Duration};
+
+use crate::api::{Cancel, Result};
+use crate::protocol::{Agent, SessionId, Time};
+
+pub struct Seams {
+    pub store: Box<dyn Store>,
+    pub disk: Box<dyn Disk>,
+    pub notes: Box<dyn Notes>,
+    pub presence: Box<dyn Presence>,
+    pub watch: Box<dyn Watch>,
+}
+
+pub trait Clock: Send + Sync {
+    fn now(&self) -> Time;
+}
+
+/// Ordered bytes under ordered keys. It loads and saves, and decides nothing.
+pub trait Store: Send + Sync {
+    /// A consistent view that blocks nobody.
+    fn snapshot(&self) -> Result<Box<dyn Records>>;
+    /// The workspace's one write lock, held until the writer is dropped.
+    fn lock(&self, wait: Duration) -> Result<Box<dyn Writer>>;
+    /// Gives free space back to the file system, if it can.
+    fn compact(&self) {}
+}
+
+pub type Row = (Vec<u8>, Vec<u8>);
+/// A key with its new value, or with `None` to delete it.
+pub type Batch = Vec<(Vec<u8>, Option<Vec<u8>>)>;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    Ascending,
+    Descending,
+}
+
+pub trait Records {
+    /// Time comes from the store, so that all its users agree on deadlines.
+    fn now(&self) -> Time;
+    fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>>;
+    fn scan(&self, keys: Range<&[u8]>, order: Order, limit: usize) -> Result<Vec<Row>>;
+}
+
+pub trait Writer: Records {
+    /// Saves all of `batch` or none, durably, and keeps the lock. After an error, either may hold.
+    fn commit(&mut self, batch: Batch) -> Result<()>;
+}
+
+/// A file of the workspace by its canonical path, or one in the staging folder by its name.
+#[derive(Clone, Copy, Debug)]
+pub enum Place<'a> {
+    File(&'a str),
+    Staged(&'a str),
+}
+
+#[derive(Clone, Debug)]
+pub struct Found {
+    pub bytes: Arc<Vec<u8>>,
+    pub mode: u32,
+    /// Replacing the file would cut it off from its other names.
+    pub hard_linked: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Swap {
+    Create,
+    Exchange,
+    MoveAside,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Swapped {
+    Done,
+    /// The file appeared or vanished since it was last seen. Nothing was changed.
+    Raced,
+    /// This file system or mount cannot do it. Nothing was changed.
+    Unsupported,
+}
+
+pub trait Disk: Send + Sync {
+    /// The one canonical spelling of `path`, which lies inside the root.
+    fn resolve(&self, path: &Path) -> Result<String>;
+    fn read(&self, place: Place<'_>) -> Result<Option<Found>>;
+    /// Whether some program is known to have the file open for writing.
+    fn has_writer(&self, place: Place<'_>) -> bool;
+    fn check_writable(&self, path: &str) -> Result<()>;
+    /// Syncs `bytes` under `name`, with the attributes of the file at `path`, or else `mode`.
+    fn stage(&self, name: &str, bytes: &[u8], path: &str, mode: Option<u32>) -> Result<()>;
+    /// One atomic step between a staged name and a path. It is not yet synced.
+    fn swap(&self, name: &str, path: &str, how: Swap) -> Result<Swapped>;
+    fn sync_folder_of(&self, path: &str) -> Result<()>;
+    /// Writes, creates or removes the file in place, and syncs it. A crash can tear this.
+    fn overwrite(&self, path: &str, bytes: Option<&[u8]>) -> Result<()>;
+    fn append(&self, path: &str, bytes: &[u8]) -> Result<()>;
+    fn staged_names(&self) -> Result<Vec<String>>;
+    /// The size of a staged file, and when it was last written.
+    fn staged_stamp(&self, name: &str) -> Option<(u64, Time)>;
+    fn discard(&self, name: &str);
+    /// Moves a staged file that cannot be recorded to where a person can find it.
+    fn set_aside(&self, name: &str);
+    /// Marks the root as having a store, and says whether it had one before.
+    fn mark_root(&self) -> bool;
+}
+
+/// Unsynced scraps. Losing one can cost a refusal or a line of history, never a write.
+pub trait Notes: Send + Sync {
+    fn get(&self, topic: &str, name: &str) -> Option<Vec<u8>>;
+    fn put(&self, topic: &str, name: &str, note: &[u8]);
+    fn all(&self, topic: &str) -> Vec<Vec<u8>>;
+    fn drop_older(&self, age: Duration);
+    /// Adds a line to the spool, and returns the spool's size.
+    fn spool(&self, line: &[u8]) -> u64;
+    fn is_spool_empty(&self) -> bool;
+    fn drain_spool(&self) -> Vec<u8>;
+}
+
+/// Who is running.
+pub trait Presence: Send + Sync {
+    /// Holds `name` and `session` for the life of this value. False if the name is in use.
+    fn attend(&self, name: &Agent, session: SessionId) -> Result<bool>;
+    fn is_dead(&self, session: SessionId) -> bool;
+    fn agents(&self) -> Vec<Agent>;
+    /// Clears away what dead processes left.
+    fn tidy(&self) {}
+}
+
+/// Hints that something may have changed. A sleeper always looks for itself.
+pub trait Watch: Send + Sync {
+    /// Starts to listen for changes to these files, or with none, for claims that end.
+    fn listen(&self, paths: &[&str], cancel: &Cancel) -> Box<dyn Listener>;
+    /// A claim has ended.
+    fn ring(&self);
+    fn pause(&self, length: Duration);
+}
+
+pub trait Listener {
+    /// Returns at a hint that came since the last return, at cancellation, or after `longest`.
+    fn sleep(&mut self, longest: Duration);
+}

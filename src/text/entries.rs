@@ -1,0 +1,216 @@
+//! The wording of each kind of answer.
+
+use super::{Body, Entry, clipped, quoted, sentence};
+use crate::api::{Event, File, FileStatus, Handoff, Held, Holder, Page, Refusal, Result};
+use crate::api::{Snapshot, Status, View, Written};
+use crate::calls::Answer;
+
+/// How much of a purpose or a note a capped answer shows in a list.
+const REMARK_CHARS: usize = 400;
+const REFUSAL_DETAIL_CHARS: usize = 2000;
+const NAMES_SHOWN: usize = 8;
+const AGENTS_SHOWN: usize = 200;
+
+struct Words {
+    remark_chars: usize,
+}
+
+pub(super) fn of(outcome: &Result<Answer>, capped: bool) -> Vec<Entry<'_>> {
+    let words = Words { remark_chars: if capped { REMARK_CHARS } else { usize::MAX } };
+    let line = |line: &str| vec![line.to_owned().into()];
+    match outcome {
+        Err(refusal) => vec![words.refusal(refusal)],
+        Ok(Answer::File(file)) => vec![words.file(file)],
+        Ok(Answer::Changed(files)) if files.is_empty() => line("Nothing changed."),
+        Ok(Answer::Files(files) | Answer::Changed(files)) => {
+            files.iter().map(|file| words.file(file)).collect()
+        }
+        Ok(Answer::Written(file)) => vec![written(file)],
+        Ok(Answer::Published(files)) if files.is_empty() => line("Every file already holds that."),
+        Ok(Answer::Published(files)) => files.iter().map(written).collect(),
+        Ok(Answer::Granted(claims)) => claims.iter().map(|claim| granted(claim).into()).collect(),
+        Ok(Answer::Released(paths)) if paths.is_empty() => line("No claim to release."),
+        Ok(Answer::Released(paths)) => {
+            paths.iter().map(|path| format!("released {path}").into()).collect()
+        }
+        Ok(Answer::Transferred(handoffs)) => {
+            handoffs.iter().map(|handoff| words.handoff(handoff).into()).collect()
+        }
+        Ok(Answer::Proceed) => line("proceed"),
+        Ok(Answer::Snapshot(taken)) => snapshot(taken),
+        Ok(Answer::Dropped(taken)) => line(&format!("dropped {}", taken.snapshot)),
+        Ok(Answer::Status(status)) => words.status(status),
+        Ok(Answer::History(events)) if events.is_empty() => line("No events."),
+        Ok(Answer::History(events)) => {
+            events.iter().map(|event| words.event(event).into()).collect()
+        }
+        Ok(Answer::Diff(diff)) => line(diff.strip_suffix('\n').unwrap_or(diff)),
+        Ok(Answer::Removed(removed)) => {
+            line(&format!("removed {} versions and {} events", removed.versions, removed.events))
+        }
+    }
+}
+
+impl Words {
+    fn remark(&self, text: Option<&str>) -> String {
+        text.map(|text| format!(" {}", quoted(&clipped(text, self.remark_chars))))
+            .unwrap_or_default()
+    }
+
+    fn holder(&self, holder: &Holder) -> String {
+        let how = holder
+            .offered_by
+            .as_ref()
+            .map_or("held by".into(), |giver| format!("offered by {giver} to"));
+        let purpose = self.remark(holder.purpose.as_deref());
+        format!("{how} {}{purpose}, {} s left", holder.held_by, holder.expires_in_seconds)
+    }
+
+    fn refusal<'a>(&self, refusal: &'a Refusal) -> Entry<'a> {
+        let facts = &refusal.facts;
+        let detail = sentence(&clipped(&refusal.detail, REFUSAL_DETAIL_CHARS));
+        let mut lines = vec![format!("{}: {detail}", refusal.reason)];
+        if !facts.changed_by.is_empty() {
+            let version = facts.current_version.map(|version| format!(", now version {version}"));
+            lines.push(format!(
+                "changed by {}{}",
+                names(&facts.changed_by, NAMES_SHOWN),
+                version.unwrap_or_default()
+            ));
+        }
+        lines.extend(facts.holder.as_ref().map(|holder| self.holder(holder)));
+        let retryable = if refusal.is_retryable() { " (retryable)" } else { "" };
+        lines.push(format!("recover: {}{retryable}", refusal.recover()));
+        lines.extend(facts.view.as_ref().map(|view| view_line(view, false)));
+        let path = facts.path.as_deref().unwrap_or_default();
+        Entry {
+            heading: lines.join("\n"),
+            body: facts.diff.as_deref().map(|text| Body { path, text }),
+        }
+    }
+
+    fn file<'a>(&self, file: &'a File) -> Entry<'a> {
+        let mut facts = vec![match file.exists {
+            true => format!("{} version {}", file.path, file.version),
+            false => format!("{} does not exist", file.path),
+        }];
+        facts.extend(file.unchanged.then(|| "unchanged".into()));
+        facts.extend(file.binary.then(|| "not text".into()));
+        facts.extend(
+            (file.content.as_deref() == Some("") && file.page.is_none()).then(|| "empty".into()),
+        );
+        if !file.changed_by.is_empty() {
+            facts.push(format!("changed by {}", names(&file.changed_by, NAMES_SHOWN)));
+        }
+        facts.extend(file.diff.as_ref().map(|_| "diff below".into()));
+        facts.extend(file.page.map(|shown| page(shown, file.partial)));
+        facts.extend(
+            file.claimed.map(|claimed| if claimed { "claimed" } else { "not claimed" }.into()),
+        );
+        facts.extend(file.holder.as_ref().map(|holder| self.holder(holder)));
+        let text = file.content.as_deref().or(file.diff.as_deref());
+        Entry {
+            heading: format!("{}\n{}", facts.join(", "), view_line(&file.view, file.partial)),
+            body: text.filter(|text| !text.is_empty()).map(|text| Body { path: &file.path, text }),
+        }
+    }
+
+    fn handoff(&self, handoff: &Handoff) -> String {
+        let Handoff { path, state, giver, successor, note, .. } = handoff;
+        format!("{path}: {state}, from {giver} to {successor}{}", self.remark(note.as_deref()))
+    }
+
+    fn status<'a>(&self, status: &Status) -> Vec<Entry<'a>> {
+        let agents = if status.agents.is_empty() {
+            "none".into()
+        } else {
+            names(&status.agents, AGENTS_SHOWN)
+        };
+        let mut lines = vec![format!("me: {}", status.me), format!("agents: {agents}")];
+        lines.extend(status.files.iter().map(file_status));
+        lines.extend(status.claims.is_empty().then(|| "claims: none".into()));
+        lines.extend(
+            status
+                .claims
+                .iter()
+                .map(|claim| format!("{} {}", claim.path, self.holder(&claim.holder))),
+        );
+        lines.extend(status.checkpoints.iter().map(|name| format!("checkpoint: {name}")));
+        lines.into_iter().map(Into::into).collect()
+    }
+
+    fn event(&self, event: &Event) -> String {
+        let Event { id, time, action, agent, path, .. } = event;
+        let version =
+            event.version.map(|version| format!(" version {version}")).unwrap_or_default();
+        let reason = event.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
+        format!(
+            "#{id} {time} {agent} {action} {path}{version}{reason}{}",
+            self.remark(event.note.as_deref())
+        )
+    }
+}
+
+fn names(names: &[String], most: usize) -> String {
+    match names.split_at_checked(most) {
+        Some((first, rest)) if !rest.is_empty() => {
+            format!("{} and {} more", first.join(", "), rest.len())
+        }
+        _ => names.join(", "),
+    }
+}
+
+fn view_line(view: &View, partial: bool) -> String {
+    format!(
+        "view: {view}{}",
+        if partial { " (partial: good for edit, not for commit)" } else { "" }
+    )
+}
+
+fn page(Page { first_line, last_line, total_lines }: Page, partial: bool) -> String {
+    let shown = match first_line <= last_line {
+        true => format!("lines {first_line}-{last_line} of {total_lines}"),
+        false => format!("none of its {total_lines} lines shown"),
+    };
+    if partial { shown + " (to read on, pass this view as have)" } else { shown }
+}
+
+fn written(file: &Written) -> Entry<'_> {
+    let done = if file.exists { "wrote" } else { "removed" };
+    let mut heading = format!("{done} {} version {}", file.path, file.version);
+    if file.merged {
+        let shown = if file.diff.is_some() { "diff below" } else { "too long to show" };
+        heading +=
+            &format!(", merged with changes by {} ({shown})", names(&file.changed_by, NAMES_SHOWN));
+    }
+    if let Some(view) = &file.view {
+        heading += &format!("\n{}", view_line(view, file.partial));
+    }
+    Entry { heading, body: file.diff.as_deref().map(|text| Body { path: &file.path, text }) }
+}
+
+fn granted(claim: &Held) -> String {
+    format!(
+        "granted {} to {} for {} s",
+        claim.path, claim.holder.held_by, claim.holder.expires_in_seconds
+    )
+}
+
+fn snapshot<'a>(snapshot: &Snapshot) -> Vec<Entry<'a>> {
+    let life = snapshot
+        .expires_in_seconds
+        .map_or("until dropped".into(), |seconds| format!("for {seconds} s"));
+    let cut = snapshot.cut.iter().map(|file| format!("{} version {}", file.path, file.version));
+    std::iter::once(format!("snapshot: {}\nkept {life}", snapshot.snapshot))
+        .chain(cut)
+        .map(Into::into)
+        .collect()
+}
+
+fn file_status(file: &FileStatus) -> String {
+    let states = file.states.iter().map(|(agent, state)| format!("{agent} {state}"));
+    let standing =
+        if file.exists { format!("version {}", file.version) } else { "no such file".into() };
+    let facts: Vec<String> = std::iter::once(standing).chain(states).collect();
+    format!("{}: {}", file.path, names(&facts, AGENTS_SHOWN))
+}
