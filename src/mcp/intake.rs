@@ -1,7 +1,8 @@
-//! Screens incoming lines, so that a call past a limit is refused rather than dropped.
+//! Screens incoming lines, so that a call that cannot be taken is refused rather than dropped.
 //!
-//! The transport ignores a line that is too long or too deeply nested, and its client would wait
-//! for ever. Here such a call's arguments are replaced by a marker, and the rest goes through.
+//! The transport ignores a line that is too long, is nested too deeply or does not parse, and its
+//! client would wait for ever. Here such a call's arguments are replaced by a marker, and the rest
+//! goes through.
 
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
@@ -9,7 +10,7 @@ use crate::api::{Cancel, Refusal};
 use crate::limits;
 
 /// The only argument of a call that was screened out. No real argument has this name.
-const MARKER: &str = "\u{0}past a limit";
+const MARKER: &str = "\u{0}screened out";
 /// The parser stops at 128 levels, counting those of the message around the arguments.
 const DEEPEST: usize = 126;
 const CHUNK_BYTES: usize = 64 * 1024;
@@ -18,9 +19,10 @@ const ENVELOPE_BYTES: usize = 64 * 1024;
 
 /// The refusal for arguments that were screened out.
 pub fn refusal(arguments: &serde_json::Value) -> Option<Refusal> {
-    Some(match arguments.get(MARKER)?.as_str() {
-        Some("depth") => Refusal::too_large("The nesting of the request", DEEPEST, "levels"),
-        _ => Refusal::too_large("The request", limits::REQUEST_BYTES, "bytes"),
+    Some(match arguments.get(MARKER)?.as_str()? {
+        "depth" => Refusal::too_large("The nesting of the request", DEEPEST, "levels"),
+        "size" => Refusal::too_large("The request", limits::REQUEST_BYTES, "bytes"),
+        cause => Refusal::argument(format!("The arguments are not valid JSON in UTF-8: {cause}.")),
     })
 }
 
@@ -65,7 +67,7 @@ impl Line {
 
     fn extend(&mut self, bytes: &[u8]) {
         for &byte in bytes {
-            let was_dropping = self.dropping;
+            let (was_dropping, was_inside) = (self.dropping, self.arguments);
             self.track(byte);
             if let Some(start) = self.arguments.filter(|_| !self.dropping) {
                 if self.depth > DEEPEST {
@@ -79,7 +81,17 @@ impl Line {
                 && self.kept.len() < limits::REQUEST_BYTES + ENVELOPE_BYTES
             {
                 self.kept.push(byte);
+                if let Some(start) = was_inside.filter(|_| self.arguments.is_none()) {
+                    self.check_syntax(start);
+                }
             }
+        }
+    }
+
+    /// Hosts do send what is not Unicode: cutting a JavaScript string can leave half an emoji.
+    fn check_syntax(&mut self, start: usize) {
+        if let Err(error) = serde_json::from_slice::<serde_json::Value>(&self.kept[start..]) {
+            self.replace_arguments(start, &error.to_string());
         }
     }
 
@@ -110,9 +122,13 @@ impl Line {
     }
 
     fn screen_out(&mut self, start: usize, limit: &str) {
-        self.kept.truncate(start);
-        self.kept.extend(serde_json::json!({ MARKER: limit }).to_string().bytes());
+        self.replace_arguments(start, limit);
         self.dropping = true;
+    }
+
+    fn replace_arguments(&mut self, start: usize, cause: &str) {
+        self.kept.truncate(start);
+        self.kept.extend(serde_json::json!({ MARKER: cause }).to_string().bytes());
     }
 
     fn finish(mut self) -> Vec<u8> {
