@@ -10,12 +10,12 @@ use rmcp::model::{SubscribeRequestParams, SubscriptionFilter, UnsubscribeRequest
 use rmcp::service::{RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::Value;
-use tokio::sync::Semaphore;
+use tokio::sync::{Mutex, Semaphore};
 
-use super::resources::Resources;
 use super::{Options, Reply, Toolset, ToolsetName, files::Files, intake, swg::Swg};
+use super::{resources::Resources, schema::Effect};
 use crate::api::{Cancel, Reason, Refusal, Result, Waker};
-use crate::engine::Engine;
+use crate::{engine::Engine, limits};
 
 /// Calls that run at once, each on a thread. Waits are counted apart, so they starve no write.
 const RUNNING_CALLS: usize = 32;
@@ -32,6 +32,8 @@ pub struct Server {
     in_flight: Semaphore,
     running: Semaphore,
     waiting: Semaphore,
+    /// Fair, so changes that are sent without waiting for answers land in the order sent.
+    changing: Mutex<()>,
 }
 
 impl Server {
@@ -58,6 +60,7 @@ impl Server {
             in_flight: Semaphore::new(CALLS_IN_FLIGHT),
             running: Semaphore::new(RUNNING_CALLS),
             waiting: Semaphore::new(RUNNING_WAITS),
+            changing: Mutex::new(()),
         }
     }
 
@@ -80,6 +83,13 @@ impl Server {
         let Ok(_counted) = self.in_flight.try_acquire() else { return busy() };
         let waits = tool == "wait"
             || arguments["wait_seconds"].as_f64().is_some_and(|seconds| seconds > 0.0);
+        let changes =
+            toolset.tools().iter().any(|it| it.name == tool && it.effect != Effect::ReadsOnly);
+        // Behind a stuck lock each call takes its full wait, and those must not add up.
+        let _place = match changes && !waits {
+            true => tokio::time::timeout(limits::LOCK_WAIT, self.changing.lock()).await.ok(),
+            false => None,
+        };
         let turn =
             if waits { self.waiting.try_acquire().ok() } else { self.running.acquire().await.ok() };
         let Some(_turn) = turn else { return busy() };
