@@ -1,8 +1,9 @@
 //! Files as `file://` resources, with notifications when they change.
 
 use std::collections::HashMap;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use base64::{Engine as _, engine::general_purpose::STANDARD};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
@@ -31,7 +32,12 @@ pub struct Resources {
     slots: Arc<Semaphore>,
     /// Those of clients from before 2026-07-28, by URI.
     subscriptions: Mutex<HashMap<String, Following>>,
+    /// rmcp acknowledges a listener before we follow its files. These show a change in between.
+    acknowledged: Mutex<HashMap<String, Stamp>>,
 }
+
+/// A file's inode, size and time of change, if it exists.
+type Stamp = Option<(u64, u64, i64, i64)>;
 
 /// Follows some files until it is dropped.
 struct Following {
@@ -44,6 +50,10 @@ impl Drop for Following {
     fn drop(&mut self) {
         self.cancel.cancel();
     }
+}
+
+fn held<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn uri_of(path: &Path) -> String {
@@ -75,6 +85,7 @@ impl Resources {
             closing: closing.clone(),
             slots,
             subscriptions: Mutex::default(),
+            acknowledged: Mutex::default(),
         }
     }
 
@@ -133,10 +144,18 @@ impl Resources {
 
     pub fn accepted(&self, requested: &SubscriptionFilter) -> SubscriptionFilter {
         let uris = requested.resource_subscriptions.iter().flatten().take(limits::ITEMS_PER_CALL);
+        let uris: Vec<String> = uris.filter(|uri| self.path_of(uri).is_ok()).cloned().collect();
+        for uri in &uris {
+            held(&self.acknowledged).entry(uri.clone()).or_insert_with(|| self.stamp(uri));
+        }
         let mut accepted = SubscriptionFilter::new();
-        accepted.resource_subscriptions =
-            Some(uris.filter(|uri| self.path_of(uri).is_ok()).cloned().collect());
+        accepted.resource_subscriptions = Some(uris);
         accepted
+    }
+
+    fn stamp(&self, uri: &str) -> Stamp {
+        let file = self.root.join(self.path_of(uri).ok()?).metadata().ok()?;
+        Some((file.ino(), file.size(), file.ctime(), file.ctime_nsec()))
     }
 
     pub async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
@@ -144,7 +163,13 @@ impl Resources {
         if uris.is_empty() {
             return Ok(());
         }
+        let stamps: Vec<_> = uris.iter().map(|uri| held(&self.acknowledged).remove(uri)).collect();
         let (_following, mut changes) = self.follow(&uris).await?;
+        for (uri, stamp) in uris.iter().zip(stamps) {
+            if stamp != Some(self.stamp(uri)) {
+                _ = context.sink().notify_resource_updated(uri.clone()).await;
+            }
+        }
         loop {
             tokio::select! {
                 () = context.cancelled() => return Ok(()),
@@ -159,10 +184,7 @@ impl Resources {
     pub async fn subscribe(&self, uri: String, peer: Peer<RoleServer>) -> Result<(), ErrorData> {
         self.unsubscribe(&uri);
         let (following, mut changes) = self.follow(std::slice::from_ref(&uri)).await?;
-        self.subscriptions
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .insert(uri.clone(), following);
+        held(&self.subscriptions).insert(uri.clone(), following);
         tokio::spawn(async move {
             while changes.recv().await.is_some() {
                 _ = peer.notify_resource_updated(ResourceUpdatedNotificationParam::new(&uri)).await;
@@ -172,7 +194,7 @@ impl Resources {
     }
 
     pub fn unsubscribe(&self, uri: &str) {
-        self.subscriptions.lock().unwrap_or_else(PoisonError::into_inner).remove(uri);
+        held(&self.subscriptions).remove(uri);
     }
 
     /// Returns once no change will be missed. The channel gives the index of each that changes.
