@@ -91,6 +91,9 @@ impl<'a> Txn<'a> {
 
     /// A refusal is saved like an answer: it may have adopted an edit or ended a lapsed claim.
     fn end<T>(mut self, mode: Mode, outcome: Attempt<T>) -> Attempt<T> {
+        if self.rows.is_locked() {
+            self.take_new_mail();
+        }
         match outcome {
             Ok(answer) if self.past_commit_point => {
                 // The write is safe. What is left is housekeeping, which the next call redoes.
@@ -113,6 +116,13 @@ impl<'a> Txn<'a> {
         }
         self.wrap_up();
         outcome
+    }
+
+    /// What this very call found out for its caller goes with its answer: there may be no next.
+    fn take_new_mail(&mut self) {
+        let me = self.turn.caller.agent.id();
+        let new = self.turn.state.mail.extract_if(.., |(to, _), _| *to == me);
+        self.mail.extend(new.map(|((_, notice), _)| super::notices::of_mail(&notice)));
     }
 
     fn wrap_up(&mut self) {
