@@ -1,6 +1,6 @@
 //! Writes: one file or several, all or none.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
@@ -9,7 +9,7 @@ use super::revisions::slice;
 use super::rows::{Tag, damaged, digest, encode};
 use super::slice::RECEIPTS;
 use super::{Attempt, Engine, check_count, check_length, held, look, plan::Plan, txn::Txn};
-use crate::api::{self, Body, Change, Publish, Refusal, Result, Written};
+use crate::api::{self, Body, Change, Publish, Reason, Refusal, Result, Written};
 use crate::content::Edit;
 use crate::limits;
 use crate::protocol::{Basis, Generation, Key, Mark, Shown, Version};
@@ -76,12 +76,7 @@ impl Engine {
     }
 
     /// The gate for a door that has numbers in place of views.
-    pub fn gate_numbered(
-        &self,
-        path: &std::path::Path,
-        version: u64,
-        generation: u64,
-    ) -> Result<()> {
+    pub fn gate_numbered(&self, path: &Path, version: u64, generation: u64) -> Result<()> {
         let key = self.key(path)?;
         let basis = Basis::Numbered(Version(version), Generation(generation));
         self.query(|txn| {
@@ -98,15 +93,25 @@ impl Engine {
         views.iter().map(|(path, view)| Ok((self.key(path)?, view.clone()))).collect()
     }
 
+    /// `notes/` asks for a folder, and must not make a file named `notes`.
+    fn file_key(&self, path: &Path) -> Result<Key> {
+        let key = self.key(path)?;
+        if path.as_os_str().as_encoded_bytes().ends_with(b"/") {
+            let detail = format!("{}/ names a folder. Give the path of a file in it.", key.path);
+            return Err(Refusal::new(Reason::InvalidPath, detail).at(&key.path));
+        }
+        Ok(key)
+    }
+
     fn targets(&self, changes: Vec<Change>) -> Result<Vec<Target>> {
         let mut targets = Vec::new();
         let mut keys: Vec<Key> = Vec::new();
         for change in changes {
             let renamed_to = match &change.body {
-                Body::RenameTo(to) => Some(self.key(to)?),
+                Body::RenameTo(to) => Some(self.file_key(to)?),
                 _ => None,
             };
-            let target = Target { key: self.key(&change.path)?, renamed_to, change };
+            let target = Target { key: self.file_key(&change.path)?, renamed_to, change };
             for key in std::iter::once(&target.key).chain(&target.renamed_to) {
                 if let Some(other) = keys.iter().find(|other| other.overlaps(key)) {
                     let detail = format!(
