@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::encoding::BOM;
+use super::encoding::{BOM, binary_flaw};
 use super::kind::Kind;
 use super::merge::merge;
 use super::text::{Text, ends_whole, to_lf};
@@ -59,7 +59,7 @@ fn from_text(
 ) -> Result<Draft, Problem> {
     check_existence(base, current)?;
     if base == current && current.is_none_or(<[u8]>::is_empty) {
-        return Ok(exactly(sent.as_bytes()));
+        return Ok(Draft { flaw: binary_flaw(sent), ..exactly(sent.as_bytes()) });
     }
     let file = read(current)?;
     if base != current {

@@ -41,9 +41,17 @@ fn is_binary_control(byte: u8) -> bool {
     byte < b' ' && !matches!(byte, 0x07..=0x0d | 0x1a | 0x1b)
 }
 
+/// One NUL makes a file binary, after which no agent can read or mend it as text.
+pub fn binary_flaw(text: &str) -> Option<Flaw> {
+    text.find('\0').map(|at| Flaw::at(text, at, "a NUL character would make the file binary"))
+}
+
 impl Encoding {
     /// A whole file, with its BOM. Fails if the text would not read back the same.
     pub fn encode(self, text: &str) -> Result<Vec<u8>, Flaw> {
+        if let Some(flaw) = binary_flaw(text) {
+            return Err(flaw);
+        }
         let units = || std::iter::once(BOM as u16).chain(text.encode_utf16());
         Ok(match self {
             Self::Utf8 => text.as_bytes().to_vec(),
