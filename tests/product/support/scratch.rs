@@ -1,0 +1,133 @@
+//! A workspace in a temporary folder, and commands that run in it with a clean environment.
+
+use std::fs;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use super::{Agent, Ran, Wire};
+
+const NOBODY: u32 = 65534;
+
+pub struct Scratch {
+    pub root: PathBuf,
+    /// The root's parent, which also belongs to the test.
+    pub outside: PathBuf,
+    binary: PathBuf,
+    user: Option<u32>,
+    _folder: TempDir,
+}
+
+impl Scratch {
+    pub fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let outside = folder.path().canonicalize().unwrap();
+        let root = outside.join("project");
+        // The mark keeps the search for a root from going further up.
+        fs::create_dir_all(root.join(".git")).unwrap();
+        let binary = env!("CARGO_BIN_EXE_writefence").into();
+        Self { root, outside, binary, user: None, _folder: folder }
+    }
+
+    pub fn with(path: &str, content: impl AsRef<[u8]>) -> Self {
+        let scratch = Self::new();
+        scratch.write(path, content);
+        scratch
+    }
+
+    /// Permissions do not bind root, so under root the product runs as another user.
+    pub fn unprivileged() -> Self {
+        let mut scratch = Self::new();
+        if rustix::process::geteuid().is_root() {
+            let copy = scratch.outside.join("writefence");
+            fs::copy(&scratch.binary, &copy).unwrap();
+            (scratch.binary, scratch.user) = (copy, Some(NOBODY));
+            scratch.chmod("..", 0o755);
+            std::os::unix::fs::chown(&scratch.root, scratch.user, scratch.user).unwrap();
+        }
+        scratch
+    }
+
+    pub fn path(&self, path: &str) -> PathBuf {
+        self.root.join(path)
+    }
+
+    /// Writes as a person or another program would.
+    pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
+        fs::write(self.path(path), content).unwrap();
+    }
+
+    /// Saves as editors do, so that nobody sees the file half-written.
+    pub fn save(&self, path: &str, content: impl AsRef<[u8]>) {
+        self.write("draft~", content);
+        fs::rename(self.path("draft~"), self.path(path)).unwrap();
+    }
+
+    #[track_caller]
+    pub fn bytes(&self, path: &str) -> Vec<u8> {
+        fs::read(self.path(path)).unwrap()
+    }
+
+    #[track_caller]
+    pub fn text(&self, path: &str) -> String {
+        String::from_utf8(self.bytes(path)).unwrap()
+    }
+
+    #[track_caller]
+    pub fn json(&self, path: &str) -> serde_json::Value {
+        serde_json::from_slice(&self.bytes(path)).unwrap()
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        self.path(path).exists()
+    }
+
+    pub fn mode(&self, path: &str) -> u32 {
+        self.path(path).metadata().unwrap().mode() & 0o7777
+    }
+
+    pub fn chmod(&self, path: &str, mode: u32) {
+        fs::set_permissions(self.path(path), fs::Permissions::from_mode(mode)).unwrap();
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(&self.binary);
+        command.args(arguments).current_dir(&self.root).env_clear();
+        command.env("PATH", std::env::var_os("PATH").unwrap());
+        if let Some(user) = self.user {
+            command.uid(user).gid(user);
+        }
+        command
+    }
+
+    /// A server of the `files` toolset whose answers also have fields.
+    pub fn agent(&self, name: &str) -> Agent {
+        Agent::start(&mut self.command(&["mcp", "--structured", "--agent", name]))
+    }
+
+    pub fn agents<const N: usize>(&self, names: [&str; N]) -> [Agent; N] {
+        names.map(|name| self.agent(name))
+    }
+
+    /// A server as hosts start it: its answers are text alone.
+    pub fn wire(&self, name: &str) -> Wire {
+        Wire::initialized(&mut self.command(&["mcp", "--agent", name]))
+    }
+
+    /// Runs a command line whose arguments hold no spaces.
+    pub fn run(&self, line: &str) -> Ran {
+        self.pipe("", line)
+    }
+
+    pub fn pipe(&self, input: impl AsRef<[u8]>, line: &str) -> Ran {
+        Ran::of(&mut self.command(&line.split_whitespace().collect::<Vec<_>>()), input.as_ref())
+    }
+
+    pub fn run_args(&self, arguments: &[&str]) -> Ran {
+        Ran::of(&mut self.command(arguments), b"")
+    }
+}
