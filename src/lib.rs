@@ -60,7 +60,7 @@ pub mod internal {
     }
 
     pub mod seams {
-        pub use crate::local::seams as local;
         pub use crate::seams::*;
+        pub use crate::{local::StateFolder, store::RedbStore};
     }
 }

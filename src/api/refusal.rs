@@ -188,7 +188,8 @@ impl Refusal {
         if self.reason == Reason::OutcomeUnknown {
             return self;
         }
-        let detail = format!("{} The write may have landed: read to see.", self.detail);
+        let detail =
+            format!("{} The call may have taken effect: look before you go on.", self.detail);
         Self { reason: Reason::OutcomeUnknown, detail, ..self }
     }
 }

@@ -19,6 +19,7 @@ use args::{Cli, Command, McpArgs, Settings};
 use output::Output;
 
 pub fn main() -> ExitCode {
+    crate::store::silence_caught_panics();
     let Cli { command, settings } = Cli::parse();
     let output = Output { json: settings.json };
     let ran = match command {

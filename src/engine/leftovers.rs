@@ -104,6 +104,19 @@ impl Txn<'_> {
         Ok(())
     }
 
+    /// Whether the file that was staged for a write has been exchanged. `None` if there is none.
+    pub(super) fn was_swapped(&mut self, key: &Key, marks: Leftover) -> Attempt<Option<bool>> {
+        let (id, mut swapped) = (id_of(key), None);
+        for (name, staged) in self.leftovers()? {
+            if (staged.artifact, staged.marks) == (id, marks)
+                && let Some(found) = self.disk().read(Place::Staged(&name))?
+            {
+                swapped = swapped.max(Some(Content::of(Some(&found.bytes)).mark() != marks.new));
+            }
+        }
+        Ok(swapped)
+    }
+
     pub(super) fn tidy_leftovers(&mut self) -> Attempt<()> {
         let leftovers = self.leftovers()?;
         let (surplus, now) = (leftovers.len().saturating_sub(KEEP_NEWEST), self.turn.now);

@@ -60,6 +60,13 @@ pub fn of_mail(mail: &protocol::Notice) -> Notice {
             let status = super::word(status);
             ("handoff", format!("The hand-off of {path} between you and {other} is {status}."))
         }
+        NoticeKind::WriteOvertaken(Version(wrote)) => (
+            "write_overtaken",
+            format!(
+                "An outside edit reached {path} while your write was unfinished. Check that the \
+                 file has your change; it is kept as version {wrote}."
+            ),
+        ),
         NoticeKind::EditKeptAside(Version(kept)) => (
             "edit_kept_aside",
             format!(

@@ -2,14 +2,18 @@
 
 use std::sync::Arc;
 
+use super::reverts::{Reverted, draft_mark};
 use super::revisions::{Bytes, slice};
 use super::{Attempt, landing::Landing, look, read::not_text, txn::Txn};
 use crate::api::{Base, Body, Change, Publish, Reason, Refusal, Result};
 use crate::content::{self, Flaw, Problem, Rewrite};
 use crate::limits;
-use crate::protocol::{Action, Admission, Agent, Basis, Content, Denial, Findings, Key};
-use crate::protocol::{Proposal, Shape, Shown, Version, View};
+use crate::protocol::{Action, Admission, Basis, Content, Denial, Findings, Key};
+use crate::protocol::{Proposal, Shape, Shown, Version};
 use crate::seams::Found;
+
+/// A caller that has to read again anyway is shown a diff only as a hint.
+const SHORT_DIFF_CHARS: usize = 2000;
 
 /// A change that the protocol has admitted.
 pub struct Plan {
@@ -225,57 +229,6 @@ impl Txn<'_> {
             refusal.facts.diff = base.and_then(|base| self.diff(&base, current, SHORT_DIFF_CHARS));
         }
         Ok(refusal)
-    }
-
-    /// The peer's change that a whole text would put back, if it is one that the caller has only
-    /// just been shown: the mark of a model that re-read and then sent its old draft.
-    fn reverted(
-        &mut self,
-        proposal: &Proposal,
-        change: &Change,
-        current: &Bytes,
-        proposed: &Bytes,
-    ) -> Result<Option<Reverted>> {
-        let key = &proposal.key;
-        let (Some(now), Some(new)) = (slice(current), slice(proposed)) else { return Ok(None) };
-        let (seen, version) = (self.seen(key).clone(), self.turn.state.artifact(key).version);
-        let resent = !matches!(change.base, Base::View(_));
-        let step = match (&change.body, proposal.basis) {
-            (Body::Text(_) | Body::Bytes(_), Basis::View(view)) if !resent => {
-                seen.news.filter(|_| seen.last.is_some_and(|last: View| last.mark == view.mark))
-            }
-            (_, Basis::View(_) | Basis::Numbered(..)) if resent => seen
-                .refused
-                .filter(|(mark, _)| Some(*mark) == draft_mark(&change.body))
-                .map(|(_, base)| (base, version)),
-            _ => None,
-        };
-        let Some((from, to)) = step.filter(|_| now != new) else { return Ok(None) };
-        let mut authors = self.authors(key, from, to)?;
-        authors.retain(|author| *author != self.turn.caller.agent);
-        let Some((before, after)) = self.bytes_of(key, from)?.zip(self.bytes_of(key, to)?) else {
-            return Ok(None);
-        };
-        let [old, changed] = [&before, &after].map(|bytes| slice(bytes).unwrap_or_default());
-        let undoes = !authors.is_empty() && content::undoes(old, changed, now, new, resent);
-        let authors = authors.iter().map(Agent::to_string).collect();
-        Ok(undoes.then_some(Reverted { authors, before, after }))
-    }
-}
-
-/// A caller that has to read again anyway is shown a diff only as a hint.
-const SHORT_DIFF_CHARS: usize = 2000;
-
-struct Reverted {
-    authors: Vec<String>,
-    before: Bytes,
-    after: Bytes,
-}
-
-fn draft_mark(body: &Body) -> Option<crate::protocol::Mark> {
-    match body {
-        Body::Text(text) => Some(Content::of(Some(text.as_bytes())).mark()),
-        _ => None,
     }
 }
 

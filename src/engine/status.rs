@@ -20,6 +20,8 @@ impl Engine {
                 txn.load_under(&SNAPSHOTS, &Tag::Snapshot.row())?;
             }
             let files = keys.iter().map(|key| txn.file_status(key)).collect::<Attempt<_>>()?;
+            // An offer that has run out is its giver's claim again.
+            txn.turn.settle(|_, claim| claim.is_offer());
             let mut agents: Vec<String> =
                 self.seams().presence.agents().iter().map(Agent::to_string).collect();
             agents.sort();

@@ -92,7 +92,8 @@ impl<'a> Txn<'a> {
     /// A refusal is saved like an answer: it may have adopted an edit or ended a lapsed claim.
     fn end<T>(mut self, mode: Mode, outcome: Attempt<T>) -> Attempt<T> {
         if self.rows.is_locked() {
-            self.take_new_mail();
+            // What this call found out for its caller goes with its answer: there may be no next.
+            self.mail.extend(self.turn.take_mail().iter().map(super::notices::of_mail));
         }
         match outcome {
             Ok(answer) if self.past_commit_point => {
@@ -107,7 +108,12 @@ impl<'a> Txn<'a> {
             Err(other) => return Err(other),
         }
         if self.rows.is_locked() {
-            self.save()?;
+            // A commit that reports an error can still land, and with it what the caller asked for.
+            let (state, saved) = (&self.turn.state, &self.saved);
+            let has_effect = outcome.is_ok()
+                && (state.claims != saved.claims || state.snapshots != saved.snapshots);
+            self.save()
+                .map_err(|fault| if has_effect { fault.unknown_outcome() } else { fault })?;
         } else if mode == Mode::Snapshot && self.has_changes() {
             return Err(Stop::HasChores);
         }
@@ -116,13 +122,6 @@ impl<'a> Txn<'a> {
         }
         self.wrap_up();
         outcome
-    }
-
-    /// What this very call found out for its caller goes with its answer: there may be no next.
-    fn take_new_mail(&mut self) {
-        let me = self.turn.caller.agent.id();
-        let new = self.turn.state.mail.extract_if(.., |(to, _), _| *to == me);
-        self.mail.extend(new.map(|((_, notice), _)| super::notices::of_mail(&notice)));
     }
 
     fn wrap_up(&mut self) {

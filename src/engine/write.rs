@@ -2,17 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
-
 use super::landing::{Landing, Route};
+use super::receipts::Request;
 use super::revisions::slice;
-use super::rows::{Tag, damaged, digest, encode};
-use super::slice::RECEIPTS;
-use super::{Attempt, Engine, check_count, check_length, held, look, plan::Plan, txn::Txn};
+use super::{Attempt, Engine, check_count, check_length, look, plan::Plan, txn::Txn};
 use crate::api::{self, Body, Change, Publish, Reason, Refusal, Result, Written};
 use crate::content::Edit;
 use crate::limits;
-use crate::protocol::{Basis, Generation, Key, Mark, Shown, Version};
+use crate::protocol::{Key, Shown};
 
 /// A change with its paths resolved.
 pub struct Target {
@@ -21,22 +18,12 @@ pub struct Target {
     pub change: Change,
 }
 
-/// Digests of a request's id and of what it asks for.
-#[derive(Clone, Copy)]
-struct Request {
-    id: Mark,
-    fingerprint: Mark,
-}
-
 pub type Views = Vec<(Key, api::View)>;
 
 impl Engine {
     pub fn write(&self, mut write: Publish) -> Result<Vec<Written>> {
         check_write(&write)?;
-        let request = write.request_id.as_deref().map(|id| Request {
-            id: Mark(digest(id.as_bytes())),
-            fingerprint: fingerprint(&write),
-        });
+        let request = Request::of(&write);
         let targets = self.targets(std::mem::take(&mut write.changes))?;
         let depends_on = self.views(&write.depends_on)?;
         let restore = write
@@ -56,33 +43,6 @@ impl Engine {
             let plans = txn.plan_all(restored.as_ref().unwrap_or(&targets), &write)?;
             depends_on.iter().try_for_each(|(key, view)| txn.depend(key, view))?;
             txn.carry_out(&plans, write.note.as_deref(), request)
-        })
-    }
-
-    pub fn gate(&self, views: &[(PathBuf, api::View)]) -> Result<()> {
-        check_count("views", views.len())?;
-        let views = self.views(views)?;
-        self.query(|txn| {
-            views.iter().try_for_each(|(key, token)| {
-                let view = txn.view(key, token)?;
-                let current = look::bytes(&txn.visit(key)?);
-                txn.load_fences(view.reader, key)?;
-                match txn.turn.gate(key, &Basis::View(view)) {
-                    Ok(()) => Ok(()),
-                    Err(denial) => Err(txn.outdated(key, denial, &view, &current)?.into()),
-                }
-            })
-        })
-    }
-
-    /// The gate for a door that has numbers in place of views.
-    pub fn gate_numbered(&self, path: &Path, version: u64, generation: u64) -> Result<()> {
-        let key = self.key(path)?;
-        let basis = Basis::Numbered(Version(version), Generation(generation));
-        self.query(|txn| {
-            txn.visit(&key)?;
-            txn.check_number(&key, Version(version))?;
-            txn.turn.gate(&key, &basis).map_err(|denial| txn.denied(&key, denial))
         })
     }
 
@@ -153,29 +113,6 @@ fn check_write(write: &Publish) -> Result<()> {
     Ok(())
 }
 
-/// What a request asks for. Its bases are left out: a retry may have read again meanwhile.
-fn fingerprint(write: &Publish) -> Mark {
-    let edit = |edit: &Edit| match edit {
-        Edit::Replace { old, new } => json!(["replace", old, new]),
-        Edit::Append(text) => json!(["append", text]),
-        Edit::Set { pointer, value } => json!(["set", pointer, value]),
-        Edit::Remove { pointer } => json!(["remove", pointer]),
-    };
-    let changes = write.changes.iter().map(|change| {
-        let body = match &change.body {
-            Body::Text(text) => json!(digest(text.as_bytes())),
-            Body::Bytes(bytes) => json!(digest(bytes)),
-            Body::Edits(edits) => edits.iter().map(edit).collect(),
-            Body::Delete => json!("delete"),
-            Body::RenameTo(to) => json!({ "rename": to.to_string_lossy() }),
-            Body::Restore(version) => json!({ "restore": version }),
-        };
-        json!([change.path.to_string_lossy(), body])
-    });
-    let restore = write.restore.as_ref().map(|(snapshot, _)| snapshot);
-    Mark(digest(&encode(&(changes.collect::<Vec<_>>(), restore))))
-}
-
 fn edit_bytes(edit: &Edit) -> usize {
     match edit {
         Edit::Replace { old, new } => old.len() + new.len(),
@@ -186,25 +123,6 @@ fn edit_bytes(edit: &Edit) -> usize {
 }
 
 impl Txn<'_> {
-    fn recall(&mut self, request: Request) -> Result<Option<Vec<Written>>> {
-        self.load_under(&RECEIPTS, &Tag::Receipt.row().number(request.id.0))?;
-        let recalled = self.turn.recall(request.id, request.fingerprint);
-        let answer = recalled.map_err(|denial| self.explain(&Key::root(), denial))?;
-        let answer: Option<Vec<Written>> =
-            answer.map(|answer| serde_json::from_str(answer).map_err(damaged)).transpose()?;
-        // The first call may have died before its files were in place, and they may be stuck.
-        let stuck =
-            |file: &Written| self.turn.state.intents.keys().any(|key| key.path == file.path);
-        match answer.iter().flatten().find(|file| stuck(file)) {
-            Some(file) => Err(Refusal::argument(format!(
-                "{} is recorded but cannot be written yet.",
-                file.path
-            ))
-            .unknown_outcome()),
-            None => Ok(answer),
-        }
-    }
-
     fn plan_all(&mut self, targets: &[Target], write: &Publish) -> Attempt<Vec<Plan>> {
         self.reserve_headings(targets.iter().map(|target| &target.key));
         let mut plans = Vec::new();
@@ -216,17 +134,6 @@ impl Txn<'_> {
             plans.extend(target);
         }
         Ok(plans)
-    }
-
-    fn depend(&mut self, key: &Key, token: &api::View) -> Attempt<()> {
-        let view = self.view(key, token)?;
-        let current = look::bytes(&self.visit(key)?);
-        self.load_fences(view.reader, key)?;
-        let Err(denial) = self.turn.depend(key, &view) else { return Ok(()) };
-        let mut refusal = self.outdated(key, denial, &view, &current)?;
-        refusal.detail =
-            refusal.detail.replace("with this view as base", "with this view in depends_on");
-        Err(refusal.into())
     }
 
     /// One file is swapped and then recorded: a crash between leaves an unacknowledged change,
@@ -254,11 +161,7 @@ impl Txn<'_> {
         }
         let answer: Vec<Written> =
             plans.iter().map(|plan| self.record(plan, note)).collect::<Result<_>>()?;
-        if let Some(Request { id, fingerprint }) = request {
-            let named = held(&self.engine.shared.identity).is_named();
-            let answer = serde_json::to_string(&answer).map_err(damaged)?;
-            self.turn.remember(id, fingerprint, named, answer.into());
-        }
+        request.map_or(Ok(()), |request| self.remember(request, &answer))?;
         self.past_commit_point = !landings.is_empty();
         self.save()?;
         let displaced: Vec<String> = routes.iter().filter_map(Route::staged_name).collect();

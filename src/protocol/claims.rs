@@ -156,7 +156,7 @@ impl Turn {
             Some((scope, claim)) if self.guards(Guard::ClaimExcludesClaim) => {
                 Err(self.blocked_by(scope, claim))
             }
-            _ => Ok(()),
+            _ => self.check_no_lease(key),
         }
     }
 

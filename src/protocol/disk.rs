@@ -31,6 +31,11 @@ pub struct Leftover {
 }
 
 impl Turn {
+    /// Whether `found` can be served as the recorded version, with nothing to save.
+    pub fn agrees(&self, key: &Key, found: Content) -> bool {
+        self.state.artifact(key).content == found && !self.state.intents.contains_key(key)
+    }
+
     /// Compares what the disk holds with the record. People, git and formatters are ordinary
     /// writers: their bytes become the next version.
     pub fn look(&mut self, key: &Key, found: Content) -> Sight {
@@ -43,12 +48,22 @@ impl Turn {
         {
             return Sight::Behind(*intent);
         }
-        self.state.intents.remove(key);
+        let (author, overtaken) = (recorded.author.clone(), recorded.version);
+        if self.state.intents.remove(key).is_some()
+            && !matches
+            && self.guards(Guard::OvertakenWriterIsTold)
+        {
+            self.tell(&author, key, NoticeKind::WriteOvertaken(overtaken));
+        }
         if matches || !self.guards(Guard::OutsideEditIsAdopted) {
             return Sight::Matches;
         }
-        let action = if first { Action::FirstSeen } else { Action::OutsideEdit };
-        self.advance(key, found, Agent::OUTSIDE, action, None);
+        let (author, action) = match self.lease(key) {
+            Some(lease) => (lease.writer.clone(), Action::Commit),
+            None if first => (Agent::OUTSIDE, Action::FirstSeen),
+            None => (Agent::OUTSIDE, Action::OutsideEdit),
+        };
+        self.advance(key, found, author, action, None);
         Sight::Adopted
     }
 
@@ -96,12 +111,19 @@ impl Turn {
         kept
     }
 
-    /// Keeps what a write in place left when it was cut short, and intends the write again.
-    pub fn keep_torn_write(&mut self, key: &Key, found: Content) {
-        let wanted = self.state.artifact(key).clone();
-        let note = Some("left by a write that was cut short".into());
-        self.advance(key, found, Agent::OUTSIDE, Action::LateEdit, note);
+    /// Keeps `found`, which stands in the way of an intent, and intends `outcome` in its place.
+    /// That is the same write again if `found` is what a torn attempt at it left, or its merge
+    /// with an outside edit that came first.
+    pub fn renew_intent(&mut self, key: &Key, found: Content, outcome: Content) {
+        let author = self.state.artifact(key).author.clone();
+        self.advance(key, found, Agent::OUTSIDE, Action::LateEdit, None);
         self.intend(key);
-        self.advance(key, wanted.content, wanted.author, Action::Reconcile, None);
+        self.advance(
+            key,
+            outcome,
+            author,
+            Action::Reconcile,
+            Some("finished after a crash".into()),
+        );
     }
 }

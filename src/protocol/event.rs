@@ -76,4 +76,6 @@ pub enum NoticeKind {
     },
     /// An outside edit raced the agent's write, clashed with it, and is only in the history.
     EditKeptAside(Version),
+    /// An outside edit came while the agent's write was unfinished, and may have replaced it.
+    WriteOvertaken(Version),
 }

@@ -1,30 +1,49 @@
 //! Names for the checks that carry an invariant, so that the model can show each one matters.
 
-/// One check of the protocol. Only a build with the `mutants` feature can switch one off.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Guard {
+macro_rules! guards {
+    ($($guard:ident,)*) => {
+        /// One check of the protocol. Only the model's build can switch one off.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Guard {
+            $($guard,)*
+        }
+
+        #[cfg(writefence_mutants)]
+        impl Guard {
+            pub const ALL: &[Self] = &[$(Self::$guard,)*];
+        }
+    };
+}
+
+guards! {
     ClaimExcludesClaim,
     ClaimExcludesWrite,
     FolderCoversFiles,
+    LeaseExcludesOthers,
+    SharedCompares,
+    VersionSurvivesDelete,
     CompareBase,
     CreateOnlyIfAbsent,
     ClashRefuses,
     PartialViewRefuses,
+    BaseOutlivesLease,
     FenceRefusesView,
     FenceRefusesBlindWrite,
     FloorRefusesView,
-    ReadClearsOnlyAfterSettling,
-    VersionSurvivesDelete,
     ReleaseOnlyOwn,
+    CloseOnlyOwnLease,
     LossIsMailed,
-    ClaimsLapse,
+    CallSettlesOwnClaims,
     GateCompares,
     GateRespectsClaims,
-    DependenciesCompared,
-    SnapshotExpires,
+    SnapshotFailsClosed,
     PinsHold,
     IntentIsFinished,
+    DependenciesCompared,
     OutsideEditIsAdopted,
+    OvertakenWriterIsTold,
     LeftoverIsKept,
     RequestIsRemembered,
+    ClaimsLapse,
+    LeasesLapse,
 }

@@ -188,12 +188,15 @@ impl Turn {
 
     /// Ends a hand-off that failed. The giver gets back the claim that it had, if it had one.
     pub(super) fn return_offer(&mut self, key: &Key, status: HandoffStatus) {
-        let Some(handoff) = self.state.claims.remove(key).and_then(|claim| claim.handoff) else {
+        let Some(Claim { handoff: Some(handoff), deadline, .. }) = self.state.claims.remove(key)
+        else {
             return;
         };
+        // An offer that ran out went back then, however much later that is noticed.
+        let returned = self.now.min(deadline);
         let (giver, successor) = (handoff.giver.clone(), handoff.successor.clone());
         if let Some((session, terms)) = handoff.given_up.clone() {
-            let (holder, deadline) = (giver.clone(), self.now + terms.length);
+            let (holder, deadline) = (giver.clone(), returned + terms.length);
             let claim = Claim { holder, session, terms, deadline, handoff: None };
             self.state.claims.insert(key.clone(), claim);
         }

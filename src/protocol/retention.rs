@@ -2,7 +2,7 @@
 
 use super::{Guard, Key, Span, Time, Turn, Version};
 
-/// Request ids and ended hand-offs only have to outlast a retry.
+/// Request ids, ended hand-offs and open writes only have to outlast a retry or a prompt.
 const RETRY_WINDOW: Span = Span::hours(24);
 /// Sweeping a fence voids all older views, so fences outlast any working day by far.
 const FENCE_LIFE: Span = Span::hours(30 * 24);
@@ -37,6 +37,8 @@ impl Turn {
         let state = &mut self.state;
         state.receipts.retain(|_, receipt| now.since(receipt.at) < RETRY_WINDOW);
         state.ended_handoffs.retain(|_, handoff| now.since(handoff.at) < RETRY_WINDOW);
+        state.leases.retain(|_, lease| now < lease.deadline);
+        state.open_writes.retain(|_, write| now.since(write.at) < RETRY_WINDOW);
         state.mail.retain(|_, sent| now.since(*sent) < FENCE_LIFE);
         state.snapshots.retain(|_, snapshot| snapshot.deadline.is_none_or(|end| now < end));
         for (_, fence) in state.fences.extract_if(.., |_, fence| now.since(fence.at) >= FENCE_LIFE)

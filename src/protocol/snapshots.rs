@@ -34,13 +34,15 @@ impl Turn {
     }
 
     pub fn snapshot(&self, name: &SmolStr) -> Result<&Snapshot, Denial> {
-        let checked = self.guards(Guard::SnapshotExpires);
         let snapshot = self.state.snapshots.get(name);
-        snapshot.filter(|snapshot| self.pins(snapshot) || !checked).ok_or(Denial::SnapshotExpired)
+        snapshot.filter(|snapshot| self.pins(snapshot)).ok_or(Denial::SnapshotExpired)
     }
 
     /// The version of `key` in a snapshot. It fails closed: never the live version instead.
     pub fn pinned(&self, name: &SmolStr, key: &Key) -> Result<Version, Denial> {
+        if self.snapshot(name).is_err() && !self.guards(Guard::SnapshotFailsClosed) {
+            return Ok(self.state.artifact(key).version);
+        }
         let entry = self.snapshot(name)?.cut.iter().find(|(pinned, _)| pinned == key);
         entry.map(|(_, version)| *version).ok_or(Denial::NotInSnapshot)
     }

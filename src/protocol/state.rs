@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use super::{Agent, AgentId, Claim, Content, Generation, Handoff, Intent, Key, Notice};
-use super::{Receipt, RequestKey, Snapshot, Terms, Time, Version};
+use super::{Lease, OpenWrite, Receipt, RequestKey, Snapshot, Terms, Time, Version};
 
 /// A workspace, or the part of one that an operation touches.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -16,6 +16,8 @@ pub struct State {
     pub floor: Generation,
     pub artifacts: BTreeMap<Key, Artifact>,
     pub intents: BTreeMap<Key, Intent>,
+    pub leases: BTreeMap<Key, Lease>,
+    pub open_writes: BTreeMap<(AgentId, Key), OpenWrite>,
     pub claims: BTreeMap<Key, Claim>,
     pub fences: BTreeMap<(AgentId, Key), Fence>,
     /// The last hand-off of each path, once it is over. A live one is part of its claim.

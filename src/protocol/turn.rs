@@ -33,7 +33,7 @@ pub struct Turn {
     /// Sessions that are known to have ended. Any other counts as alive.
     pub dead: BTreeSet<SessionId>,
     pub events: Vec<Event>,
-    #[cfg(feature = "mutants")]
+    #[cfg(writefence_mutants)]
     pub switched_off: Option<Guard>,
 }
 
@@ -45,29 +45,34 @@ impl Turn {
             now,
             dead: BTreeSet::new(),
             events: Vec::new(),
-            #[cfg(feature = "mutants")]
+            #[cfg(writefence_mutants)]
             switched_off: None,
         }
     }
 
-    /// Opens a call: ends the caller's own lapsed claims, and hands over its mail.
+    /// Opens a call: ends the caller's write leases and lapsed claims, and hands over its mail.
     pub fn greet(&mut self) -> Vec<Notice> {
-        if self.guards(Guard::ReadClearsOnlyAfterSettling) {
+        if self.guards(Guard::CallSettlesOwnClaims) {
             let caller = self.caller.clone();
             self.settle(|_, claim| caller.selves().any(|agent| claim.concerns(agent)));
         }
+        self.state.leases.retain(|_, lease| lease.writer != self.caller.agent);
+        self.take_mail()
+    }
+
+    pub fn take_mail(&mut self) -> Vec<Notice> {
         let me = self.caller.agent.id();
         let mut mine: Vec<_> = self.state.mail.extract_if(.., |(to, _), _| *to == me).collect();
         mine.sort_by_key(|(_, sent)| *sent);
         mine.into_iter().map(|((_, notice), _)| notice).collect()
     }
 
-    #[cfg(feature = "mutants")]
+    #[cfg(writefence_mutants)]
     pub(super) fn guards(&self, guard: Guard) -> bool {
         self.switched_off != Some(guard)
     }
 
-    #[cfg(not(feature = "mutants"))]
+    #[cfg(not(writefence_mutants))]
     pub(super) fn guards(&self, _: Guard) -> bool {
         true
     }

@@ -85,9 +85,13 @@ impl Turn {
             let claim = self.state.claims.get(&scope);
             claim.is_some_and(|claim| claim.holder == *agent && self.lapse(claim).is_some())
         });
-        if self.holder(key).is_some_and(|(_, claim)| claim.holder == *agent) {
+        let current =
+            |view: &View| self.is_current(key, view) || !self.guards(Guard::SharedCompares);
+        if self.lease(key).is_some_and(|lease| lease.writer == *agent) {
+            Mesi::Modified
+        } else if self.holder(key).is_some_and(|(_, claim)| claim.holder == *agent) {
             Mesi::Exclusive
-        } else if !lapsed && view.is_some_and(|view| self.is_current(key, view) && unfenced(view)) {
+        } else if !lapsed && view.is_some_and(|view| current(view) && unfenced(view)) {
             Mesi::Shared
         } else {
             Mesi::Invalid

@@ -159,7 +159,7 @@ impl Turn {
             }
             Basis::None | Basis::Any => self.check_reread(key)?,
         }
-        blocked.map_or(Ok(()), Err)
+        blocked.map_or_else(|| self.check_no_lease(key), Err)
     }
 
     fn compare(&self, key: &Key, basis: &Basis, guard: Guard) -> Result<(), Denial> {

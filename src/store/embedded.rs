@@ -3,7 +3,6 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{fs, io, time::Duration};
@@ -11,7 +10,7 @@ use std::{fs, io, time::Duration};
 use redb::{CompactionMode, ConcurrencyMode, Database, ReadOnlyDatabase, ReadOnlyTable};
 use redb::{ReadableDatabase, ReadableTable, Table, TableDefinition, WriteTransaction};
 
-use super::root_lock::RootLock;
+use super::{panics::caught, root_lock::RootLock};
 use crate::api::{Reason, Refusal, Result};
 use crate::limits;
 use crate::local::StateFolder;
@@ -25,12 +24,16 @@ const STORE_FILE: &str = "store.redb";
 const CACHE_BYTES: usize = 2 << 20;
 const CLOSE_WAIT: Duration = Duration::from_millis(500);
 
+/// Opens an existing store for writing.
+type Opener = dyn Fn(&redb::Builder, &Path) -> Result<Database, redb::DatabaseError> + Send + Sync;
+
 pub struct RedbStore(Arc<Shared>);
 
 struct Shared {
     folder: StateFolder,
     path: PathBuf,
     clock: Box<dyn Clock>,
+    opener: Box<Opener>,
     open: Mutex<Option<Arc<Handle>>>,
 }
 
@@ -48,8 +51,13 @@ enum Opened {
 
 impl RedbStore {
     pub fn new(folder: StateFolder, clock: Box<dyn Clock>) -> Self {
+        Self::opened_by(folder, clock, Box::new(|builder, path| builder.open(path)))
+    }
+
+    /// Fault tests put their own backend under the real database.
+    pub fn opened_by(folder: StateFolder, clock: Box<dyn Clock>, opener: Box<Opener>) -> Self {
         let path = folder.join(STORE_FILE);
-        Self(Arc::new(Shared { folder, path, clock, open: Mutex::new(None) }))
+        Self(Arc::new(Shared { folder, path, clock, opener, open: Mutex::new(None) }))
     }
 }
 
@@ -81,9 +89,7 @@ impl Store for RedbStore {
     fn compact(&self) {
         let Ok(_lock) = RootLock::take(self.0.folder.root(), limits::LOCK_WAIT) else { return };
         // It is refused while another process reads, and nothing depends on it.
-        _ = self
-            .0
-            .guarded(|| Ok(builder().open(&self.0.path)?.compact(CompactionMode::Balanced)?));
+        _ = self.0.guarded(|| Ok(self.0.open_writable()?.compact(CompactionMode::Balanced)?));
     }
 }
 
@@ -93,7 +99,7 @@ impl Drop for RedbStore {
         let Some(handle) = self.0.open().take() else { return };
         if matches!(handle.database, Opened::Writable(_)) {
             match RootLock::take(self.0.folder.root(), CLOSE_WAIT) {
-                Ok(_lock) => _ = catch_unwind(AssertUnwindSafe(|| drop(handle))),
+                Ok(_lock) => _ = caught(|| drop(handle)),
                 Err(_) => std::mem::forget(handle),
             }
         }
@@ -109,6 +115,10 @@ fn builder() -> redb::Builder {
 impl Shared {
     fn open(&self) -> MutexGuard<'_, Option<Arc<Handle>>> {
         self.open.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn open_writable(&self) -> Result<Database, redb::DatabaseError> {
+        (self.opener)(&builder(), &self.path)
     }
 
     fn file(&self) -> Result<Option<(u64, u64)>> {
@@ -131,7 +141,7 @@ impl Shared {
         if let Some(handle) = self.open().clone().filter(|handle| handle.file == file) {
             return Ok(Some(handle));
         }
-        let opened = catch_unwind(AssertUnwindSafe(|| builder().open_read_only(&self.path)));
+        let opened = caught(|| builder().open_read_only(&self.path));
         Ok(opened.ok().and_then(Result::ok).map(|db| self.keep(file, Opened::ReadOnly(db))))
     }
 
@@ -144,7 +154,7 @@ impl Shared {
         if let Some(handle) = self.open().clone().filter(usable) {
             return Ok(handle);
         }
-        let database = self.guarded(|| Ok(builder().open(&self.path)?))?;
+        let database = self.guarded(|| Ok(self.open_writable()?))?;
         Ok(self.keep(file, Opened::Writable(database)))
     }
 
@@ -169,13 +179,13 @@ impl Shared {
 
     /// redb may panic on a damaged file, and a handle is useless after an I/O error.
     fn guarded<T>(&self, work: impl FnOnce() -> Result<T, redb::Error>) -> Result<T> {
-        let error = match catch_unwind(AssertUnwindSafe(work)) {
+        let error = match caught(work) {
             Ok(Ok(value)) => return Ok(value),
             Ok(Err(error)) => Some(error),
             Err(_) => None,
         };
         let broken = self.open().take();
-        _ = catch_unwind(AssertUnwindSafe(|| drop(broken)));
+        _ = caught(|| drop(broken));
         Err(store_fault(&self.path, error))
     }
 }

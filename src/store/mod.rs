@@ -1,11 +1,13 @@
 //! Stores. They load and save bytes, and decide nothing.
 
 mod embedded;
+mod panics;
 mod root_lock;
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
 pub use embedded::RedbStore;
+pub use panics::silence_caught_panics;
 
 use crate::protocol::{Span, Time};
 use crate::seams::Clock;

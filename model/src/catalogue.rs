@@ -1,0 +1,273 @@
+//! The models that are checked, and the mutants that each must catch.
+
+use crate::Invariant::{self, *};
+use crate::checking::Checkable;
+pub use crate::crash::Mutant;
+use crate::crash::{self, Crash};
+use crate::ownership::Feature::*;
+use crate::ownership::{self, Ownership};
+use crate::protocol::Guard::*;
+
+pub struct Entry {
+    pub name: &'static str,
+    pub invariants: &'static [Invariant],
+    pub usual: Size,
+    pub deep: Size,
+}
+
+#[derive(Clone, Copy)]
+pub struct Size {
+    bounds: Bounds,
+    /// The distinct states of a complete run. Any other number means that something changed.
+    pub states: usize,
+}
+
+#[derive(Clone, Copy)]
+enum Bounds {
+    Ownership(ownership::Bounds),
+    Crash(crash::Bounds),
+}
+
+impl Size {
+    pub fn bounds(&self) -> String {
+        match self.bounds {
+            Bounds::Ownership(bounds) => bounds.to_string(),
+            Bounds::Crash(bounds) => bounds.to_string(),
+        }
+    }
+
+    pub fn model(
+        &self,
+        invariants: &'static [Invariant],
+        mutant: Option<Mutant>,
+    ) -> Box<dyn Checkable> {
+        match (self.bounds, mutant) {
+            (Bounds::Crash(bounds), _) => Box::new(Crash::new(bounds, invariants, mutant)),
+            (Bounds::Ownership(bounds), Some(Mutant::Without(guard))) => {
+                Box::new(Ownership::new(bounds, invariants, Some(guard)))
+            }
+            (Bounds::Ownership(bounds), _) => Box::new(Ownership::new(bounds, invariants, None)),
+        }
+    }
+}
+
+const fn ownership(bounds: ownership::Bounds, states: usize) -> Size {
+    Size { bounds: Bounds::Ownership(bounds), states }
+}
+
+const fn crash(bounds: crash::Bounds, states: usize) -> Size {
+    Size { bounds: Bounds::Crash(bounds), states }
+}
+
+const CRASHES: crash::Bounds =
+    crash::Bounds { writes: 2, crashes: 2, outside_edits: 2, with_reader: false };
+const READERS: crash::Bounds =
+    crash::Bounds { writes: 2, crashes: 2, outside_edits: 1, with_reader: true };
+
+const PLAIN: ownership::Bounds = ownership::Bounds {
+    agents: 3,
+    files: 1,
+    claimable: &[],
+    versions: 1,
+    ticks: 0,
+    claim_ticks: 1,
+    deaths: 0,
+    fences: 0,
+    features: &[],
+};
+
+const WRITES: ownership::Bounds = ownership::Bounds {
+    versions: 5,
+    features: &[Merge, Delete, PartialRead, Append, BorrowedView, Outside],
+    ..PLAIN
+};
+const FENCES: ownership::Bounds = ownership::Bounds {
+    claimable: &[0],
+    ticks: 1,
+    deaths: 1,
+    fences: 2,
+    features: &[Append, BorrowedView, Gate, Force, Reacquire],
+    ..PLAIN
+};
+const FOLDERS: ownership::Bounds = ownership::Bounds {
+    agents: 2,
+    files: 2,
+    claimable: &[0, 1, 2],
+    ticks: 1,
+    fences: 1,
+    features: &[Reacquire],
+    ..PLAIN
+};
+const TRANSFERS: ownership::Bounds = ownership::Bounds {
+    claimable: &[0],
+    ticks: 1,
+    deaths: 1,
+    fences: 1,
+    features: &[Transfer],
+    ..PLAIN
+};
+const FOLDER_TRANSFERS: ownership::Bounds = ownership::Bounds {
+    agents: 2,
+    claimable: &[0, 2],
+    ticks: 1,
+    fences: 1,
+    features: &[Transfer, Force],
+    ..PLAIN
+};
+const PUBLISHES: ownership::Bounds = ownership::Bounds {
+    agents: 2,
+    files: 2,
+    versions: 4,
+    ticks: 1,
+    features: &[Publish, Snapshot, Outside],
+    ..PLAIN
+};
+const HOOKS: ownership::Bounds = ownership::Bounds {
+    agents: 2,
+    claimable: &[0],
+    versions: 2,
+    ticks: 2,
+    fences: 1,
+    features: &[Hooks, Delete],
+    ..PLAIN
+};
+const SWEEPS: ownership::Bounds = ownership::Bounds {
+    agents: 2,
+    claimable: &[0],
+    ticks: 3,
+    fences: 2,
+    features: &[Sweep, BorrowedView],
+    ..PLAIN
+};
+
+pub const MODELS: &[Entry] = &[
+    Entry {
+        name: "writes",
+        invariants: &[SharedIsCurrent, MonotonicVersion, NoLostUpdate],
+        usual: ownership(WRITES, 0),
+        deep: ownership(ownership::Bounds { versions: 7, ..WRITES }, 0),
+    },
+    Entry {
+        name: "fences",
+        invariants: &[
+            SingleWriter,
+            SharedIsCurrent,
+            NoLostUpdate,
+            NoStaleApply,
+            NoZombieRevoke,
+            NoSilentRevoke,
+            NoStaleAdmit,
+            NoNeedlessRefusal,
+            AlwaysRecoverable,
+        ],
+        usual: ownership(FENCES, 0),
+        deep: ownership(ownership::Bounds { fences: 3, ..FENCES }, 0),
+    },
+    Entry {
+        name: "folders",
+        invariants: CLAIMING,
+        usual: ownership(FOLDERS, 0),
+        deep: ownership(FOLDERS, 0),
+    },
+    Entry {
+        name: "transfers",
+        invariants: CLAIMING,
+        usual: ownership(TRANSFERS, 0),
+        deep: ownership(TRANSFERS, 0),
+    },
+    Entry {
+        name: "folder-transfers",
+        invariants: CLAIMING,
+        usual: ownership(FOLDER_TRANSFERS, 0),
+        deep: ownership(FOLDER_TRANSFERS, 0),
+    },
+    Entry {
+        name: "publishes",
+        invariants: &[SharedIsCurrent, NoLostUpdate, NoWriteSkew, NoReadSkew, PinAlwaysRetained],
+        usual: ownership(PUBLISHES, 0),
+        deep: ownership(PUBLISHES, 0),
+    },
+    Entry {
+        name: "hooks",
+        invariants: CLAIMING,
+        usual: ownership(HOOKS, 0),
+        deep: ownership(HOOKS, 0),
+    },
+    Entry {
+        name: "sweeps",
+        invariants: &[SingleWriter, NoLostUpdate, NoStaleApply, AlwaysRecoverable],
+        usual: ownership(SWEEPS, 0),
+        deep: ownership(SWEEPS, 0),
+    },
+    Entry {
+        name: "crashes",
+        invariants: &[NoLostAck, OutsideEditKept, AtMostOnce, AlwaysRecoverable],
+        usual: crash(CRASHES, 0),
+        deep: crash(CRASHES, 0),
+    },
+    Entry {
+        name: "readers",
+        invariants: &[NoReadSkew, NoPartialPublish, NoLostAck, OutsideEditKept],
+        usual: crash(READERS, 0),
+        deep: crash(READERS, 0),
+    },
+];
+
+const CLAIMING: &[Invariant] = &[
+    SingleWriter,
+    NoLostUpdate,
+    NoStaleApply,
+    NoZombieRevoke,
+    NoSilentRevoke,
+    NoNeedlessRefusal,
+    AlwaysRecoverable,
+];
+
+/// Each mutant, the model that catches it, and the invariant that it breaks there.
+pub const MUTANTS: &[(Mutant, &str, Invariant)] = &[
+    (Mutant::Without(ClaimExcludesClaim), "fences", SingleWriter),
+    (Mutant::Without(ClaimExcludesWrite), "fences", SingleWriter),
+    (Mutant::Without(FolderCoversFiles), "folders", SingleWriter),
+    (Mutant::Without(LeaseExcludesOthers), "hooks", SingleWriter),
+    (Mutant::Without(SharedCompares), "writes", SharedIsCurrent),
+    (Mutant::Without(VersionSurvivesDelete), "writes", MonotonicVersion),
+    (Mutant::Without(CompareBase), "writes", NoLostUpdate),
+    (Mutant::Without(CreateOnlyIfAbsent), "writes", NoLostUpdate),
+    (Mutant::Without(ClashRefuses), "writes", NoLostUpdate),
+    (Mutant::Without(PartialViewRefuses), "writes", NoLostUpdate),
+    (Mutant::Without(BaseOutlivesLease), "hooks", NoLostUpdate),
+    (Mutant::Without(FenceRefusesView), "fences", NoStaleApply),
+    (Mutant::Without(FenceRefusesBlindWrite), "fences", NoStaleApply),
+    (Mutant::Without(FloorRefusesView), "sweeps", NoStaleApply),
+    (Mutant::Without(ReleaseOnlyOwn), "fences", NoZombieRevoke),
+    (Mutant::Without(CloseOnlyOwnLease), "hooks", NoZombieRevoke),
+    (Mutant::Without(LossIsMailed), "fences", NoSilentRevoke),
+    (Mutant::Without(CallSettlesOwnClaims), "fences", NoNeedlessRefusal),
+    (Mutant::Without(GateCompares), "fences", NoStaleAdmit),
+    (Mutant::Without(GateRespectsClaims), "fences", NoStaleAdmit),
+    (Mutant::Without(SnapshotFailsClosed), "publishes", NoReadSkew),
+    (Mutant::UncheckedRead, "readers", NoReadSkew),
+    (Mutant::Without(PinsHold), "publishes", PinAlwaysRetained),
+    (Mutant::Without(IntentIsFinished), "readers", NoPartialPublish),
+    (Mutant::Without(DependenciesCompared), "publishes", NoWriteSkew),
+    (Mutant::Without(OvertakenWriterIsTold), "crashes", NoLostAck),
+    (Mutant::NoFolderSync, "crashes", NoLostAck),
+    (Mutant::Without(OutsideEditIsAdopted), "writes", NoLostUpdate),
+    (Mutant::Without(LeftoverIsKept), "crashes", OutsideEditKept),
+    (Mutant::Without(RequestIsRemembered), "crashes", AtMostOnce),
+    (Mutant::Without(ClaimsLapse), "fences", AlwaysRecoverable),
+    (Mutant::Without(LeasesLapse), "hooks", AlwaysRecoverable),
+];
+
+pub fn named(name: &str) -> Option<&'static Entry> {
+    MODELS.iter().find(|entry| entry.name == name)
+}
+
+impl Mutant {
+    pub fn name(self) -> String {
+        match self {
+            Self::Without(guard) => format!("{guard:?}"),
+            other => format!("{other:?}"),
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! The invariants, and how a model reports on them.
+
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use stateright::{Model, Property};
+
+/// What the properties need of a model.
+pub trait Judged: Model {
+    fn broken(state: &Self::State) -> Option<Invariant>;
+    fn witnesses(&self) -> &Witnesses;
+}
+
+macro_rules! invariants {
+    ($($name:ident: $witness:literal,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Invariant {
+            $($name,)*
+        }
+
+        impl Invariant {
+            pub const ALL: &[Self] = &[$(Self::$name,)*];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$name => stringify!($name),)* }
+            }
+
+            /// The invariant as an `always`, and the `sometimes` that shows it is put to the test.
+            pub fn properties<M: Judged>(self) -> [Property<M>; 2] {
+                match self {
+                    $(Self::$name => [
+                        Property::always(self.name(), |_, state| M::broken(state) != Some(Self::$name)),
+                        Property::sometimes($witness, |model: &M, _| model.witnesses().has(Self::$name)),
+                    ],)*
+                }
+            }
+        }
+    };
+}
+
+invariants! {
+    SingleWriter: "a holder keeps another agent out",
+    SharedIsCurrent: "a write makes a peer's copy Invalid",
+    MonotonicVersion: "a deleted file is created again",
+    NoLostUpdate: "a write from an old copy is stopped",
+    NoStaleApply: "a fenced view is refused though the file never changed",
+    NoZombieRevoke: "a late release or hook meets a newer grant",
+    NoSilentRevoke: "an agent is told of a lost claim",
+    NoStaleAdmit: "the gate holds an agent back",
+    NoReadSkew: "files are read as one while they change",
+    PinAlwaysRetained: "retention passes over a pinned version",
+    NoPartialPublish: "a crash leaves a publish half on the disk",
+    NoWriteSkew: "a write is refused for what it depends on",
+    NoLostAck: "the power fails after an acknowledgement",
+    OutsideEditKept: "an outside edit turns up in a displaced file",
+    AtMostOnce: "a repeated request is answered from its receipt",
+    NoNeedlessRefusal: "an agent writes again after losing a claim",
+    AlwaysRecoverable: "an agent has to recover before it can write",
+}
+
+/// The situations that some step has reached. They are kept beside the states, not in them, so
+/// that they do not swell the count of distinct states.
+#[derive(Default)]
+pub struct Witnesses(AtomicU32);
+
+impl Witnesses {
+    pub fn note(&self, invariant: Invariant, reached: bool) {
+        if reached && !self.has(invariant) {
+            self.0.fetch_or(1 << invariant as u32, Relaxed);
+        }
+    }
+
+    fn has(&self, invariant: Invariant) -> bool {
+        self.0.load(Relaxed) & (1 << invariant as u32) != 0
+    }
+}

@@ -1,0 +1,270 @@
+//! Each move as calls to the protocol, in the engine's order.
+
+use smol_str::SmolStr;
+
+use super::ledger::{FileCopy, Gift, Grant, covers, overlap};
+use super::moves::{Call, Move};
+use super::{FILES, Step, Text};
+use crate::Invariant::*;
+use crate::protocol::{
+    Denial, Key, NoticeKind, Offer, Retention, Shown, Span, Terms, Time, Version,
+};
+
+const SNAPSHOT: SmolStr = SmolStr::new_inline("s");
+const KEEP_ONLY_THE_NEWEST: Retention = Retention { age: Span(0), versions: 1 };
+
+pub fn verdict<T>(answer: &Result<T, Denial>) -> &'static str {
+    match answer {
+        Ok(_) => "it goes through",
+        Err(Denial::Stale | Denial::Clash) => "refused as stale",
+        Err(Denial::Fenced(_)) => "refused as fenced",
+        Err(Denial::OtherHolder(..) | Denial::HandedOff(..)) => {
+            "refused, as another agent holds it"
+        }
+        Err(_) => "refused",
+    }
+}
+
+impl<'a> Step<'a> {
+    pub fn make(&mut self, action: Move) -> &'static str {
+        match action {
+            Move::Call(agent, call) => return self.call(agent, call),
+            Move::Inspect => return self.inspect(),
+            Move::Tick => self.facts.tick(self.model.bounds.claim_ticks),
+            Move::Die(agent) => self.facts.die(agent),
+            Move::Force(scope) => self.force(scope),
+            Move::Outside { file, delete } => {
+                self.facts.disk[file] =
+                    if delete { Text::Absent } else { self.facts.disk[file].changed() };
+            }
+            Move::HostWrites(agent) => self.host_writes(agent),
+            Move::Sweep => self.sweep(),
+        }
+        ""
+    }
+
+    fn call(&mut self, agent: usize, call: Call) -> &'static str {
+        self.turn.caller = self.model.caller(&self.facts, agent);
+        // The hook that follows a tool must not end the lease that it comes to close.
+        if call != Call::PostHook {
+            self.greet(agent);
+        }
+        match call {
+            Call::Read { file, whole } => {
+                self.read(agent, file, if whole { Shown::Whole } else { Shown::SCRAPS })
+            }
+            Call::Write(file, how) => self.write(agent, file, how),
+            Call::Publish => self.publish(agent),
+            Call::Gate(file) => self.gate(agent, file),
+            Call::Claim(scope) => self.claim(agent, scope),
+            Call::Release(scope) => self.release(agent, scope),
+            Call::Reacquire(file) => self.reacquire(agent, file),
+            Call::Offer { scope, to } => self.offer(agent, scope, to),
+            Call::Accept(scope) | Call::Decline(scope) | Call::Withdraw(scope) => {
+                self.answer_offer(agent, scope, call)
+            }
+            Call::Snapshot => self.snapshot(),
+            Call::ReadSnapshot => self.read_snapshot(),
+            Call::PreHook(file) => self.pre_hook(agent, file),
+            Call::PostHook => self.post_hook(agent),
+        }
+    }
+
+    pub fn key(&self, path: usize) -> &'a Key {
+        &self.model.keys[path]
+    }
+
+    fn keys(&self, path: usize) -> &'a [Key] {
+        std::slice::from_ref(self.key(path))
+    }
+
+    /// The tick at which a claim made now ends.
+    pub fn term_end(&self) -> u64 {
+        self.facts.tick + self.model.bounds.claim_ticks
+    }
+
+    fn term(&self) -> Span {
+        Span::hours(self.model.bounds.claim_ticks)
+    }
+
+    fn greet(&mut self, agent: usize) {
+        let notices = self.turn.greet();
+        let ledger = &mut self.facts.agents[agent];
+        ledger.tool.iter_mut().for_each(|tool| tool.lease_until = None);
+        let untold = std::mem::take(&mut ledger.untold);
+        for key in (0..3).filter(|scope| untold[*scope]).map(|scope| &self.model.keys[scope]) {
+            let told = notices.iter().any(|notice| {
+                notice.key == *key
+                    && matches!(
+                        notice.kind,
+                        NoticeKind::ClaimLost(_) | NoticeKind::HandoffMoved { .. }
+                    )
+            });
+            self.demand(NoSilentRevoke, told);
+            self.witness(NoSilentRevoke, told);
+        }
+    }
+
+    pub fn look(&mut self, file: usize) {
+        self.turn.look(self.key(file), self.facts.disk[file].content());
+    }
+
+    pub fn read(&mut self, agent: usize, file: usize, shown: Shown) -> &'static str {
+        self.look(file);
+        let view = self.turn.read(self.key(file), shown);
+        self.facts.agents[agent]
+            .has_read(file, FileCopy { view, text: self.facts.disk[file], fenced: false });
+        ""
+    }
+
+    fn granted(&mut self, agent: usize, scope: usize) {
+        self.demand(SingleWriter, !self.facts.another_holds(agent, scope));
+        let until = self.term_end();
+        let ledger = &mut self.facts.agents[agent];
+        ledger.accept(scope, until);
+        ledger.grants[scope] = Some(Grant { until, offer: None });
+    }
+
+    fn claim(&mut self, agent: usize, scope: usize) -> &'static str {
+        let terms = Terms { purpose: None, length: self.term() };
+        let answer = self.turn.claim(self.keys(scope), &terms).map_err(|(_, denial)| denial);
+        match answer {
+            Ok(()) => self.granted(agent, scope),
+            Err(_) => self.demand(NoNeedlessRefusal, self.facts.another_holds(agent, scope)),
+        }
+        self.witness(SingleWriter, answer.is_err());
+        verdict(&answer)
+    }
+
+    fn release(&mut self, agent: usize, scope: usize) -> &'static str {
+        self.turn.release(Some(self.keys(scope)));
+        self.witness(
+            NoZombieRevoke,
+            self.facts.agents[agent].unread[scope] && self.facts.another_holds(agent, scope),
+        );
+        for (path, grant) in self.facts.agents[agent].grants.iter_mut().enumerate() {
+            grant.take_if(|grant| covers(scope, path) && grant.offer.is_none());
+        }
+        ""
+    }
+
+    fn force(&mut self, scope: usize) {
+        self.turn.force_release(Some(self.keys(scope)));
+        for ledger in &mut self.facts.agents {
+            for path in (0..3).filter(|path| overlap(scope, *path)) {
+                if ledger.grants[path].is_some() {
+                    ledger.lose(path);
+                }
+            }
+        }
+    }
+
+    fn reacquire(&mut self, agent: usize, file: usize) -> &'static str {
+        let key = self.key(file);
+        let lapsed = self.turn.lapsed_claim(key).map(|(scope, _)| scope);
+        let claimed = self.turn.reacquire(key);
+        let is_mine = |scope: &usize| {
+            let claim = self.turn.state.claims.get(self.key(*scope));
+            lapsed.as_ref() == Some(self.key(*scope))
+                && claim.is_some_and(|claim| claim.holder == self.turn.caller.agent)
+        };
+        if let Some(scope) = (0..3).find(is_mine) {
+            self.granted(agent, scope);
+        }
+        self.read(agent, file, Shown::Whole);
+        if claimed { "it holds the claim" } else { "it holds no claim" }
+    }
+
+    fn offer(&mut self, agent: usize, scope: usize, to: usize) -> &'static str {
+        let offer = Offer {
+            to: self.model.agents[to].clone(),
+            note: None,
+            length: self.term(),
+            ends_on_write: false,
+        };
+        let answer = self.turn.offer(self.keys(scope), &offer).map_err(|(_, denial)| denial);
+        let repeats = self
+            .facts
+            .successor(scope)
+            .is_some_and(|(successor, gift)| successor == to && gift.giver == agent);
+        if answer.is_ok() && !repeats {
+            let until = self.term_end();
+            if self.facts.successor(scope).is_some_and(|(_, gift)| gift.giver == agent) {
+                self.facts.return_offer(scope, true, until);
+            }
+            self.demand(SingleWriter, !self.facts.another_holds(agent, scope));
+            let giver = &mut self.facts.agents[agent];
+            let given_up = (0..3)
+                .filter(|path| covers(scope, *path) && giver.grants[*path].take().is_some())
+                .count();
+            giver.fence(scope);
+            let gift = Gift { giver: agent, held_in_life: (given_up > 0).then_some(giver.deaths) };
+            self.facts.agents[to].grants[scope] = Some(Grant { until, offer: Some(gift) });
+        }
+        verdict(&answer)
+    }
+
+    fn answer_offer(&mut self, agent: usize, scope: usize, call: Call) -> &'static str {
+        let (keys, until) = (self.keys(scope), self.term_end());
+        let answer = match call {
+            Call::Accept(_) => self.turn.accept(keys),
+            Call::Decline(_) => self.turn.decline(keys),
+            _ => self.turn.withdraw(keys),
+        };
+        let offer = self.facts.successor(scope);
+        let entitled = match call {
+            Call::Withdraw(_) => offer.is_some_and(|(_, gift)| gift.giver == agent),
+            _ => offer.is_some_and(|(successor, _)| successor == agent),
+        };
+        self.demand(NoNeedlessRefusal, answer.is_ok() || !entitled);
+        match call {
+            _ if answer.is_err() || !entitled => {}
+            Call::Accept(_) => self.facts.agents[agent].accept(scope, until),
+            _ => self.facts.return_offer(scope, matches!(call, Call::Withdraw(_)), until),
+        }
+        verdict(&answer.map_err(|(_, denial)| denial))
+    }
+
+    fn versions(&self) -> [u64; FILES] {
+        std::array::from_fn(|file| self.turn.state.artifact(self.key(file)).version.0)
+    }
+
+    fn snapshot(&mut self) -> &'static str {
+        (0..FILES).for_each(|file| self.look(file));
+        let answer =
+            self.turn.take_snapshot(&SNAPSHOT, &self.model.keys[..FILES], Some(self.term()));
+        self.facts.cut = Some((self.versions(), self.term_end()));
+        verdict(&answer)
+    }
+
+    fn read_snapshot(&mut self) -> &'static str {
+        let Some((cut, until)) = self.facts.cut else { return "" };
+        let answer: Result<Vec<u64>, Denial> =
+            (0..FILES).map(|file| Ok(self.turn.pinned(&SNAPSHOT, self.key(file))?.0)).collect();
+        self.demand(NoReadSkew, answer.as_ref().ok().is_none_or(|read| *read == cut));
+        self.demand(NoNeedlessRefusal, answer.is_ok() || until <= self.facts.tick);
+        self.witness(NoReadSkew, answer.is_ok() && self.versions() != cut);
+        verdict(&answer)
+    }
+
+    fn sweep(&mut self) {
+        self.turn.sweep();
+        for (file, newest) in self
+            .versions()
+            .into_iter()
+            .enumerate()
+            .filter(|_| self.model.has(super::Feature::Snapshot))
+        {
+            let key = self.key(file);
+            for version in (1..=newest).map(Version) {
+                let outdated = self.turn.is_outdated(key, version, Time(0), KEEP_ONLY_THE_NEWEST);
+                let pinned = self.turn.is_pinned(key, version);
+                self.facts.dropped[file] |= u16::from(outdated && !pinned) << version.0;
+                self.witness(PinAlwaysRetained, outdated && pinned);
+            }
+            if let Some((cut, _)) = self.facts.cut.filter(|(_, until)| self.facts.tick < *until) {
+                self.demand(PinAlwaysRetained, self.facts.dropped[file] & (1 << cut[file]) == 0);
+            }
+        }
+    }
+}

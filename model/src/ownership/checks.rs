@@ -1,0 +1,94 @@
+//! The invariants of a state, and of any step from one to the next.
+
+use super::{Step, Text};
+use crate::Invariant::*;
+use crate::protocol::{Basis, Mesi, Proposal, Shape, Shown, Span, State};
+
+/// Past an offer's deadline, and that of the claim which then goes back to its giver.
+const ALL_DEADLINES: Span = Span::hours(16);
+
+impl Step<'_> {
+    pub fn check_monotonic(&mut self, before: &State) {
+        let after = &self.turn.state;
+        let advances = |file: usize| {
+            let (old, new) = (before.artifact(self.key(file)), after.artifact(self.key(file)));
+            new.version > old.version || (new.version == old.version && new.content == old.content)
+        };
+        let holds =
+            after.generation >= before.generation && (0..self.model.bounds.files).all(advances);
+        self.demand(MonotonicVersion, holds);
+    }
+
+    pub fn inspect(&mut self) -> &'static str {
+        let state = self.turn.state.clone();
+        let checks = [Self::check_copies, Self::check_grants, Self::check_recovery];
+        let finding = checks
+            .into_iter()
+            .find_map(|check| check(self).filter(|_| self.facts.broken.is_some()));
+        self.turn.state = state;
+        finding.unwrap_or("")
+    }
+
+    fn check_copies(&mut self) -> Option<&'static str> {
+        for (agent, file) in self.pairs(self.model.bounds.files) {
+            let Some(copy) = self.facts.agents[agent].copies[file] else { continue };
+            let mesi = self.turn.mesi(&self.model.agents[agent], self.key(file), Some(&copy.view));
+            let current = copy.text.content() == self.turn.state.artifact(self.key(file)).content;
+            self.demand(SharedIsCurrent, mesi != Mesi::Shared || current);
+            self.witness(SharedIsCurrent, mesi == Mesi::Invalid && !current);
+        }
+        Some("an agent counts as Shared with an old copy")
+    }
+
+    /// Whatever the ledger says that an agent holds, the protocol still has it hold.
+    fn check_grants(&mut self) -> Option<&'static str> {
+        self.turn.settle(|_, _| true);
+        for (agent, path) in self.pairs(3) {
+            let (ledger, name, key) =
+                (self.facts.agents[agent], &self.model.agents[agent], self.key(path));
+            let claims = self.turn.state.claims.get(key).is_some_and(|claim| claim.holder == *name);
+            let writes = self.turn.lease(key).is_some_and(|lease| lease.writer == *name);
+            let leased =
+                ledger.tool.is_some_and(|tool| tool.file == path && tool.lease_until.is_some());
+            self.demand(
+                NoZombieRevoke,
+                (claims || ledger.grants[path].is_none()) && (writes || !leased),
+            );
+        }
+        Some("an agent has lost a grant that was still running")
+    }
+
+    /// Deadlines passing and one `reacquire` let any agent write.
+    fn check_recovery(&mut self) -> Option<&'static str> {
+        let (state, now) = (self.turn.state.clone(), self.turn.now);
+        for agent in 0..self.model.bounds.agents {
+            self.turn.state.clone_from(&state);
+            (self.turn.caller, self.turn.now) =
+                (self.model.caller(&self.facts, agent), now + ALL_DEADLINES);
+            self.turn.greet();
+            for file in 0..self.model.bounds.files {
+                let key = self.key(file).clone();
+                self.look(file);
+                self.turn.reacquire(&key);
+                let basis = Basis::View(self.turn.read(&key, Shown::Whole));
+                let writes = self.turn.admit(&Proposal {
+                    key,
+                    basis,
+                    shape: Shape::Whole,
+                    merge: false,
+                    overwrite: false,
+                });
+                self.demand(AlwaysRecoverable, writes.is_ok());
+                let hindered =
+                    self.facts.another_holds(agent, file) || self.facts.disk[file] == Text::Absent;
+                self.witness(AlwaysRecoverable, hindered);
+            }
+        }
+        Some("an agent can never write again, however long it waits")
+    }
+
+    fn pairs(&self, paths: usize) -> impl Iterator<Item = (usize, usize)> + use<> {
+        (0..self.model.bounds.agents)
+            .flat_map(move |agent| (0..paths).map(move |path| (agent, path)))
+    }
+}

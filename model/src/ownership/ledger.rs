@@ -1,0 +1,153 @@
+//! What each agent has read and been granted, kept from the answers that it got.
+//!
+//! The ledger ends a grant at the very moment that it lapses. The protocol only notices when
+//! someone next asks, and the invariants show that no caller can tell the difference.
+
+use super::{FILES, FOLDER, Facts, Text};
+use crate::protocol::View;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Ledger {
+    pub copies: [Option<FileCopy>; FILES],
+    pub grants: [Option<Grant>; 3],
+    /// By scope: it lost a claim there, and has yet to be told.
+    pub untold: [bool; 3],
+    /// By scope: it lost a claim there, and has not read there since.
+    pub unread: [bool; 3],
+    pub deaths: u8,
+    pub tool: Option<Tool>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FileCopy {
+    pub view: View,
+    pub text: Text,
+    /// Its reader has since lost a claim over the file.
+    pub fenced: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Grant {
+    pub until: u64,
+    pub offer: Option<Gift>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Gift {
+    pub giver: usize,
+    /// If the giver had a claim, how often it had died by then.
+    pub held_in_life: Option<u8>,
+}
+
+/// A host's own write, between its two hooks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Tool {
+    pub file: usize,
+    pub base: Text,
+    /// The tick at which its lease ends, while it has one.
+    pub lease_until: Option<u64>,
+    /// Once it has written: whether it buried an agent's newer version.
+    pub wrote: Option<bool>,
+}
+
+pub fn covers(scope: usize, path: usize) -> bool {
+    scope == path || scope == FOLDER
+}
+
+pub fn overlap(one: usize, other: usize) -> bool {
+    covers(one, other) || covers(other, one)
+}
+
+impl Ledger {
+    /// Whether it is Exclusive or Modified on a path that overlaps `path`.
+    pub fn holds(&self, path: usize) -> bool {
+        (0..3).any(|scope| self.grants[scope].is_some() && overlap(scope, path))
+            || self.tool.is_some_and(|tool| tool.lease_until.is_some() && covers(path, tool.file))
+    }
+
+    pub fn has_read(&mut self, file: usize, copy: FileCopy) {
+        self.copies[file] = Some(copy);
+        (self.unread[file], self.unread[FOLDER]) = (false, false);
+    }
+
+    pub fn fence(&mut self, scope: usize) {
+        self.unread[scope] = true;
+        for (_, copy) in self.copies.iter_mut().enumerate().filter(|(file, _)| covers(scope, *file))
+        {
+            copy.iter_mut().for_each(|copy| copy.fenced = true);
+        }
+    }
+
+    pub fn lose(&mut self, scope: usize) {
+        self.grants[scope] = None;
+        self.untold[scope] = true;
+        self.fence(scope);
+    }
+
+    /// Takes the offers that overlap `path`, as a write or a claim there does.
+    pub fn accept(&mut self, path: usize, until: u64) {
+        for (scope, grant) in self.grants.iter_mut().enumerate() {
+            if overlap(scope, path) && grant.is_some_and(|grant| grant.offer.is_some()) {
+                *grant = Some(Grant { until, offer: None });
+            }
+        }
+    }
+}
+
+impl Facts {
+    pub fn another_holds(&self, agent: usize, path: usize) -> bool {
+        self.agents.iter().enumerate().any(|(other, ledger)| other != agent && ledger.holds(path))
+    }
+
+    /// The agent to whom `scope` is on offer.
+    pub fn successor(&self, scope: usize) -> Option<(usize, Gift)> {
+        self.agents
+            .iter()
+            .enumerate()
+            .find_map(|(agent, ledger)| Some((agent, ledger.grants[scope]?.offer?)))
+    }
+
+    /// The offer of `scope` has failed, and the giver has back what it gave.
+    pub fn return_offer(&mut self, scope: usize, successor_loses: bool, until: u64) {
+        let Some((successor, gift)) = self.successor(scope) else { return };
+        self.agents[successor].grants[scope] = None;
+        if successor_loses {
+            self.agents[successor].lose(scope);
+        }
+        let giver = &mut self.agents[gift.giver];
+        match gift.held_in_life {
+            Some(life) if life == giver.deaths => {
+                giver.grants[scope] = Some(Grant { until, offer: None })
+            }
+            Some(_) => giver.lose(scope),
+            None => {}
+        }
+    }
+
+    pub fn tick(&mut self, claim_ticks: u64) {
+        self.tick += 1;
+        for (agent, scope) in (0..3).flat_map(|agent| (0..3).map(move |scope| (agent, scope))) {
+            match self.agents[agent].grants[scope].filter(|grant| grant.until <= self.tick) {
+                Some(Grant { offer: Some(_), .. }) => {
+                    self.return_offer(scope, true, self.tick + claim_ticks)
+                }
+                Some(_) => self.agents[agent].lose(scope),
+                None => {}
+            }
+        }
+        for tool in self.agents.iter_mut().flat_map(|ledger| &mut ledger.tool) {
+            tool.lease_until = tool.lease_until.filter(|until| self.tick < *until);
+        }
+    }
+
+    /// An offer that it has not accepted waits for its next life.
+    pub fn die(&mut self, agent: usize) {
+        let ledger = &mut self.agents[agent];
+        ledger.deaths += 1;
+        for scope in 0..3 {
+            if ledger.grants[scope].is_some_and(|grant| grant.offer.is_none()) {
+                ledger.lose(scope);
+            }
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! Writes and gates, and what must be true of each that goes through.
+
+use super::calls::verdict;
+use super::ledger::{FileCopy, Tool};
+use super::moves::How;
+use super::{FILES, FOLDER, Step, Text};
+use crate::Invariant::*;
+use crate::protocol::{
+    Action, Admission, Basis, Denial, Findings, Proposal, Shape, Shown, Span, Ticket,
+};
+
+/// An agent has one tool call open at a time, so every agent can use the same ticket.
+const TICKET: Ticket = Ticket(1);
+
+/// A write as the ledger sees it.
+#[derive(Clone, Copy)]
+struct Attempt {
+    agent: usize,
+    file: usize,
+    how: How,
+    copy: Option<FileCopy>,
+}
+
+impl Step<'_> {
+    fn attempt(&mut self, agent: usize, file: usize, how: How) -> (Attempt, Proposal) {
+        self.look(file);
+        let copy = match how {
+            How::Commit(reader) => self.facts.agents[reader].copies[file],
+            How::Create | How::Append => None,
+            _ => self.facts.agents[agent].copies[file],
+        };
+        let (shape, merge) = match how {
+            How::Merge { .. } => (Shape::Edits, true),
+            How::Append => (Shape::Additive, false),
+            _ => (Shape::Whole, false),
+        };
+        let basis = copy.map_or(Basis::None, |copy| Basis::View(copy.view));
+        (
+            Attempt { agent, file, how, copy },
+            Proposal { key: self.key(file).clone(), basis, shape, merge, overwrite: false },
+        )
+    }
+
+    fn decide(&mut self, agent: usize, file: usize, how: How) -> (Attempt, Result<(), Denial>) {
+        let (attempt, proposal) = self.attempt(agent, file, how);
+        let answer = self.turn.admit(&proposal).and_then(|admission| {
+            let clashes = admission != Admission::Direct && how == How::Merge { clashes: true };
+            self.turn.judge(&proposal, Findings { clashes, ..Findings::default() })
+        });
+        self.audit(attempt, answer.is_ok());
+        (attempt, answer)
+    }
+
+    fn audit(&mut self, Attempt { agent, file, how, copy }: Attempt, admitted: bool) {
+        let (disk, ledger) = (self.facts.disk[file], self.facts.agents[agent]);
+        let loses_nothing = match (how, copy) {
+            (How::Append | How::Merge { clashes: false }, _) => true,
+            (How::Merge { clashes: true }, Some(copy)) => copy.text == disk,
+            (_, Some(copy)) => copy.text == disk && copy.view.shown == Shown::Whole,
+            (_, None) => disk == Text::Absent,
+        };
+        let fenced = copy.map_or(ledger.unread[file] || ledger.unread[FOLDER], |copy| copy.fenced);
+        let held = self.facts.another_holds(agent, file);
+        if admitted {
+            self.demand(SingleWriter, !held);
+            self.demand(NoLostUpdate, loses_nothing);
+            self.demand(NoStaleApply, !fenced);
+            self.witness(NoNeedlessRefusal, copy.is_some_and(|copy| copy.view.generation.0 > 0));
+        } else {
+            // Whoever presents another's view is also held to its own fences.
+            let borrowed = matches!(how, How::Commit(reader) if reader != agent);
+            self.demand(NoNeedlessRefusal, held || fenced || !loses_nothing || borrowed);
+            self.witness(SingleWriter, held);
+            self.witness(NoLostUpdate, !loses_nothing);
+            self.witness(NoStaleApply, fenced && loses_nothing && !held);
+        }
+    }
+
+    fn land(&mut self, Attempt { agent, file, how, copy }: Attempt) {
+        let (before, until) = (self.facts.disk[file], self.term_end());
+        let text = if how == How::Delete { Text::Absent } else { before.changed() };
+        self.witness(MonotonicVersion, before == Text::Absent && text != before);
+        self.facts.disk[file] = text;
+        self.turn.record(self.key(file), text.content(), Action::Commit, None);
+        self.facts.agents[agent].accept(file, until);
+        if how != How::Append {
+            self.read(agent, file, copy.map_or(Shown::Whole, |copy| copy.view.shown));
+        }
+    }
+
+    pub fn write(&mut self, agent: usize, file: usize, how: How) -> &'static str {
+        let (attempt, mut answer) = self.decide(agent, file, how);
+        if how == How::Depending && answer.is_ok() {
+            answer = self.depend(agent, 1 - file);
+        }
+        if answer.is_ok() && self.model.versions_left(&self.turn.state, &self.facts) > 0 {
+            self.land(attempt);
+        }
+        verdict(&answer)
+    }
+
+    fn depend(&mut self, agent: usize, file: usize) -> Result<(), Denial> {
+        self.look(file);
+        let Some(copy) = self.facts.agents[agent].copies[file] else { return Ok(()) };
+        let answer = self.turn.depend(self.key(file), &copy.view);
+        let current = copy.text == self.facts.disk[file];
+        self.demand(NoWriteSkew, answer.is_err() || current);
+        self.demand(NoStaleApply, answer.is_err() || !copy.fenced);
+        self.demand(NoNeedlessRefusal, answer.is_ok() || !current || copy.fenced);
+        self.witness(NoWriteSkew, !current);
+        answer
+    }
+
+    pub fn publish(&mut self, agent: usize) -> &'static str {
+        let mut attempts = Vec::new();
+        let answer = (0..FILES).try_for_each(|file| {
+            let (attempt, answer) = self.decide(agent, file, How::Commit(agent));
+            attempts.push(attempt);
+            answer
+        });
+        if answer.is_ok() && self.model.versions_left(&self.turn.state, &self.facts) > 1 {
+            attempts.into_iter().for_each(|attempt| self.land(attempt));
+        }
+        verdict(&answer)
+    }
+
+    pub fn gate(&mut self, agent: usize, file: usize) -> &'static str {
+        self.look(file);
+        let Some(copy) = self.facts.agents[agent].copies[file] else { return "" };
+        let answer = self.turn.gate(self.key(file), &Basis::View(copy.view));
+        let sound = copy.text == self.facts.disk[file]
+            && !copy.fenced
+            && !self.facts.another_holds(agent, file);
+        self.demand(NoStaleAdmit, answer.is_err() || sound);
+        self.demand(NoNeedlessRefusal, answer.is_ok() || !sound);
+        self.witness(NoStaleAdmit, answer.is_err());
+        verdict(&answer)
+    }
+
+    pub fn pre_hook(&mut self, agent: usize, file: usize) -> &'static str {
+        let (attempt, proposal) = self.attempt(agent, file, How::Commit(agent));
+        let answer = self.turn.open_write(&proposal, TICKET, Span::hours(1));
+        self.audit(attempt, answer.is_ok());
+        if answer.is_ok() {
+            let lease_until = Some(self.facts.tick + 1);
+            self.facts.agents[agent].tool =
+                Some(Tool { file, base: self.facts.disk[file], lease_until, wrote: None });
+        }
+        verdict(&answer)
+    }
+
+    /// The host asks nobody, however long ago its hook ran.
+    pub fn host_writes(&mut self, agent: usize) {
+        let Some(tool) = &mut self.facts.agents[agent].tool else { return };
+        let (found, text) = (self.facts.disk[tool.file], tool.base.changed());
+        let recorded =
+            self.turn.state.artifact(&self.model.keys[tool.file]).content == found.content();
+        tool.wrote = Some(recorded && found != tool.base && found != text);
+        self.facts.disk[tool.file] = text;
+    }
+
+    pub fn post_hook(&mut self, agent: usize) -> &'static str {
+        let Some(tool) = self.facts.agents[agent].tool.take() else { return "" };
+        let key = self.key(tool.file);
+        let overtaken =
+            self.turn.close_write(key, TICKET, self.facts.disk[tool.file].content()).is_some();
+        self.demand(NoLostUpdate, overtaken || tool.wrote != Some(true));
+        self.witness(NoZombieRevoke, self.facts.another_holds(agent, tool.file));
+        if overtaken {
+            "it may have buried a version, which is merged back"
+        } else {
+            "nothing is noticed"
+        }
+    }
+}

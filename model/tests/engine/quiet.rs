@@ -1,0 +1,96 @@
+//! Seams that take no part in a test, and a clock that the test moves.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::time::Duration;
+
+use writefence::internal::protocol::{Agent, Retention, SessionId, Span, Time};
+use writefence::internal::seams::{Clock, Disk, Listener, Notes, Presence, Seams, Store, Watch};
+use writefence::internal::{Engine, Identity};
+use writefence::{Cancel, Result, Workspace};
+
+/// The agent's claims outlive its handle, as those of the command line do.
+pub fn agent(
+    name: &str,
+    store: impl Store + 'static,
+    disk: impl Disk + 'static,
+    watch: impl Watch + 'static,
+) -> Workspace {
+    let seams = Seams {
+        store: Box::new(store),
+        disk: Box::new(disk),
+        notes: Box::new(Quiet),
+        presence: Box::new(Quiet),
+        watch: Box::new(watch),
+    };
+    let retention = Retention { age: Span::hours(30 * 24), versions: 20 };
+    Workspace::over(Engine::new(seams, Identity::passing(Some(name)).unwrap(), retention))
+}
+
+#[derive(Clone, Default)]
+pub struct TestClock(Arc<AtomicU64>);
+
+impl TestClock {
+    pub fn advance(&self, by: Duration) {
+        self.0.fetch_add(Span::from(by).0, SeqCst);
+    }
+}
+
+impl Clock for TestClock {
+    fn now(&self) -> Time {
+        Time(self.0.load(SeqCst))
+    }
+}
+
+/// It loses every note, which no invariant may depend on.
+pub struct Quiet;
+
+impl Notes for Quiet {
+    fn get(&self, _: &str, _: &str) -> Option<Vec<u8>> {
+        None
+    }
+
+    fn put(&self, _: &str, _: &str, _: &[u8]) {}
+
+    fn all(&self, _: &str) -> Vec<Vec<u8>> {
+        Vec::new()
+    }
+
+    fn drop_older(&self, _: Duration) {}
+
+    fn spool(&self, _: &[u8]) -> u64 {
+        0
+    }
+
+    fn is_spool_empty(&self) -> bool {
+        true
+    }
+
+    fn drain_spool(&self) -> Vec<u8> {
+        Vec::new()
+    }
+}
+
+impl Presence for Quiet {
+    fn attend(&self, _: &Agent, _: SessionId) -> Result<bool> {
+        Ok(true)
+    }
+
+    fn is_dead(&self, _: SessionId) -> bool {
+        false
+    }
+
+    fn agents(&self) -> Vec<Agent> {
+        Vec::new()
+    }
+}
+
+impl Watch for Quiet {
+    fn listen(&self, _: &[&str], _: &Cancel) -> Box<dyn Listener> {
+        unreachable!("this test does not wait")
+    }
+
+    fn ring(&self) {}
+
+    fn pause(&self, _: Duration) {}
+}

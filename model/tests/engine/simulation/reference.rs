@@ -1,0 +1,112 @@
+//! What the product should do, said as plainly as possible.
+
+use writefence::{Reason, View};
+
+use crate::files::HARD_LINKED;
+
+pub const PATHS: [&str; 3] = ["plan.md", "docs/notes.md", HARD_LINKED];
+
+pub type Texts = [Option<String>; 3];
+
+#[derive(Clone, Debug)]
+pub enum Operation {
+    Read(Vec<usize>),
+    /// Writes each file whole, from the agent's copy plus one line. `true` deletes it instead.
+    Publish {
+        files: Vec<(usize, bool)>,
+        with_id: bool,
+    },
+    Append {
+        file: usize,
+        with_id: bool,
+    },
+    Claim(usize),
+    Release,
+    Collect,
+    ClaimsRunOut,
+    OutsideSave(usize),
+}
+
+#[derive(Clone, Debug)]
+pub struct FileCopy {
+    pub view: View,
+    pub text: Option<String>,
+    pub fenced: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Reference {
+    pub texts: Texts,
+    pub holders: [Option<usize>; 3],
+    pub copies: [[Option<FileCopy>; 3]; 2],
+    /// It lost a claim on the file, and has not read it since.
+    pub unread: [[bool; 3]; 2],
+}
+
+pub fn with_line(text: &Option<String>, line: &str) -> String {
+    format!("{}{line}\n", text.as_deref().unwrap_or_default())
+}
+
+impl Reference {
+    pub fn has_read(&mut self, agent: usize, file: usize, view: &View) {
+        let copy = FileCopy { view: view.clone(), text: self.texts[file].clone(), fenced: false };
+        (self.copies[agent][file], self.unread[agent][file]) = (Some(copy), false);
+    }
+
+    /// The state after `operation`, or why it is refused.
+    pub fn after(&self, agent: usize, operation: &Operation, line: &str) -> Result<Self, Reason> {
+        let mut next = self.clone();
+        match operation {
+            Operation::Publish { files, .. } => {
+                for &(file, deletes) in files {
+                    let copy = self.copies[agent][file].as_ref();
+                    self.may_write(
+                        agent,
+                        file,
+                        copy.map_or(self.unread[agent][file], |copy| copy.fenced),
+                    )?;
+                    match (copy, &self.texts[file]) {
+                        (None, Some(_)) => return Err(Reason::UnreadFile),
+                        (Some(copy), text) if copy.text != *text => return Err(Reason::StaleView),
+                        (_, None) if deletes => return Err(Reason::InvalidPath),
+                        (_, text) => next.texts[file] = (!deletes).then(|| with_line(text, line)),
+                    }
+                }
+            }
+            &Operation::Append { file, .. } => {
+                self.may_write(agent, file, self.unread[agent][file])?;
+                next.texts[file] = Some(with_line(&self.texts[file], line));
+            }
+            &Operation::Claim(file) => {
+                self.may_write(agent, file, false)?;
+                next.holders[file] = Some(agent);
+            }
+            Operation::Release => {
+                next.holders = self.holders.map(|holder| holder.filter(|holder| *holder != agent))
+            }
+            Operation::ClaimsRunOut => next.end_all_claims(),
+            &Operation::OutsideSave(file) => {
+                next.texts[file] = Some(with_line(&self.texts[file], line))
+            }
+            Operation::Read(_) | Operation::Collect => {}
+        }
+        Ok(next)
+    }
+
+    fn may_write(&self, agent: usize, file: usize, fenced: bool) -> Result<(), Reason> {
+        match self.holders[file] {
+            _ if fenced => Err(Reason::StaleReadGeneration),
+            Some(holder) if holder != agent => Err(Reason::OtherHolder),
+            _ => Ok(()),
+        }
+    }
+
+    fn end_all_claims(&mut self) {
+        for (file, holder) in std::mem::take(&mut self.holders).into_iter().enumerate() {
+            if let Some(holder) = holder {
+                self.unread[holder][file] = true;
+                self.copies[holder][file].iter_mut().for_each(|copy| copy.fenced = true);
+            }
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Finishing writes whose record is ahead of the disk.
+
+use super::revisions::{Bytes, slice};
+use super::rows::{Tag, damaged};
+use super::{Attempt, landing::Landing, slice::INTENTS, txn::Txn};
+use crate::protocol::{Agent, Content, Intent, Key, Leftover, Version};
+use crate::seams::Found;
+use crate::{content, limits};
+
+impl Txn<'_> {
+    /// The file holds neither side of its intent. If that is a torn write in place, or an outside
+    /// edit that came first and merges, the write goes on. Anything else has overtaken it.
+    pub(super) fn renew_intent(&mut self, key: &Key, intent: Intent, found: &Found) -> Attempt<()> {
+        let wanted = self.turn.state.artifact(key).clone();
+        let Some(new) = self.intended(key, wanted.version)? else { return Ok(()) };
+        let old = self.intended(key, intent.version)?;
+        let marks = Leftover { base: intent.content.mark(), new: wanted.content.mark() };
+        let outcome = match self.was_swapped(key, marks)? {
+            None => is_mixture(&found.bytes, slice(&old).unwrap_or_default(), &new)
+                .then(|| new.to_vec()),
+            Some(false) => {
+                old.and_then(|old| content::merge_forward(&key.path, &old, &found.bytes, &new))
+            }
+            Some(true) => None,
+        };
+        if let Some(outcome) = outcome.filter(|bytes| bytes.len() <= limits::FILE_BYTES) {
+            let (content, mode) = (Content::of(Some(&found.bytes)), Some(found.mode));
+            self.turn.renew_intent(key, content, Content::of(Some(&outcome)));
+            self.keep(
+                key,
+                wanted.version.next(),
+                (content, Some(&found.bytes)),
+                Agent::OUTSIDE,
+                mode,
+            )?;
+            self.keep_current(key, Some(&outcome), mode)?;
+        }
+        Ok(())
+    }
+
+    /// Puts the recorded version on the disk.
+    pub(super) fn catch_up(
+        &mut self,
+        key: &Key,
+        intent: Intent,
+        found: Option<Found>,
+    ) -> Attempt<()> {
+        let artifact = self.turn.state.artifact(key).clone();
+        let landing = Landing {
+            key: key.clone(),
+            old: found,
+            old_version: intent.version,
+            old_content: intent.content,
+            new: self.intended(key, artifact.version)?,
+            new_content: artifact.content,
+            mode: self.revision(key, artifact.version)?.and_then(|revision| revision.mode),
+            like: key.clone(),
+        };
+        self.save()?;
+        let route = self.prepare(&landing)?;
+        self.place(&landing, route)?;
+        Ok(self.save()?)
+    }
+
+    fn intended(&self, key: &Key, version: Version) -> Attempt<Bytes> {
+        let missing = || damaged(format!("an unfinished write of {} lacks its text", key.path));
+        Ok(self.bytes_of(key, version)?.ok_or_else(missing)?)
+    }
+
+    /// Finishes the writes of processes that died after their commit point. One that cannot be
+    /// finished blocks only its own path.
+    pub(super) fn finish_intents(&mut self) -> Attempt<()> {
+        self.load_under(&INTENTS, &Tag::Intent.row())?;
+        for key in self.turn.state.intents.keys().cloned().collect::<Vec<_>>() {
+            self.load_path(&key)?;
+            _ = self.reconcile(&key);
+        }
+        Ok(())
+    }
+}
+
+/// Whether `torn` starts as `new` does and goes on as `old` does.
+fn is_mixture(torn: &[u8], old: &[u8], new: &[u8]) -> bool {
+    let written = torn.iter().zip(new).take_while(|(torn, new)| torn == new).count();
+    let rest = &torn[written..];
+    if written >= old.len() { rest.is_empty() } else { rest == &old[written..] }
+}

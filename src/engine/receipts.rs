@@ -1,0 +1,74 @@
+//! Request ids: keeping a write's answer, and giving it again.
+
+use serde_json::json;
+
+use super::rows::{Tag, damaged, digest, encode};
+use super::{held, slice::RECEIPTS, txn::Txn};
+use crate::api::{Body, Publish, Refusal, Result, Written};
+use crate::content::Edit;
+use crate::protocol::{Key, Mark};
+
+/// Digests of a request's id and of what it asks for.
+#[derive(Clone, Copy)]
+pub struct Request {
+    id: Mark,
+    fingerprint: Mark,
+}
+
+impl Request {
+    pub fn of(write: &Publish) -> Option<Self> {
+        let id = Mark(digest(write.request_id.as_ref()?.as_bytes()));
+        Some(Self { id, fingerprint: fingerprint(write) })
+    }
+}
+
+/// What a request asks for. Its bases are left out: a retry may have read again meanwhile.
+fn fingerprint(write: &Publish) -> Mark {
+    let edit = |edit: &Edit| match edit {
+        Edit::Replace { old, new } => json!(["replace", old, new]),
+        Edit::Append(text) => json!(["append", text]),
+        Edit::Set { pointer, value } => json!(["set", pointer, value]),
+        Edit::Remove { pointer } => json!(["remove", pointer]),
+    };
+    let changes = write.changes.iter().map(|change| {
+        let body = match &change.body {
+            Body::Text(text) => json!(digest(text.as_bytes())),
+            Body::Bytes(bytes) => json!(digest(bytes)),
+            Body::Edits(edits) => edits.iter().map(edit).collect(),
+            Body::Delete => json!("delete"),
+            Body::RenameTo(to) => json!({ "rename": to.to_string_lossy() }),
+            Body::Restore(version) => json!({ "restore": version }),
+        };
+        json!([change.path.to_string_lossy(), body])
+    });
+    let restore = write.restore.as_ref().map(|(snapshot, _)| snapshot);
+    Mark(digest(&encode(&(changes.collect::<Vec<_>>(), restore))))
+}
+
+impl Txn<'_> {
+    pub(super) fn recall(&mut self, request: Request) -> Result<Option<Vec<Written>>> {
+        self.load_under(&RECEIPTS, &Tag::Receipt.row().number(request.id.0))?;
+        let recalled = self.turn.recall(request.id, request.fingerprint);
+        let answer = recalled.map_err(|denial| self.explain(&Key::root(), denial))?;
+        let answer: Option<Vec<Written>> =
+            answer.map(|answer| serde_json::from_str(answer).map_err(damaged)).transpose()?;
+        // The first call may have died before its files were in place, and they may be stuck.
+        let stuck =
+            |file: &Written| self.turn.state.intents.keys().any(|key| key.path == file.path);
+        match answer.iter().flatten().find(|file| stuck(file)) {
+            Some(file) => Err(Refusal::argument(format!(
+                "{} is recorded but cannot be written yet.",
+                file.path
+            ))
+            .unknown_outcome()),
+            None => Ok(answer),
+        }
+    }
+
+    pub(super) fn remember(&mut self, request: Request, answer: &[Written]) -> Result<()> {
+        let named = held(&self.engine.shared.identity).is_named();
+        let answer = serde_json::to_string(answer).map_err(damaged)?;
+        self.turn.remember(request.id, request.fingerprint, named, answer.into());
+        Ok(())
+    }
+}
