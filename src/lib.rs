@@ -48,6 +48,11 @@ pub use api::{Event, File, FileStatus, Handoff, Held, Holder, Notice, Page, Pinn
 pub use api::{Facts, Reason, Refusal, Result, Snapshot, Status, View, Written};
 pub use content::Edit;
 
+/// Never 0. It is seeded by the operating system, so processes that start together differ.
+fn random() -> u64 {
+    std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ()).max(1)
+}
+
 /// For the binary, the model and the tests. It is not public API, and changes without notice.
 #[doc(hidden)]
 pub mod internal {
@@ -55,12 +60,18 @@ pub mod internal {
     pub use crate::cli::main;
     pub use crate::engine::{Engine, Identity};
 
+    pub mod parsers {
+        pub use crate::config::Config;
+        pub use crate::content::{Problem, Rewrite, compose, decode, diff, merge_forward};
+        pub use crate::content::{only_adds, undoes};
+    }
+
     pub mod protocol {
         pub use crate::protocol::*;
     }
 
     pub mod seams {
         pub use crate::seams::*;
-        pub use crate::{local::StateFolder, store::RedbStore};
+        pub use crate::{local::StateFolder, store::Medium, store::RedbStore};
     }
 }

@@ -25,6 +25,10 @@ pub trait Store: Send + Sync {
     fn lock(&self, wait: Duration) -> Result<Box<dyn Writer>>;
     /// Gives free space back to the file system, if it can.
     fn compact(&self) {}
+    /// Checks the store's own checksums, if it has any.
+    fn check_pages(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 pub type Row = (Vec<u8>, Vec<u8>);
@@ -42,6 +46,10 @@ pub trait Records {
     fn now(&self) -> Time;
     fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>>;
     fn scan(&self, keys: Range<&[u8]>, order: Order, limit: usize) -> Result<Vec<Row>>;
+    /// Good enough for a progress bar.
+    fn estimated_count(&self) -> u64 {
+        0
+    }
 }
 
 pub trait Writer: Records {
@@ -91,6 +99,7 @@ pub trait Disk: Send + Sync {
     fn stage(&self, name: &str, bytes: &[u8], path: &str, mode: Option<u32>) -> Result<()>;
     /// One atomic step between a staged name and a path. It is not yet synced.
     fn swap(&self, name: &str, path: &str, how: Swap) -> Result<Swapped>;
+    fn sync_file(&self, path: &str) -> Result<()>;
     fn sync_folder_of(&self, path: &str) -> Result<()>;
     /// Writes, creates or removes the file in place, and syncs it. A crash can tear this.
     fn overwrite(&self, path: &str, bytes: Option<&[u8]>) -> Result<()>;

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::api::{Event, File, Handoff, Held, Notice, Removed, Result, Snapshot, Status, Written};
+use crate::engine::Check;
 
 pub enum Answer {
     File(Box<File>),
@@ -20,6 +21,9 @@ pub enum Answer {
     History(Vec<Event>),
     Diff(String),
     Removed(Removed),
+    Checked(Vec<Check>),
+    Exported(u64),
+    Imported(u64),
 }
 
 impl Answer {
@@ -29,6 +33,10 @@ impl Answer {
             fields["notices"] = json!(notices);
         }
         fields
+    }
+
+    pub fn reports_a_fault(&self) -> bool {
+        matches!(self, Self::Checked(checks) if checks.iter().any(|check| !check.problems.is_empty()))
     }
 
     fn fields(&self) -> Value {
@@ -50,6 +58,9 @@ impl Answer {
             Self::Status(status) => json!(status),
             Self::History(events) => json!({ "events": events }),
             Self::Diff(diff) => json!({ "diff": diff }),
+            Self::Checked(checks) => json!({ "ok": !self.reports_a_fault(), "checks": checks }),
+            Self::Exported(rows) => json!({ "exported": rows }),
+            Self::Imported(rows) => json!({ "imported": rows }),
             Self::Removed(removed) => json!({ "removed": removed }),
         }
     }

@@ -153,6 +153,12 @@ pub enum CallCommand {
     },
     /// Remove what is past retention now, and shrink the store
     Gc,
+    /// Check the whole store, every version against its hash
+    Doctor,
+    /// Write the whole store to a new file
+    Export { file: PathBuf },
+    /// Fill a workspace that has no history from an export
+    Import { file: PathBuf },
 }
 
 #[derive(Args)]

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use super::args::{CallCommand, ClaimArgs, CommitArgs, EditArgs, ReadArgs, RestoreArgs};
 use super::args::{SnapshotArgs, TransferArgs, WriteArgs};
-use super::{input, output::Output, update};
+use super::{archive, input, output::Output, update};
 use crate::api::{Cancel, Change, File, Publish, Read, Reason, Refusal, Result, View, Workspace};
 use crate::calls::{self, Answer, Call, EditEntry};
 use crate::{engine::Engine, limits};
@@ -52,6 +52,9 @@ pub fn run(command: CallCommand, workspace: &Workspace, output: Output) -> ExitC
         }
         CallCommand::Diff { path, from, to } => engine.diff(&path, from, to).map(Answer::Diff),
         CallCommand::Forget { path } => engine.forget(&path).map(Answer::Removed),
+        CallCommand::Doctor => Ok(Answer::Checked(engine.doctor())),
+        CallCommand::Export { file } => archive::export(engine, &file),
+        CallCommand::Import { file } => archive::import(engine, &file),
         CallCommand::Gc => engine.gc().map(Answer::Removed),
     };
     output.finish(&outcome, engine.take_notices())

@@ -1,5 +1,6 @@
 //! The command-line door.
 
+mod archive;
 mod args;
 mod commands;
 mod demo;

@@ -1,11 +1,9 @@
 //! Who the caller is, and its name in the store that is there now.
 
-use std::hash::{BuildHasher, RandomState};
-
 use super::{Engine, check_name, held, notices};
 use crate::api::{Notice, Reason, Refusal, Result};
 use crate::protocol::{Agent, Caller, SessionId};
-use crate::seams::Seams;
+use crate::{random, seams::Seams};
 
 /// The topic of the notes by which agents without a process are known.
 const KNOWN_AGENTS: &str = "agents";
@@ -48,11 +46,6 @@ fn checked(name: &str) -> Result<Agent> {
         return Err(Refusal::argument(format!("The agent name {name:?} is reserved.")));
     }
     Ok(agent)
-}
-
-/// Seeded by the operating system, so processes that start together differ.
-pub fn random() -> u64 {
-    RandomState::new().hash_one(()).max(1)
 }
 
 fn generated_name() -> Agent {

@@ -3,13 +3,13 @@
 //! An outside writer that opened a file just before we replaced it writes into the displaced one.
 //! So those are kept for a while, and what turns up in them is merged forward.
 
-use std::fmt;
+use std::{fmt, rc::Rc};
 
 use serde::{Deserialize, Serialize};
 
 use super::revisions::slice;
 use super::rows::{RowKey, Tag, id_of};
-use super::{Attempt, Stop, identity, landing::Landing, look, txn::Txn};
+use super::{Attempt, Stop, landing::Landing, look, txn::Txn};
 use crate::protocol::{Agent, Content, Key, Leftover, Mark, Span, Time, Version};
 use crate::seams::{Found, Place};
 use crate::{content, limits};
@@ -17,6 +17,8 @@ use crate::{content, limits};
 /// A displaced file that nobody has open goes after this long, or once this many are newer.
 const KEEP_FOR: Span = Span::seconds(2);
 const KEEP_NEWEST: usize = 16;
+
+pub type Listing = Rc<[(String, StagedName)]>;
 
 /// A staged file's name says all that is needed to judge it after a crash.
 pub struct StagedName {
@@ -43,7 +45,7 @@ impl StagedName {
             base_version: landing.old_version,
             base_size: landing.old.as_ref().map_or(0, |old| old.bytes.len() as u64),
             marks: Leftover { base: landing.old_content.mark(), new: landing.new_content.mark() },
-            nonce: identity::random() >> 32,
+            nonce: crate::random() >> 32,
         }
     }
 
@@ -75,14 +77,16 @@ pub fn salvaged_row(name: &str) -> RowKey {
 
 impl Txn<'_> {
     /// Oldest first.
-    fn leftovers(&mut self) -> Attempt<Vec<(String, StagedName)>> {
-        if self.staged.is_none() {
-            let mut names = self.disk().staged_names()?;
-            names.sort_unstable();
-            self.staged = Some(names);
+    fn leftovers(&mut self) -> Attempt<Listing> {
+        if let Some(listing) = &self.staged {
+            return Ok(listing.clone());
         }
-        let names = self.staged.iter().flatten();
-        Ok(names.filter_map(|name| Some((name.clone(), StagedName::parse(name)?))).collect())
+        let mut names = self.disk().staged_names()?;
+        names.sort_unstable();
+        let parsed = names
+            .into_iter()
+            .filter_map(|name| StagedName::parse(&name).map(|staged| (name, staged)));
+        Ok(self.staged.insert(parsed.collect()).clone())
     }
 
     /// Checks what a swap has just taken out.
@@ -107,9 +111,9 @@ impl Txn<'_> {
     /// Whether the file that was staged for a write has been exchanged. `None` if there is none.
     pub(super) fn was_swapped(&mut self, key: &Key, marks: Leftover) -> Attempt<Option<bool>> {
         let (id, mut swapped) = (id_of(key), None);
-        for (name, staged) in self.leftovers()? {
+        for (name, staged) in self.leftovers()?.iter() {
             if (staged.artifact, staged.marks) == (id, marks)
-                && let Some(found) = self.disk().read(Place::Staged(&name))?
+                && let Some(found) = self.disk().read(Place::Staged(name))?
             {
                 swapped = swapped.max(Some(Content::of(Some(&found.bytes)).mark() != marks.new));
             }

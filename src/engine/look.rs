@@ -6,7 +6,7 @@ use super::revisions::{Bytes, slice};
 use super::{Attempt, Stop, txn::Txn};
 use crate::api::{Reason, Refusal};
 use crate::limits;
-use crate::protocol::{Content, Key, Sight, Version};
+use crate::protocol::{Content, Key, Sight};
 use crate::seams::{Found, Place};
 
 /// How long a call waits for a half-written file before it takes what is there.
@@ -55,7 +55,6 @@ impl Txn<'_> {
             self.need_lock()?;
             let (recorded, intent) =
                 (self.turn.state.artifact(key), self.turn.state.intents.get(key).copied());
-            let is_known = recorded.version != Version(0);
             if content != recorded.content && intent.is_none_or(|intent| intent.content != content)
             {
                 self.wait_until_whole(key, &held)?;
@@ -64,9 +63,10 @@ impl Txn<'_> {
                 }
             }
             // A write of ours may have put it there, and died before syncing.
-            if is_known {
-                self.disk().sync_folder_of(&key.path)?;
+            if intent.is_some() && found.is_some() {
+                self.disk().sync_file(&key.path)?;
             }
+            self.disk().sync_folder_of(&key.path)?;
             let mode = found.as_ref().map(|found| found.mode);
             match self.turn.look(key, content) {
                 Sight::Matches => {}

@@ -2,12 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::rows::{Rows, Tag};
+use super::rows::{Rows, Tag, damaged};
 use super::sweep::Progress;
 use crate::api::{Reason, Refusal, Result};
 use crate::protocol::Generation;
 
 const FORMAT: u32 = 1;
+/// Stands in for the record during an import.
+const UNFINISHED: &[u8] = b"importing";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Meta {
@@ -25,18 +27,27 @@ pub struct Meta {
 impl Meta {
     pub fn new(is_successor: bool, sweep: Progress) -> Self {
         let (generation, floor) = (Generation(0), Generation(0));
-        let id = super::identity::random();
+        let id = crate::random();
         Self { format: FORMAT, id, is_successor, generation, floor, next_event: 1, sweep }
     }
 
     /// `None` in a new store.
     pub fn load(rows: &Rows) -> Result<Option<Self>> {
+        rows.bytes(&Tag::Meta.row())?.map(|bytes| Self::parse(&bytes)).transpose()
+    }
+
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
         #[derive(Deserialize)]
         struct AnyFormat {
             format: u32,
         }
-        let Some(bytes) = rows.bytes(&Tag::Meta.row())? else { return Ok(None) };
-        let AnyFormat { format } = rows.decode(&bytes)?;
+        if bytes == UNFINISHED {
+            return Err(Refusal::new(
+                Reason::IoError,
+                "An import into this store has not finished. Wait for it, or run it again.",
+            ));
+        }
+        let AnyFormat { format } = serde_json::from_slice(bytes).map_err(damaged)?;
         if format > FORMAT {
             let detail = format!(
                 "The store has format {format}, from a newer writefence; this one reads up to \
@@ -44,6 +55,14 @@ impl Meta {
             );
             return Err(Refusal::new(Reason::IoError, detail));
         }
-        rows.decode(&bytes).map(Some)
+        serde_json::from_slice(bytes).map_err(damaged)
+    }
+
+    pub fn mark_unfinished(rows: &mut Rows) {
+        rows.put_bytes(Tag::Meta.row(), UNFINISHED.into());
+    }
+
+    pub fn is_unfinished(rows: &Rows) -> Result<bool> {
+        Ok(rows.bytes(&Tag::Meta.row())?.as_deref() == Some(UNFINISHED))
     }
 }

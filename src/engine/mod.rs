@@ -2,8 +2,10 @@
 //!
 //! It is synchronous, and reaches the world only through [`Seams`].
 
+mod archive;
 mod claims;
 mod delta;
+mod doctor;
 mod events;
 mod explain;
 mod gate;
@@ -33,6 +35,7 @@ mod write;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+pub use doctor::Check;
 pub use identity::Identity;
 pub use read::not_text;
 
@@ -121,10 +124,6 @@ impl Engine {
     }
 
     fn transact<T>(&self, operation: impl Fn(&mut Txn<'_>) -> Attempt<T>) -> Result<T> {
-        // Opening a store for writing changes it, so its format is checked first.
-        if !held(&self.shared.identity).has_met_store() {
-            meta::Meta::load(&Rows::reading(self.seams().store.snapshot()?))?;
-        }
         self.run(Mode::Locked, &operation)
     }
 

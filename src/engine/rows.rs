@@ -2,13 +2,16 @@
 //!
 //! The layout is the store format. `docs/store.md` describes it.
 
-use std::{cell::Cell, collections::BTreeMap};
+use std::{cell::Cell, collections::BTreeMap, ops::Range};
 
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::api::{Reason, Refusal, Result};
 use crate::protocol::{Content, Key, Scope, Time};
 use crate::seams::{Order, Records, Row, Writer};
+
+/// Few, because a row can hold a whole file.
+const ROWS_PER_PAGE: usize = 16;
 
 /// The first byte of a row's key.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -61,6 +64,15 @@ impl RowKey {
 
     pub fn key(self, key: &Key) -> Self {
         self.scope(key.scope).bytes(key.path.as_bytes())
+    }
+
+    pub fn all() -> Range<Self> {
+        Self(Vec::new())..Self(vec![u8::MAX])
+    }
+
+    /// The keys that start with this one.
+    pub fn and_below(self) -> Range<Self> {
+        self.clone()..self.end()
     }
 
     /// The first key after all that start with this one.
@@ -157,6 +169,25 @@ impl Rows {
 
     pub fn under(&self, prefix: &RowKey, limit: usize) -> Result<Vec<Row>> {
         self.scan(prefix, &prefix.clone().end(), Order::Ascending, limit)
+    }
+
+    /// Visits any number of rows, in order and in bounded memory.
+    pub fn each(
+        &self,
+        keys: &Range<RowKey>,
+        mut visit: impl FnMut(&[u8], &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let mut from = keys.start.clone();
+        loop {
+            let mut page = self.scan(&from, &keys.end, Order::Ascending, ROWS_PER_PAGE)?;
+            page.iter().try_for_each(|(key, value)| visit(key, value))?;
+            let Some((last, _)) = page.pop() else { return Ok(()) };
+            from = RowKey(last).bytes(&[0]);
+        }
+    }
+
+    pub fn estimated_count(&self) -> u64 {
+        self.records().estimated_count()
     }
 
     pub fn put_bytes(&mut self, key: RowKey, value: Vec<u8>) {

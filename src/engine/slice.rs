@@ -72,7 +72,7 @@ impl<Id: Stored + Ord, Record: Stored> Table<Id, Record> {
 }
 
 /// Claims by party, session and deadline: an agent's lapsed ones are found without the rest.
-fn party_rows(claims: &BTreeMap<Key, Claim>) -> BTreeSet<(RowKey, &Key)> {
+pub fn party_rows(claims: &BTreeMap<Key, Claim>) -> BTreeSet<(RowKey, &Key)> {
     let rows = claims.iter().flat_map(|(key, claim)| {
         claim.parties().map(move |party| {
             let session = claim.session.map_or(0, |session| session.0);

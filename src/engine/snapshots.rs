@@ -7,9 +7,7 @@ use smol_str::SmolStr;
 
 use super::slice::SNAPSHOTS;
 use super::write::{Target, Views};
-use super::{
-    Attempt, Engine, check_name, claims::checked_ttl, explain, identity, rows::Tag, txn::Txn,
-};
+use super::{Attempt, Engine, check_name, claims::checked_ttl, explain, rows::Tag, txn::Txn};
 use crate::api::{self, Change, Pinned, Reason, Refusal, Result};
 use crate::limits;
 use crate::protocol::{Content, Key, Snapshot};
@@ -29,7 +27,7 @@ impl Engine {
         let (keys, length) = (self.keys(paths)?, checked_ttl(ttl)?);
         let length = name.is_none().then_some(length);
         let name: SmolStr =
-            name.map_or_else(|| format!("s{:012x}", identity::random() >> 16).into(), Into::into);
+            name.map_or_else(|| format!("s{:012x}", crate::random() >> 16).into(), Into::into);
         self.transact(|txn| {
             keys.iter().try_for_each(|key| txn.look(key).map(drop))?;
             txn.load(&SNAPSHOTS, &name)?;

@@ -24,7 +24,7 @@ pub struct Txn<'a> {
     pub mail: Vec<Notice>,
     pub memories: BTreeMap<Key, Memory>,
     /// The staging folder's names, listed at most once.
-    pub staged: Option<Vec<String>>,
+    pub staged: Option<super::leftovers::Listing>,
     /// How long this call has already paused for outside writers.
     pub waited: Duration,
     /// The characters of content and diffs that the answer still has room for.

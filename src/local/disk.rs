@@ -3,16 +3,16 @@
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::{path::Path, sync::Arc};
 
 use rustix::fs::{Access, AtFlags, CWD, FileType, Mode, OFlags, RenameFlags, XattrFlags};
 use rustix::fs::{accessat, mkdirat, openat, renameat_with, statat, unlinkat};
 use rustix::io::Errno;
 
-use super::{StateFolder, attributes, open_writer, paths};
+use super::{StateFolder, attributes, open_folder::OpenFolder, open_writer, paths};
 use crate::api::{Reason, Refusal, Result};
 use crate::seams::{Disk, Found, Place, Swap, Swapped};
-use crate::{limits, protocol::Time, store::time_of};
+use crate::{limits, protocol::Time};
 
 const STAGE: &str = "stage";
 const SET_ASIDE: &str = "unrecorded";
@@ -22,21 +22,26 @@ const ROOT_MARK: &str = "user.writefence.store";
 
 pub struct LocalDisk {
     folder: StateFolder,
-    stage: PathBuf,
+    root: OpenFolder,
+    stage: OpenFolder,
 }
 
 impl LocalDisk {
     pub fn new(folder: StateFolder) -> Self {
-        Self { stage: folder.join(STAGE), folder }
+        Self {
+            root: OpenFolder::new(folder.root()),
+            stage: OpenFolder::new(&folder.join(STAGE)),
+            folder,
+        }
     }
 
     /// Walks down without following links: one that appeared since `resolve` could lead out.
     /// Returns the deepest folder that exists, and the rest of the path.
-    fn walk<'a>(&self, path: &'a str) -> io::Result<(File, &'a str)> {
-        let (mut folder, mut rest) = (File::open(self.folder.root())?, path);
+    fn walk<'a>(&self, path: &'a str) -> io::Result<(Arc<File>, &'a str)> {
+        let (mut folder, mut rest) = (self.root.get()?, path);
         while let Some((name, below)) = rest.split_once('/') {
             match open_in(&folder, name, OFlags::DIRECTORY) {
-                Ok(next) => (folder, rest) = (next, below),
+                Ok(next) => (folder, rest) = (next.into(), below),
                 Err(error) if error.kind() == io::ErrorKind::NotFound => break,
                 Err(error) => return Err(error),
             }
@@ -45,9 +50,9 @@ impl LocalDisk {
     }
 
     /// The folder that holds `place`, and the file's name in it.
-    fn locate<'a>(&self, place: Place<'a>) -> io::Result<(File, &'a str)> {
+    fn locate<'a>(&self, place: Place<'a>) -> io::Result<(Arc<File>, &'a str)> {
         match place {
-            Place::Staged(name) => Ok((File::open(&self.stage)?, name)),
+            Place::Staged(name) => Ok((self.stage.get()?, name)),
             Place::File(path) => match self.walk(path)? {
                 (_, rest) if rest.contains('/') => Err(io::ErrorKind::NotFound.into()),
                 found => Ok(found),
@@ -55,14 +60,14 @@ impl LocalDisk {
         }
     }
 
-    fn make_folders<'a>(&self, path: &'a str) -> io::Result<(File, &'a str)> {
+    fn make_folders<'a>(&self, path: &'a str) -> io::Result<(Arc<File>, &'a str)> {
         let (mut folder, mut rest) = self.walk(path)?;
         while let Some((name, below)) = rest.split_once('/') {
             match mkdirat(&folder, name, Mode::from_raw_mode(0o777)) {
                 Ok(()) | Err(Errno::EXIST) => folder.sync_all()?,
                 Err(error) => return Err(error.into()),
             }
-            (folder, rest) = (open_in(&folder, name, OFlags::DIRECTORY)?, below);
+            (folder, rest) = (open_in(&folder, name, OFlags::DIRECTORY)?.into(), below);
         }
         Ok((folder, rest))
     }
@@ -105,6 +110,7 @@ impl LocalDisk {
         let unfinished = self.folder.join(UNFINISHED);
         let mut file = File::create_new(&unfinished).or_else(|_| {
             // A crash left one, or the state folder was removed while a write has to be finished.
+            self.stage.forget();
             fs::remove_file(&unfinished).or_else(|_| self.folder.create())?;
             File::create_new(&unfinished)
         })?;
@@ -117,11 +123,11 @@ impl LocalDisk {
             Err(error) => return Err(error),
         }
         file.sync_all()?;
-        self.folder.within(STAGE, || fs::rename(&unfinished, self.stage.join(name)))
+        self.folder.within(STAGE, || fs::rename(&unfinished, self.stage.path().join(name)))
     }
 
     fn rename(&self, name: &str, path: &str, how: Swap) -> io::Result<()> {
-        let staged = self.stage.join(name);
+        let staged = self.stage.path().join(name);
         let (folder, file) = match how {
             Swap::Create => self.make_folders(path)?,
             Swap::Exchange | Swap::MoveAside => self.locate(Place::File(path))?,
@@ -222,6 +228,11 @@ impl Disk for LocalDisk {
         }
     }
 
+    fn sync_file(&self, path: &str) -> Result<()> {
+        let file = self.open(Place::File(path), OFlags::RDONLY);
+        file.and_then(|file| file.sync_all()).map_err(cannot_write(path))
+    }
+
     fn sync_folder_of(&self, path: &str) -> Result<()> {
         self.walk(path).and_then(|(folder, _)| folder.sync_all()).map_err(cannot_write(path))
     }
@@ -236,23 +247,30 @@ impl Disk for LocalDisk {
             .map_err(cannot_write(path))
     }
 
+    /// Every operation on a file starts with this, so it is where moved folders are noticed.
     fn staged_names(&self) -> Result<Vec<String>> {
+        self.root.forget();
+        self.stage.forget();
         let names = self.folder.entries(STAGE).map(|entry| entry.file_name().into_string());
         Ok(names.flatten().collect())
     }
 
     fn staged_stamp(&self, name: &str) -> Option<(u64, Time)> {
-        let file = fs::symlink_metadata(self.stage.join(name)).ok()?;
-        Some((file.len(), time_of(file.modified().ok()?)))
+        let file = statat(self.stage.get().ok()?, name, AtFlags::SYMLINK_NOFOLLOW).ok()?;
+        let written =
+            u64::try_from(file.st_mtime).ok()? * 1000 + file.st_mtime_nsec as u64 / 1_000_000;
+        Some((u64::try_from(file.st_size).ok()?, Time(written)))
     }
 
     fn discard(&self, name: &str) {
-        _ = fs::remove_file(self.stage.join(name));
+        let last_reference = self.open(Place::Staged(name), OFlags::RDONLY);
+        _ = fs::remove_file(self.stage.path().join(name));
+        last_reference.into_iter().for_each(super::closer::close_later);
     }
 
     fn set_aside(&self, name: &str) {
         let kept = self.folder.join(SET_ASIDE).join(name);
-        _ = self.folder.within(SET_ASIDE, || fs::rename(self.stage.join(name), &kept));
+        _ = self.folder.within(SET_ASIDE, || fs::rename(self.stage.path().join(name), &kept));
     }
 
     fn mark_root(&self) -> bool {

@@ -1,8 +1,10 @@
 //! The seams as this machine's file system fills them.
 
 mod attributes;
+mod closer;
 mod disk;
 mod notes;
+mod open_folder;
 mod open_writer;
 mod paths;
 mod presence;

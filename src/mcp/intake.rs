@@ -65,8 +65,8 @@ impl Line {
     /// The depth of a message's `params`.
     const PARAMS: usize = 2;
 
-    fn extend(&mut self, bytes: &[u8]) {
-        for &byte in bytes {
+    fn extend(&mut self, mut bytes: &[u8]) {
+        while let Some(&byte) = bytes.split_off_first() {
             let (was_dropping, was_inside) = (self.dropping, self.arguments);
             self.track(byte);
             if let Some(start) = self.arguments.filter(|_| !self.dropping) {
@@ -85,7 +85,20 @@ impl Line {
                     self.check_syntax(start);
                 }
             }
+            if self.in_string && !self.after_backslash {
+                self.take_plain_text(&mut bytes);
+            }
         }
+    }
+
+    /// Most of a message is the inside of a string, which can be passed on in bulk.
+    fn take_plain_text(&mut self, bytes: &mut &[u8]) {
+        let length = memchr::memchr2(b'"', b'\\', bytes).unwrap_or(bytes.len());
+        let (text, rest) = bytes.split_at(length);
+        if !self.dropping && self.kept.len() < limits::REQUEST_BYTES + ENVELOPE_BYTES {
+            self.kept.extend_from_slice(text);
+        }
+        *bytes = rest;
     }
 
     /// Hosts do send what is not Unicode: cutting a JavaScript string can leave half an emoji.

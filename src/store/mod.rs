@@ -1,13 +1,10 @@
 //! Stores. They load and save bytes, and decide nothing.
 
 mod embedded;
-mod panics;
-mod root_lock;
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-pub use embedded::RedbStore;
-pub use panics::silence_caught_panics;
+pub use embedded::{Medium, RedbStore, silence_caught_panics};
 
 use crate::protocol::{Span, Time};
 use crate::seams::Clock;
@@ -16,10 +13,6 @@ pub struct SystemClock;
 
 impl Clock for SystemClock {
     fn now(&self) -> Time {
-        time_of(SystemTime::now())
+        Time(Span::from(SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default()).0)
     }
-}
-
-pub fn time_of(moment: SystemTime) -> Time {
-    Time(Span::from(moment.duration_since(UNIX_EPOCH).unwrap_or_default()).0)
 }

@@ -3,7 +3,7 @@
 use super::{Body, Entry, clipped, quoted, sentence};
 use crate::api::{Event, File, FileStatus, Handoff, Held, Holder, Page, Refusal, Result};
 use crate::api::{Snapshot, Status, View, Written};
-use crate::calls::Answer;
+use crate::{calls::Answer, engine::Check};
 
 /// How much of a purpose or a note a capped answer shows in a list.
 const REMARK_CHARS: usize = 400;
@@ -45,6 +45,9 @@ pub(super) fn of(outcome: &Result<Answer>, capped: bool) -> Vec<Entry<'_>> {
             events.iter().map(|event| words.event(event).into()).collect()
         }
         Ok(Answer::Diff(diff)) => line(diff.strip_suffix('\n').unwrap_or(diff)),
+        Ok(Answer::Checked(checks)) => checks.iter().map(|check| checked(check).into()).collect(),
+        Ok(Answer::Exported(rows)) => line(&format!("exported {rows} records")),
+        Ok(Answer::Imported(rows)) => line(&format!("imported {rows} records")),
         Ok(Answer::Removed(removed)) => {
             line(&format!("removed {} versions and {} events", removed.versions, removed.events))
         }
@@ -187,6 +190,13 @@ fn written(file: &Written) -> Entry<'_> {
         heading += &format!("\n{}", view_line(view, file.partial));
     }
     Entry { heading, body: file.diff.as_deref().map(|text| Body { path: &file.path, text }) }
+}
+
+fn checked(Check { check, checked, problems }: &Check) -> String {
+    let verdict = if problems.is_empty() { "ok  " } else { "FAIL" };
+    let problems: String =
+        problems.iter().map(|problem| format!("\n       {}", sentence(problem))).collect();
+    format!("{verdict} {check}: {checked} checked{problems}")
 }
 
 fn granted(claim: &Held) -> String {

@@ -76,6 +76,8 @@ fn a_damaged_store_is_named_and_left_alone_until_it_is_moved_away() {
 #[test]
 fn a_store_of_a_newer_format_is_refused() {
     let scratch = with_a_store();
+    // This folds the journal into the database.
+    scratch.run("gc").exits(0);
     {
         let mut builder = redb::Database::builder();
         builder.set_concurrency_mode(redb::ConcurrencyMode::MultiWriter);

@@ -14,6 +14,8 @@ pub const HARD_LINKED: &str = "linked.md";
 struct Inode {
     bytes: Vec<u8>,
     writers: usize,
+    /// What it held before a write in place that has not been synced.
+    before: Option<Vec<u8>>,
 }
 
 /// One atomic change of names, and whether it has been synced.
@@ -66,6 +68,11 @@ impl Files {
 
     /// Each change of names that was not synced is kept or lost on its own.
     pub fn cut_power(&mut self, mut survives: impl FnMut() -> bool) {
+        for inode in &mut self.inodes {
+            if let Some(before) = inode.before.take().filter(|_| !survives()) {
+                inode.bytes = before;
+            }
+        }
         self.names.clear();
         for renaming in std::mem::take(&mut self.journal) {
             if renaming.synced || survives() {
@@ -86,7 +93,7 @@ impl Files {
     }
 
     fn create(&mut self, name: &str, bytes: &[u8]) {
-        self.inodes.push(Inode { bytes: bytes.into(), writers: 0 });
+        self.inodes.push(Inode { bytes: bytes.into(), ..Inode::default() });
         self.rename(vec![(name.into(), Some(self.inodes.len() - 1))]);
     }
 
@@ -115,7 +122,8 @@ impl Files {
         if !self.names.contains_key(path) {
             self.create(path, b"");
         }
-        let file = &mut self.inodes[self.names[path]].bytes;
+        let Inode { bytes: file, before, .. } = &mut self.inodes[self.names[path]];
+        before.get_or_insert_with(|| file.clone());
         let written = if whole { bytes } else { &bytes[..bytes.len().saturating_sub(2)] };
         let replaced = if whole { file.len() } else { written.len().min(file.len()) };
         file.splice(..replaced, written.iter().copied());
@@ -181,6 +189,12 @@ impl<A: Access> Disk for MemoryDisk<A> {
         self.atomic(Io::Write, |files| files.swap(name_of(Place::Staged(name)), path, how))
     }
 
+    fn sync_file(&self, path: &str) -> Result<()> {
+        self.atomic(Io::Sync, |files| {
+            files.names.get(path).into_iter().for_each(|inode| files.inodes[*inode].before = None)
+        })
+    }
+
     fn sync_folder_of(&self, path: &str) -> Result<()> {
         self.atomic(Io::Sync, |files| files.sync(path))
     }
@@ -194,6 +208,7 @@ impl<A: Access> Disk for MemoryDisk<A> {
             }
             whole.then_some(())
         })?;
+        self.sync_file(path)?;
         self.sync_folder_of(path)
     }
 

@@ -8,7 +8,8 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use redb::backends::FileBackend;
-use redb::{BackendError, StorageBackend};
+use redb::{BackendError, Builder, Database, DatabaseError, StorageBackend};
+use writefence::internal::seams::Medium;
 use writefence::{Reason, Refusal, Result};
 
 use crate::files::{Access, Files, Io};
@@ -30,8 +31,9 @@ pub enum Fault {
 pub const FAULTS: [Fault; 5] =
     [Fault::IoError, Fault::LandsYetFails, Fault::FullDisk, Fault::Kill, Fault::PowerCut];
 
-/// A write to the store's file that has not been synced.
+/// A write to one of the store's files that has not been synced.
 struct Unsynced {
+    is_journal: bool,
     offset: u64,
     old: Vec<u8>,
     new: Vec<u8>,
@@ -40,6 +42,7 @@ struct Unsynced {
 #[derive(Default)]
 pub struct Machine {
     pub files: Files,
+    pub fold_after_bytes: u64,
     pub steps: usize,
     /// The fault to strike, and the steps that succeed before it.
     pub armed: Option<(Fault, usize)>,
@@ -64,18 +67,19 @@ impl Machine {
         }
     }
 
-    pub fn cut_power(&mut self, store: &Path, mut survives: impl FnMut() -> bool) {
+    pub fn cut_power(&mut self, state: &Path, mut survives: impl FnMut() -> bool) {
         self.files.cut_power(&mut survives);
-        let store = File::options().write(true).open(store).unwrap();
-        let unsynced = std::mem::take(&mut self.unsynced);
-        let length = store.metadata().unwrap().len();
-        let put = |bytes: &[u8], offset: u64| {
-            if offset < length {
-                store.write_all_at(bytes, offset).unwrap();
+        let open = |name| File::options().write(true).open(state.join(name)).unwrap();
+        let files = [open("store.redb"), open("store.journal")];
+        let put = |write: &Unsynced, bytes: &[u8]| {
+            let file = &files[usize::from(write.is_journal)];
+            if write.offset < file.metadata().unwrap().len() {
+                file.write_all_at(bytes, write.offset).unwrap();
             }
         };
-        unsynced.iter().rev().for_each(|write| put(&write.old, write.offset));
-        unsynced.iter().filter(|_| survives()).for_each(|write| put(&write.new, write.offset));
+        let unsynced = std::mem::take(&mut self.unsynced);
+        unsynced.iter().rev().for_each(|write| put(write, &write.old));
+        unsynced.iter().filter(|_| survives()).for_each(|write| put(write, &write.new));
     }
 }
 
@@ -97,17 +101,28 @@ impl Access for Shared {
 }
 
 /// The real file backend and its real locks. Syncs are only noted, which keeps the runs quick.
-pub struct Backend {
+struct Backend {
+    is_journal: bool,
     file: FileBackend,
     machine: Shared,
 }
 
-impl Backend {
-    pub fn open(path: &Path, machine: &Shared) -> Self {
-        let file = File::options().read(true).write(true).open(path).unwrap();
-        Self { file: FileBackend::new(file), machine: machine.clone() }
+impl Medium for Shared {
+    fn database(&self, builder: &Builder, path: &Path) -> Result<Database, DatabaseError> {
+        let file = FileBackend::new(File::options().read(true).write(true).open(path).unwrap());
+        builder.create_with_backend(Backend { is_journal: false, file, machine: self.clone() })
     }
 
+    fn journal(&self, file: File) -> Box<dyn StorageBackend> {
+        Box::new(Backend { is_journal: true, file: FileBackend::new(file), machine: self.clone() })
+    }
+
+    fn fold_after_bytes(&self) -> u64 {
+        self.0.lock().unwrap().fold_after_bytes
+    }
+}
+
+impl Backend {
     fn step(
         &self,
         io: Io,
@@ -151,7 +166,7 @@ impl StorageBackend for Backend {
 
     fn sync_data(&self) -> Result<(), BackendError> {
         self.step(Io::Sync, |machine| {
-            machine.unsynced.clear();
+            machine.unsynced.retain(|write| write.is_journal != self.is_journal);
             Ok(())
         })
     }
@@ -160,7 +175,13 @@ impl StorageBackend for Backend {
         self.step(Io::Write, |machine| {
             let mut old = vec![0; data.len()];
             self.file.read(offset, &mut old)?;
-            machine.unsynced.push(Unsynced { offset, old, new: data.into() });
+            // A write can tear, so each half survives or not on its own.
+            let half = data.len() / 2;
+            for part in [0..half, half..data.len()] {
+                let (offset, old, new) =
+                    (offset + part.start as u64, old[part.clone()].into(), data[part].into());
+                machine.unsynced.push(Unsynced { is_journal: self.is_journal, offset, old, new });
+            }
             self.file.write(offset, data)
         })
     }

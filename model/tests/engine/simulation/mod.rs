@@ -16,6 +16,10 @@ use reference::Operation;
 use run::Run;
 
 const SEEDS_IN_CI: &str = "0..150";
+/// Lengths at which the journal is folded into the database.
+const FOLD_ALWAYS: u64 = 0;
+const FOLD_OFTEN: u64 = 4096;
+const FOLD_NEVER: u64 = u64::MAX;
 
 fn operation() -> impl Strategy<Value = Operation> {
     let files = || proptest::sample::subsequence(vec![0, 1, 2], 1..=3).prop_shuffle();
@@ -37,7 +41,10 @@ fn operation() -> impl Strategy<Value = Operation> {
 type Script = Vec<(usize, Operation, Option<(Fault, usize)>)>;
 
 fn script(seed: u64) -> Script {
-    let fault = prop::option::weighted(0.6, (prop::sample::select(&FAULTS[..]), 0..60_usize));
+    let fault = prop::option::weighted(
+        0.6,
+        (prop::sample::select(&FAULTS[..]), prop_oneof![3 => 0..20_usize, 1 => 20..80_usize]),
+    );
     let mut runner =
         TestRunner::new(Config { rng_seed: RngSeed::Fixed(seed), ..Config::default() });
     prop::collection::vec((0..2_usize, operation(), fault), 30)
@@ -47,9 +54,9 @@ fn script(seed: u64) -> Script {
 }
 
 /// Returns the steps that the last operation took.
-fn play(seed: u64, script: &Script) -> usize {
+fn play(seed: u64, fold_after_bytes: u64, script: &Script) -> usize {
     let played = catch_unwind(AssertUnwindSafe(|| {
-        let mut run = Run::new(seed);
+        let mut run = Run::new(seed, fold_after_bytes);
         let mut steps = 0;
         for (agent, operation, fault) in script {
             let before = {
@@ -71,7 +78,7 @@ fn random_faults_lose_no_acknowledged_write_and_tear_no_publish() {
     let seeds = std::env::var("SEEDS").unwrap_or(SEEDS_IN_CI.into());
     let (first, end) = seeds.split_once("..").expect("SEEDS is FIRST..END");
     for seed in first.parse().unwrap()..end.parse().unwrap() {
-        play(seed, &script(seed));
+        play(seed, [FOLD_OFTEN, FOLD_NEVER][seed as usize % 2], &script(seed));
     }
 }
 
@@ -89,13 +96,14 @@ fn each_step_of_each_kind_of_write_fails_in_each_way() {
         Operation::Claim(0),
     ];
     let mut runs = 0;
-    for write in writes {
-        let steps = play(0, &vec![(0, write.clone(), None)]);
+    let with_fold = (writes[0].clone(), FOLD_ALWAYS);
+    for (write, fold) in writes.map(|write| (write, FOLD_NEVER)).into_iter().chain([with_fold]) {
+        let steps = play(0, fold, &vec![(0, write.clone(), None)]);
         for (fault, step) in
             FAULTS.into_iter().flat_map(|fault| (0..steps).map(move |step| (fault, step)))
         {
             runs += 1;
-            play(runs, &vec![(0, write.clone(), Some((fault, step)))]);
+            play(runs, fold, &vec![(0, write.clone(), Some((fault, step)))]);
         }
     }
     println!("{runs} runs");

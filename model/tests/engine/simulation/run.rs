@@ -8,7 +8,7 @@ use tempfile::TempDir;
 use writefence::internal::seams::{RedbStore, StateFolder};
 use writefence::{Change, Claim, Edit, Publish, Read, Reason, Result, View, Workspace};
 
-use super::faults::{Backend, Fault, Shared};
+use super::faults::{Fault, Shared};
 use super::reference::{Operation, PATHS, Reference, Texts, with_line};
 use crate::files::{Access, MemoryDisk};
 use crate::quiet::{self, Quiet, TestClock};
@@ -31,7 +31,7 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn new(seed: u64) -> Self {
+    pub fn new(seed: u64, fold_after_bytes: u64) -> Self {
         let mut run = Self {
             agents: Vec::new(),
             machine: Shared::default(),
@@ -42,8 +42,7 @@ impl Run {
             chance: TestRng::from_seed(RngAlgorithm::ChaCha, &[seed.to_le_bytes(); 4].concat()),
             folder: TempDir::new().unwrap(),
         };
-        // The handle that creates the store does not go through the faulty backend.
-        run.agent("founder").status().unwrap();
+        run.machine.0.lock().unwrap().fold_after_bytes = fold_after_bytes;
         run.agents = AGENTS.map(|name| run.agent(name)).into();
         for agent in 0..AGENTS.len() {
             run.perform(agent, &Operation::OutsideSave(2 * agent));
@@ -53,14 +52,9 @@ impl Run {
     }
 
     fn agent(&self, name: &str) -> Workspace {
-        let machine = self.machine.clone();
-        let store = RedbStore::opened_by(
-            StateFolder::of(self.folder.path()),
-            Box::new(self.clock.clone()),
-            Box::new(move |builder, path| {
-                builder.create_with_backend(Backend::open(path, &machine))
-            }),
-        );
+        let folder = StateFolder::of(self.folder.path());
+        let store =
+            RedbStore::on(Box::new(self.machine.clone()), folder, Box::new(self.clock.clone()));
         quiet::agent(name, store, MemoryDisk(self.machine.clone()), Quiet)
     }
 
@@ -178,9 +172,7 @@ impl Run {
         }
         let mut machine = self.machine.0.lock().unwrap();
         if machine.struck.take() == Some(Fault::PowerCut) {
-            machine.cut_power(&self.folder.path().join(".writefence/store.redb"), || {
-                self.chance.random()
-            });
+            machine.cut_power(&self.folder.path().join(".writefence"), || self.chance.random());
         }
         struck
     }
@@ -221,10 +213,9 @@ impl Run {
             found.unwrap_or_else(|| panic!("{operation:?} left {texts:?} {holders:?}")).clone();
     }
 
-    /// What a newcomer sees. Its release takes the lock, which settles a commit left in doubt.
+    /// What a newcomer sees.
     fn observe(&self) -> (Texts, [Option<usize>; 3]) {
         let observer = self.agent("observer");
-        observer.release_all().unwrap();
         let files = observer.read_all(PATHS).unwrap();
         let holder = |file: usize| {
             files[file]

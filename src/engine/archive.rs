@@ -1,0 +1,147 @@
+//! `export` and `import`: a whole store as one file that does not depend on the kind of store.
+//!
+//! The file is a magic line, then each row as two lengths, its key and its value, then a row with
+//! an empty key whose value is the BLAKE3 hash of all the rows before it.
+
+use std::io::{self, BufReader, Read, Seek, Write};
+
+use super::Engine;
+use super::meta::Meta;
+use super::rows::{RowKey, Rows, Tag};
+use crate::api::{Refusal, Result};
+use crate::limits;
+use crate::seams::Row;
+
+const MAGIC: &[u8] = b"writefence export 1\n";
+/// No row comes near this, so a longer one means a damaged file.
+const LONGEST_ROW_BYTES: u64 = 512 << 20;
+const BYTES_PER_COMMIT: usize = 4 << 20;
+
+/// Told how far a move has come, and how far it has to go.
+pub type Progress<'a> = &'a mut dyn FnMut(u64, u64);
+
+impl Engine {
+    /// Writes one consistent snapshot, while agents go on working. Returns the number of rows.
+    pub fn export(&self, out: &mut dyn Write, progress: Progress<'_>) -> Result<u64> {
+        // This finishes any write that a crash left open.
+        self.transact(|_| Ok(()))?;
+        let rows = Rows::reading(self.seams().store.snapshot()?);
+        let failed = |error: io::Error| Refusal::io("write the export", error);
+        let (mut hasher, mut done, total) = (blake3::Hasher::new(), 0, rows.estimated_count());
+        out.write_all(MAGIC).map_err(failed)?;
+        rows.each(&RowKey::all(), |key, value| {
+            write_row(&mut hasher, key, value)
+                .and_then(|()| write_row(out, key, value))
+                .map_err(failed)?;
+            done += 1;
+            progress(done, total.max(done));
+            Ok(())
+        })?;
+        write_row(out, &[], hasher.finalize().as_bytes()).map_err(failed)?;
+        Ok(done)
+    }
+
+    /// Fills a store that has recorded nothing. Until the last commit it is marked unfinished, so
+    /// a half-imported store is never used. Returns the number of rows.
+    pub fn import(&self, mut file: impl Read + Seek, progress: Progress<'_>) -> Result<u64> {
+        let mut meta = None;
+        let total = read_rows(&mut file, |(key, value)| {
+            meta = meta.take().or((key == Tag::Meta.row().0).then_some(value));
+            Ok(())
+        })?;
+        let meta = Meta::parse(&meta.ok_or_else(|| unsound("it describes no store"))?)?;
+        let mut rows = Rows::writing(self.seams().store.lock(limits::LOCK_WAIT)?);
+        make_room(&mut rows)?;
+        let (mut done, mut pending_bytes) = (0, 0);
+        read_rows(&mut file, |(key, value)| {
+            pending_bytes += key.len() + value.len();
+            if key != Tag::Meta.row().0 {
+                rows.put_bytes(RowKey(key), value);
+            }
+            if pending_bytes >= BYTES_PER_COMMIT {
+                pending_bytes = 0;
+                rows.commit()?;
+            }
+            done += 1;
+            progress(done, total);
+            Ok(())
+        })?;
+        self.seams().disk.mark_root();
+        rows.put(Tag::Meta.row(), &meta);
+        rows.commit().map(|()| total)
+    }
+}
+
+/// Removes what an unfinished import left, and marks the store as being imported.
+fn make_room(rows: &mut Rows) -> Result<()> {
+    let mut left = Vec::new();
+    let unfinished = Meta::is_unfinished(rows)?;
+    rows.each(&RowKey::all(), |key, _| {
+        if !unfinished && key != Tag::Meta.row().0 {
+            let advice = "Import into a new folder, or move .writefence away first.";
+            return Err(Refusal::argument(format!(
+                "This workspace already has a history. {advice}"
+            )));
+        }
+        left.push(RowKey(key.into()));
+        Ok(())
+    })?;
+    left.into_iter().for_each(|row| rows.delete(row));
+    Meta::mark_unfinished(rows);
+    rows.commit()
+}
+
+fn unsound(cause: &str) -> Refusal {
+    Refusal::argument(format!("The file is no sound writefence export: {cause}."))
+}
+
+fn write_row(out: &mut (impl Write + ?Sized), key: &[u8], value: &[u8]) -> io::Result<()> {
+    let lengths = [key, value].map(|part| (part.len() as u32).to_be_bytes());
+    [lengths.as_flattened(), key, value].iter().try_for_each(|part| out.write_all(part))
+}
+
+fn read_row(file: &mut impl Read) -> io::Result<Row> {
+    let mut lengths = [[0; 4]; 2];
+    file.read_exact(lengths.as_flattened_mut())?;
+    let mut part = |length: [u8; 4]| {
+        let (length, mut bytes) = (u64::from(u32::from_be_bytes(length)), Vec::new());
+        let read = file.by_ref().take(length.min(LONGEST_ROW_BYTES)).read_to_end(&mut bytes)?;
+        if read as u64 == length {
+            Ok(bytes)
+        } else {
+            Err(io::Error::from(io::ErrorKind::UnexpectedEof))
+        }
+    };
+    Ok((part(lengths[0])?, part(lengths[1])?))
+}
+
+/// Passes on each row, and fails at the end unless they were all sound.
+fn read_rows(
+    file: &mut (impl Read + Seek),
+    mut take: impl FnMut(Row) -> Result<()>,
+) -> Result<u64> {
+    let failed = |error: io::Error| match error.kind() {
+        io::ErrorKind::UnexpectedEof => unsound("it is cut short"),
+        _ => Refusal::io("read the export", error),
+    };
+    file.rewind().map_err(failed)?;
+    let (mut file, mut magic) = (BufReader::new(file), Vec::new());
+    file.by_ref().take(MAGIC.len() as u64).read_to_end(&mut magic).map_err(failed)?;
+    if magic != MAGIC {
+        return Err(unsound("it does not start as one, or is from a newer writefence"));
+    }
+    let (mut hasher, mut count) = (blake3::Hasher::new(), 0);
+    loop {
+        let (key, value) = read_row(&mut file).map_err(failed)?;
+        if key.is_empty() {
+            return if hasher.finalize() == value[..] {
+                Ok(count)
+            } else {
+                Err(unsound("it fails its checksum"))
+            };
+        }
+        write_row(&mut hasher, &key, &value).map_err(failed)?;
+        take((key, value))?;
+        count += 1;
+    }
+}

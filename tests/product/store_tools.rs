@@ -1,0 +1,175 @@
+//! `doctor`, `export` and `import`, and the stores that earlier releases wrote.
+
+use std::fs;
+use std::path::Path;
+
+use redb::{ReadableTable, TableDefinition};
+use serde_json::json;
+
+use crate::support::{Scratch, each};
+
+const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1");
+
+fn with_a_history() -> Scratch {
+    let scratch = Scratch::with("plan.md", "one\n");
+    scratch.run("edit plan.md --append two --agent ada").exits(0);
+    scratch.run("snapshot plan.md --name agreed").exits(0);
+    scratch.run("edit plan.md --append three --agent bo").exits(0);
+    scratch.run("claim plan.md --agent ada").exits(0);
+    scratch
+}
+
+fn exported(scratch: &Scratch) -> Vec<u8> {
+    scratch.run("export all.wf").exits(0).says("exported");
+    scratch.bytes("all.wf")
+}
+
+/// Changes the rows whose key starts with `tag`, behind the product's back.
+fn tamper(scratch: &Scratch, tag: u8, change: impl Fn(&[u8]) -> Option<Vec<u8>>) {
+    scratch.run("gc").exits(0);
+    let mut builder = redb::Database::builder();
+    builder.set_concurrency_mode(redb::ConcurrencyMode::MultiWriter);
+    let store = builder.open(scratch.path(".writefence/store.redb")).unwrap();
+    let transaction = store.begin_write().unwrap();
+    let mut table =
+        transaction.open_table(TableDefinition::<&[u8], &[u8]>::new("records")).unwrap();
+    let rows = table.range(&[tag][..]..&[tag + 1][..]).unwrap().map(Result::unwrap);
+    let rows: Vec<_> =
+        rows.map(|(key, value)| (key.value().to_vec(), change(value.value()))).collect();
+    for (key, value) in rows {
+        match value {
+            Some(value) => table.insert(&key[..], &value[..]).unwrap(),
+            None => table.remove(&key[..]).unwrap(),
+        };
+    }
+    drop(table);
+    transaction.commit().unwrap();
+}
+
+#[test]
+fn doctor_passes_a_sound_store_and_names_what_is_wrong_with_another() {
+    let checks = with_a_history().run("doctor --json").exits(0).json();
+    assert_eq!(each(&checks["checks"], "checked"), json!([1, 1, 3, 4, 1, 0]));
+
+    let damage: [(u8, &str); 4] = [
+        (b'b', "fails its hash"),
+        (b'p', "not in its index"),
+        (b'o', "index of claims"),
+        (b'r', "lacks the current version"),
+    ];
+    for (tag, problem) in damage {
+        let scratch = with_a_history();
+        tamper(&scratch, tag, |_| (tag == b'b').then(|| b"garbage".into()));
+        scratch.run("doctor").exits(1).says(problem);
+    }
+}
+
+#[test]
+fn doctor_notices_a_flipped_bit_and_a_missing_journal() {
+    let scratch = with_a_history();
+    scratch.run("gc").exits(0);
+    let mut store = scratch.bytes(".writefence/store.redb");
+    let names = store.windows(6).enumerate().filter(|(_, bytes)| bytes == b"agreed");
+    for at in names.map(|(at, _)| at).collect::<Vec<_>>() {
+        store[at] ^= 2;
+    }
+    scratch.write(".writefence/store.redb", store);
+    scratch.run("doctor").exits(1).says("damaged");
+
+    let scratch = with_a_history();
+    fs::remove_file(scratch.path(".writefence/store.journal")).unwrap();
+    scratch.run("doctor").exits(1).says("journal is missing");
+}
+
+#[test]
+fn an_import_has_the_history_claims_checkpoints_and_views_of_its_export() {
+    let (from, to) = (with_a_history(), Scratch::with("plan.md", "one\ntwo\nthree\n"));
+    let view = from.run("read plan.md --agent ada").view();
+    to.write("all.wf", exported(&from));
+    assert_eq!(from.mode("all.wf"), 0o600);
+    to.run("import all.wf").exits(0).says("imported");
+
+    to.run("doctor").exits(0);
+    assert_eq!(to.run("history --json").json(), from.run("history --json").json());
+    assert_eq!(to.run("read plan.md --snapshot agreed --json").json()["content"], "one\ntwo\n");
+    to.run("edit plan.md --append four --agent bo").exits(3).says("other_holder");
+    to.pipe("new\n", &format!("commit plan.md --agent ada --base {view}")).exits(0);
+}
+
+#[test]
+fn neither_export_nor_import_replaces_anything() {
+    let scratch = with_a_history();
+    let export = exported(&scratch);
+    scratch.run("export all.wf").exits(2).says("exists");
+    scratch.run("import all.wf").exits(2).says("already has a history");
+    assert_eq!(scratch.bytes("all.wf"), export);
+    scratch.run("doctor").exits(0);
+}
+
+#[test]
+fn an_unsound_export_is_refused_before_anything_is_imported() {
+    let export = exported(&with_a_history());
+    let mut flipped = export.clone();
+    flipped[export.len() - 45] ^= 1;
+    let unsound = [
+        (&export[..export.len() / 2], "cut short"),
+        (&flipped, "checksum"),
+        (b"plan", "does not start"),
+    ];
+    for (bytes, cause) in unsound {
+        let scratch = Scratch::with("all.wf", bytes);
+        scratch.run("import all.wf").exits(2).says(cause);
+        assert!(!scratch.has(".writefence"));
+    }
+}
+
+#[test]
+fn an_import_that_was_cut_off_is_not_used_and_can_be_run_again() {
+    let scratch = with_a_history();
+    exported(&scratch);
+    tamper(&scratch, b'm', |_| Some(b"importing".into()));
+    scratch.run("read plan.md").exits(1).says("import");
+    scratch.run("import all.wf").exits(0);
+    scratch.run("read plan.md").exits(0).says("version 3");
+}
+
+/// Never change the fixture: it stands for what users have on their disks.
+fn holds_all_of_the_fixture(scratch: &Scratch) {
+    scratch.write("writefence.toml", "keep_days = 100000\n");
+    scratch.write("plan.md", "- [x] one\n- [x] two\nby hand\n");
+    scratch.run("doctor").exits(0);
+    let plan = |version| scratch.run(&format!("read plan.md --version {version} --json")).json();
+    assert_eq!(plan(1)["content"], "- [ ] one\n- [ ] two\n");
+    assert_eq!(plan(4)["content"], "- [x] one\n- [x] two\nby hand\n");
+    assert_eq!(
+        scratch.run("read old.json --snapshot agreed --json").json()["content"],
+        "{\"a\": 1}\n"
+    );
+    assert_eq!(scratch.run("read old.json --json").json()["version"], 2);
+
+    let history = scratch.run("history plan.md --json").json();
+    assert_eq!(each(&history["events"], "agent"), json!(["outside", "bo", "bo", "ada", "outside"]));
+    assert_eq!(history["events"][3]["note"], "the first is done");
+    let view = fs::read_to_string(Path::new(FIXTURE).join("view")).unwrap();
+    let changed = scratch.run(&format!("read plan.md --have {} --json", view.trim())).json();
+    assert_eq!(changed["changed_by"], json!(["ada", "bo", "outside"]));
+    scratch.run("history src").exits(0).says("claim_forced").says("refactor");
+}
+
+#[test]
+fn a_store_of_format_1_opens_whole() {
+    let scratch = Scratch::new();
+    for file in ["store.redb", "store.journal"] {
+        let packed = fs::read(Path::new(FIXTURE).join(format!("{file}.zst"))).unwrap();
+        scratch.write(&format!(".writefence/{file}"), zstd::decode_all(&packed[..]).unwrap());
+    }
+    holds_all_of_the_fixture(&scratch);
+}
+
+#[test]
+fn an_export_of_format_1_is_imported_whole() {
+    let scratch = Scratch::with("all.wf", fs::read(Path::new(FIXTURE).join("export.wf")).unwrap());
+    scratch.write("writefence.toml", "keep_days = 100000\n");
+    scratch.run("import all.wf").exits(0);
+    holds_all_of_the_fixture(&scratch);
+}
