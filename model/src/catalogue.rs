@@ -62,7 +62,7 @@ const fn crash(bounds: crash::Bounds, states: usize) -> Size {
 const CRASHES: crash::Bounds =
     crash::Bounds { writes: 2, crashes: 2, outside_edits: 2, with_reader: false };
 const READERS: crash::Bounds =
-    crash::Bounds { writes: 2, crashes: 2, outside_edits: 1, with_reader: true };
+    crash::Bounds { writes: 2, crashes: 3, outside_edits: 1, with_reader: true };
 
 const PLAIN: ownership::Bounds = ownership::Bounds {
     agents: 3,
@@ -77,7 +77,7 @@ const PLAIN: ownership::Bounds = ownership::Bounds {
 };
 
 const WRITES: ownership::Bounds = ownership::Bounds {
-    versions: 5,
+    versions: 6,
     features: &[Merge, Delete, PartialRead, Append, BorrowedView, Outside],
     ..PLAIN
 };
@@ -110,7 +110,7 @@ const FOLDER_TRANSFERS: ownership::Bounds = ownership::Bounds {
     agents: 2,
     claimable: &[0, 2],
     ticks: 1,
-    fences: 1,
+    fences: 2,
     features: &[Transfer, Force],
     ..PLAIN
 };
@@ -125,14 +125,14 @@ const PUBLISHES: ownership::Bounds = ownership::Bounds {
 const HOOKS: ownership::Bounds = ownership::Bounds {
     agents: 2,
     claimable: &[0],
-    versions: 2,
+    versions: 3,
     ticks: 2,
     fences: 1,
     features: &[Hooks, Delete],
     ..PLAIN
 };
 const SWEEPS: ownership::Bounds = ownership::Bounds {
-    agents: 2,
+    agents: 3,
     claimable: &[0],
     ticks: 3,
     fences: 2,
@@ -144,8 +144,8 @@ pub const MODELS: &[Entry] = &[
     Entry {
         name: "writes",
         invariants: &[SharedIsCurrent, MonotonicVersion, NoLostUpdate],
-        usual: ownership(WRITES, 0),
-        deep: ownership(ownership::Bounds { versions: 7, ..WRITES }, 0),
+        usual: ownership(WRITES, 498_182),
+        deep: ownership(ownership::Bounds { versions: 8, ..WRITES }, 0),
     },
     Entry {
         name: "fences",
@@ -160,56 +160,56 @@ pub const MODELS: &[Entry] = &[
             NoNeedlessRefusal,
             AlwaysRecoverable,
         ],
-        usual: ownership(FENCES, 0),
-        deep: ownership(ownership::Bounds { fences: 3, ..FENCES }, 0),
+        usual: ownership(FENCES, 1_252_126),
+        deep: ownership(ownership::Bounds { versions: 2, ..FENCES }, 0),
     },
     Entry {
         name: "folders",
         invariants: CLAIMING,
-        usual: ownership(FOLDERS, 0),
-        deep: ownership(FOLDERS, 0),
+        usual: ownership(FOLDERS, 343_636),
+        deep: ownership(ownership::Bounds { versions: 2, ..FOLDERS }, 0),
     },
     Entry {
         name: "transfers",
         invariants: CLAIMING,
-        usual: ownership(TRANSFERS, 0),
-        deep: ownership(TRANSFERS, 0),
+        usual: ownership(TRANSFERS, 996_802),
+        deep: ownership(ownership::Bounds { versions: 2, ..TRANSFERS }, 0),
     },
     Entry {
         name: "folder-transfers",
         invariants: CLAIMING,
-        usual: ownership(FOLDER_TRANSFERS, 0),
-        deep: ownership(FOLDER_TRANSFERS, 0),
+        usual: ownership(FOLDER_TRANSFERS, 1_211_662),
+        deep: ownership(ownership::Bounds { ticks: 2, ..FOLDER_TRANSFERS }, 0),
     },
     Entry {
         name: "publishes",
         invariants: &[SharedIsCurrent, NoLostUpdate, NoWriteSkew, NoReadSkew, PinAlwaysRetained],
-        usual: ownership(PUBLISHES, 0),
-        deep: ownership(PUBLISHES, 0),
+        usual: ownership(PUBLISHES, 556_805),
+        deep: ownership(ownership::Bounds { versions: 5, ..PUBLISHES }, 0),
     },
     Entry {
         name: "hooks",
         invariants: CLAIMING,
-        usual: ownership(HOOKS, 0),
-        deep: ownership(HOOKS, 0),
+        usual: ownership(HOOKS, 1_797_744),
+        deep: ownership(ownership::Bounds { ticks: 3, ..HOOKS }, 0),
     },
     Entry {
         name: "sweeps",
         invariants: &[SingleWriter, NoLostUpdate, NoStaleApply, AlwaysRecoverable],
-        usual: ownership(SWEEPS, 0),
-        deep: ownership(SWEEPS, 0),
+        usual: ownership(SWEEPS, 530_555),
+        deep: ownership(ownership::Bounds { versions: 2, ..SWEEPS }, 0),
     },
     Entry {
         name: "crashes",
         invariants: &[NoLostAck, OutsideEditKept, AtMostOnce, AlwaysRecoverable],
-        usual: crash(CRASHES, 0),
-        deep: crash(CRASHES, 0),
+        usual: crash(CRASHES, 1_889_523),
+        deep: crash(crash::Bounds { writes: 3, crashes: 3, ..CRASHES }, 0),
     },
     Entry {
         name: "readers",
         invariants: &[NoReadSkew, NoPartialPublish, NoLostAck, OutsideEditKept],
-        usual: crash(READERS, 0),
-        deep: crash(READERS, 0),
+        usual: crash(READERS, 1_804_423),
+        deep: crash(crash::Bounds { outside_edits: 2, ..READERS }, 0),
     },
 ];
 
