@@ -84,7 +84,10 @@ fn locate(base: &str, old: &str, number: usize) -> Result<Range<usize>, Problem>
     }
     let Some(start) = base.find(old) else {
         let hint = nearest::resembling(base, old);
-        return Err(Problem::NotFound(format!("`old` of edit {number} is not in the file{hint}")));
+        let cause = nearest::look_alike(base, old);
+        return Err(Problem::NotFound(format!(
+            "`old` of edit {number} is not in the file{cause}{hint}"
+        )));
     };
     // The second occurrence may overlap the first.
     let next = base.ceil_char_boundary(start + 1);

@@ -34,6 +34,27 @@ pub fn resembling(text: &str, wanted: &str) -> String {
     if quotes.is_empty() { quotes } else { format!("; the nearest lines are:{quotes}") }
 }
 
+/// A remark if `wanted` is there but for a character that looks the same, which a quote would hide.
+pub fn look_alike(text: &str, wanted: &str) -> String {
+    let plain = |c: char| match c {
+        '\u{2018}' | '\u{2019}' => '\'',
+        '\u{201c}' | '\u{201d}' => '"',
+        '\u{2010}'..='\u{2015}' => '-',
+        _ if c.is_whitespace() && c != '\n' => ' ',
+        _ => c,
+    };
+    let [plain_text, plain_wanted] =
+        [text, wanted].map(|text| text.chars().map(plain).collect::<String>());
+    let before = plain_text.find(&plain_wanted).map(|start| plain_text[..start].chars().count());
+    let differs = before.and_then(|before| {
+        text.chars().skip(before).zip(wanted.chars()).find(|(has, sent)| has != sent)
+    });
+    let remark = |(has, sent): (char, char)| {
+        format!(" (it has U+{:04X} where `old` has U+{:04X})", has as u32, sent as u32)
+    };
+    differs.map(remark).unwrap_or_default()
+}
+
 /// Quotes the lines that hold the first few of these ascending offsets.
 pub fn at_offsets(text: &str, offsets: impl Iterator<Item = usize>) -> String {
     let quote_at = |offset: usize| {

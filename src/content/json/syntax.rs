@@ -103,6 +103,7 @@ impl<'a> Scanner<'a> {
             Some(b'{') => self.members(b'}', depth + 1)?,
             Some(b'[') => self.members(b']', depth + 1)?,
             Some(b'"') => self.string()?,
+            Some(b'N' | b'I' | b'-') if self.eat_non_finite() => {}
             Some(b'-' | b'0'..=b'9') => self.number()?,
             _ => {
                 let rest = &self.text[self.at..];
@@ -111,6 +112,16 @@ impl<'a> Scanner<'a> {
             }
         }
         Ok(&self.text[start..self.at])
+    }
+
+    /// Python's `json` module writes these unless it is told not to.
+    fn eat_non_finite(&mut self) -> bool {
+        let rest = &self.text[self.at..];
+        let word = ["NaN", "Infinity", "-Infinity"].into_iter().find(|word| rest.starts_with(word));
+        let Some(word) = word else { return false };
+        self.relaxation.get_or_insert((self.at, "this JSON file does not allow NaN or Infinity"));
+        self.at += word.len();
+        true
     }
 
     /// A key with its quotes. The colon and the trivia around it are consumed too.

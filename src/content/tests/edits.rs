@@ -114,3 +114,22 @@ fn only_additions_go_without_a_base() {
     }
     assert!(only_adds(None, &[set("/a", 1)]) && only_adds(Some(b"{"), &[set("/a", 1)]));
 }
+
+#[test]
+fn a_miss_by_a_character_that_looks_the_same_names_it() {
+    let file = Some("é [ ] write\u{a0}it\n".as_bytes());
+    let missed = compose("plan.md", file, file, Rewrite::Edits(&[replace("write it", "x")]));
+    let cause = "it has U+00A0 where `old` has U+0020";
+    assert!(matches!(missed, Err(Problem::NotFound(detail)) if detail.contains(cause)));
+}
+
+#[test]
+fn numbers_as_python_writes_them_are_kept_but_not_brought_in() {
+    let file = Some(&br#"{"a": NaN, "b": [-Infinity, -1]}"#[..]);
+    let edited = compose("m.json", file, file, Rewrite::Edits(&[set("/c", 1)])).unwrap();
+    assert_eq!(flawless(edited), r#"{"a": NaN, "b": [-Infinity, -1], "c": 1}"#);
+
+    let strict = Some(&b"[1]"[..]);
+    let brought_in = compose("m.json", strict, strict, Rewrite::Text("[NaN]")).unwrap();
+    assert!(brought_in.flaw.unwrap().detail.contains("NaN"));
+}
