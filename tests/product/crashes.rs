@@ -34,13 +34,7 @@ fn until_killed(agent: &Agent, random: &mut fastrand::Rng, mut step: impl FnMut(
     // One whole step first, so that every life does some work however slow the machine is.
     step().unwrap();
     let life = Duration::from_micros(random.u64(..40_000));
-    std::thread::scope(|scope| {
-        scope.spawn(|| {
-            std::thread::sleep(life);
-            agent.kill();
-        });
-        while step().is_some() {}
-    });
+    agent.killed_after(life, || while step().is_some() {});
 }
 
 #[test]

@@ -4,20 +4,27 @@ mod bad_input;
 mod cases;
 mod claims;
 mod cli;
+#[cfg(target_os = "linux")]
+mod clock_jumps;
 mod crashes;
 mod docs;
 mod encodings;
 mod library;
 mod lifecycles;
+#[cfg(target_os = "linux")]
+mod limits;
+mod linearizability;
 mod outside_writers;
 mod publishing;
 mod reading;
 mod retention;
 mod snapshots;
 mod store_faults;
+mod store_tools;
 mod support;
 mod swg;
 mod transfers;
+mod under_load;
 mod waiting;
 mod wire_costs;
 mod writing;

@@ -2,10 +2,12 @@
 
 use std::process::Command;
 use std::sync::{Arc, LazyLock, Mutex};
+use std::time::Duration;
 
 use rmcp::model::{ProtocolVersion, ResourceUpdatedNotificationParam};
 use rmcp::service::{ClientLifecycleMode, ClientServiceExt, NotificationContext, RunningService};
 use rmcp::{ClientHandler, RoleClient};
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::runtime::{Builder, Runtime};
@@ -146,6 +148,21 @@ impl Agent {
 
     pub fn tools(&self) -> Vec<Value> {
         block_on(self.client.list_all_tools()).unwrap().iter().map(|tool| json!(tool)).collect()
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.process.lock().unwrap().0), signal).unwrap();
+    }
+
+    /// Runs `work`, and kills the server `life` after it began.
+    pub fn killed_after<T>(&self, life: Duration, work: impl FnOnce() -> T) -> T {
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                std::thread::sleep(life);
+                self.kill();
+            });
+            work()
+        })
     }
 
     pub fn kill(&self) {

@@ -2,6 +2,7 @@
 
 mod agent;
 mod answer;
+pub mod load;
 mod process;
 mod scratch;
 mod wire;
@@ -40,6 +41,11 @@ pub fn at_once<T: Sync, R: Send>(items: &[T], work: impl Fn(usize, &T) -> R + Sy
         let threads: Vec<_> = items.iter().enumerate().map(spawn).collect();
         threads.into_iter().map(|thread| thread.join().unwrap()).collect()
     })
+}
+
+/// A number that the environment can set, to make a test longer or give it another seed.
+pub fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |value| value.parse().expect(name))
 }
 
 /// A checklist whose line `n` holds `task n`, in three digits or more.

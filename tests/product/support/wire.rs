@@ -36,7 +36,12 @@ impl Wire {
     pub fn send_line(&mut self, line: impl AsRef<[u8]>) {
         let line = [line.as_ref(), b"\n"].concat();
         self.bytes += line.len();
-        self.process.0.stdin.as_mut().unwrap().write_all(&line).unwrap();
+        self.input().write_all(&line).unwrap();
+    }
+
+    /// For a line that is too long to build in memory.
+    pub fn input(&mut self) -> &mut impl Write {
+        self.process.0.stdin.as_mut().unwrap()
     }
 
     pub fn notify(&mut self, method: &str, params: Value) {
