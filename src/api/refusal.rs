@@ -57,6 +57,9 @@ pub struct Facts {
     /// The files of which a restore needs a current view.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub needs_views: Vec<String>,
+    /// The other files of a publish that are stale or in conflict, each with its own facts.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub also: Vec<Refusal>,
     #[serde(skip)]
     pub(crate) handoff: Option<HandoffDenial>,
     #[serde(skip)]

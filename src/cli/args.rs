@@ -267,7 +267,7 @@ pub struct UpdateArgs {
     /// Say why, for the history
     #[arg(long, allow_hyphen_values = true)]
     pub note: Option<String>,
-    /// Write even if it breaks a JSON file
+    /// Write even if it empties the file, or breaks JSON
     #[arg(long)]
     pub overwrite: bool,
 }

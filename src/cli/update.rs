@@ -15,6 +15,13 @@ pub fn run(workspace: &Workspace, args: &UpdateArgs) -> Result<Answer> {
         let text = file.content.as_ref().map(|text| text.replace("\r\n", "\n"));
         let given = text.as_ref().map_or(file.bytes().unwrap_or_default(), String::as_bytes);
         let filtered = filter(&args.command, given)?;
+        if filtered.is_empty() && !given.is_empty() && !args.overwrite {
+            let advice = "It has to print the new file. Give --overwrite to empty the file.";
+            return Err(Refusal::new(
+                Reason::InvalidContent,
+                format!("The command printed nothing. {advice}"),
+            ));
+        }
         let change = match input::as_text(&filtered).filter(|_| !file.binary) {
             Some(text) => Change::text(&args.path, text),
             None => Change::bytes(&args.path, filtered),

@@ -6,7 +6,7 @@ use super::encoding::{BOM, binary_flaw};
 use super::kind::Kind;
 use super::merge::merge;
 use super::text::{Text, ends_whole, to_lf};
-use super::{Draft, Edit, Flaw, Problem, Rewrite, decode, edits, json};
+use super::{Draft, Edit, Flaw, Problem, Rewrite, anchors, decode, edits, json, nearest};
 
 /// Applies `rewrite` to `base`; if `current != base`, merges the result three-way with `current`.
 pub fn compose(
@@ -101,13 +101,16 @@ fn from_edits(
     edits: &[Edit],
 ) -> Result<Draft, Problem> {
     let file = read(current)?;
-    let mut text = if edits.iter().all(|edit| matches!(edit, Edit::Append(_))) {
+    let only_appends = edits.iter().all(|edit| matches!(edit, Edit::Append(_)));
+    // Appending to a file that was deleted or renamed would bring back a stub of it.
+    let mut text = if only_appends && (base.is_none() || current.is_some()) {
         file.plain().to_owned()
     } else {
         check_existence(base, current)?;
         let base = read(base)?;
         let kind = if edits.iter().any(edits::has_pointer) { Kind::Json } else { kind };
         let edited = edits::apply(base.plain(), edits)?;
+        check_leads(base.plain(), file.plain(), edits)?;
         merge(kind, base.plain(), file.plain(), without_added_bom(&edited, &base))?.into_owned()
     };
     let has_line_ends = file.saved.contains('\n');
@@ -119,6 +122,17 @@ fn from_edits(
         }
     }
     Ok(file.restyle(&text))
+}
+
+fn check_leads(base: &str, current: &str, edits: &[Edit]) -> Result<(), Problem> {
+    let olds = edits.iter().filter_map(|edit| match edit {
+        Edit::Replace { old, .. } if base != current => Some(old.trim_start_matches(BOM)),
+        _ => None,
+    });
+    match anchors::lost_lead(base, current, olds) {
+        Some(lead) => Err(Problem::Conflict(format!("the line `{}` is gone", nearest::clip(lead)))),
+        None => Ok(()),
+    }
 }
 
 fn check_existence(base: Option<&[u8]>, current: Option<&[u8]>) -> Result<(), Problem> {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::kind::Kind;
 use super::sequence::{self, Clash, Rules};
 use super::text::{ends_whole, lines};
-use super::{Problem, json};
+use super::{Problem, anchors, json};
 
 pub fn merge<'a>(
     kind: Kind,
@@ -55,6 +55,12 @@ fn by_lines(base: &str, current: &str, proposed: &str, rules: Rules) -> Result<S
     let (old, ours, theirs) = (lines(base), lines(current), lines(proposed));
     let steps = sequence::merge(&old, &ours, &theirs, rules).map_err(|Clash(at)| {
         Problem::Conflict(format!("both changes touch line {} of the base", at + 1))
+    })?;
+    anchors::check(&old, [&ours, &theirs], &steps).map_err(|Clash(at)| {
+        Problem::Conflict(format!(
+            "one change is under line {} of the base, which the other replaces or moves",
+            at + 1
+        ))
     })?;
     let mut merged = String::with_capacity(current.len().max(proposed.len()) + 1);
     let mut add = |lines: &[&str]| lines.iter().for_each(|line| merged.extend([line, "\n"]));

@@ -4,6 +4,7 @@
 //! result is given the style of the file on disk at the end. `None` for a file's bytes means that
 //! it is absent, and a `path` matters only for its name.
 
+mod anchors;
 mod compose;
 mod edits;
 mod encoding;

@@ -80,8 +80,8 @@ pub fn of_mail(mail: &protocol::Notice) -> Notice {
 
 pub fn work_undone(key: &Key, Version(wrote): Version) -> Notice {
     let detail = format!(
-        "A program outside writefence undid your write to {}. It is kept as version {wrote}: \
-         restore that, unless the undoing was meant.",
+        "A program outside writefence undid your write to {}. Unless that was meant, redo your \
+         change on the current text. To drop all that came since instead, restore version {wrote}.",
         key.path
     );
     notice("work_undone", Some(key), detail)

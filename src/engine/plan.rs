@@ -58,9 +58,14 @@ impl Txn<'_> {
         };
         let base = merged_from.as_ref().map_or(&current, |(_, base)| base);
         let composed = self.compose(key, &change.body, base, &current)?;
-        let reverted = match merged_from.is_none() && !write.computed && !write.overwrite {
-            true => self.reverted(&proposal, change, &current, &composed.bytes)?,
-            false => None,
+        let reverted = match (&change.body, &merged_from) {
+            _ if write.computed || write.overwrite => None,
+            // A merge would hide that the text undoes something in its own base.
+            (Body::Text(_) | Body::Bytes(_), Some((_, base))) => {
+                let unmerged = self.compose(key, &change.body, base, base)?;
+                self.reverted(&proposal, change, base, &unmerged.bytes)?
+            }
+            _ => self.reverted(&proposal, change, &current, &composed.bytes)?,
         };
         self.judge(&proposal, change, &composed, reverted, &current)?;
         let (action, note, mode) = match change.body {
@@ -154,7 +159,7 @@ impl Txn<'_> {
                 return Err(missing(key));
             }
             Body::Delete | Body::RenameTo(_) => {
-                let clash = (base != current).then(|| "A change and a delete never merge.".into());
+                let clash = (base != current).then(|| "a change and a delete never merge".into());
                 return Ok(Composed { clash, ..Composed::default() });
             }
         };
@@ -187,7 +192,11 @@ impl Txn<'_> {
         let mut refusal = self.refuse(proposal, change, denial, current)?;
         match (refusal.reason, &composed.clash, reverted, &composed.flaw) {
             (Reason::MergeConflict, Some(clash), ..) => {
-                refusal.detail = format!("{clash} {}", refusal.detail)
+                refusal.detail = refusal.detail.replacen(
+                    " since your view.",
+                    &format!(" since your view: {clash}."),
+                    1,
+                )
             }
             (Reason::RevertsPeer, _, Some(reverted), _) => {
                 refusal.facts.changed_by = reverted.authors;

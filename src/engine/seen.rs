@@ -13,6 +13,8 @@ use crate::content;
 use crate::protocol::{Agent, Key, Mark, SessionId, Version, View};
 use crate::seams::Found;
 
+const WRITES_REMEMBERED: usize = 8;
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Seen {
     store: u64,
@@ -23,8 +25,17 @@ pub struct Seen {
     pub news: Option<(Version, Version)>,
     /// A text that was refused as stale, and the version that it was made from.
     pub refused: Option<(Mark, Version)>,
-    /// The agent's last write, and the newest version known not to have undone it.
-    pub wrote: Option<(Version, Version)>,
+    /// The agent's last few writes, and the newest version that they have been checked against.
+    wrote: Vec<Version>,
+    checked: Version,
+}
+
+impl Seen {
+    pub fn has_written(&mut self, version: Version) {
+        self.wrote.drain(..self.wrote.len().saturating_sub(WRITES_REMEMBERED - 1));
+        self.wrote.push(version);
+        self.checked = version;
+    }
 }
 
 pub struct Memory {
@@ -48,11 +59,22 @@ impl Txn<'_> {
         self.memories.entry(key.clone()).or_insert_with(|| {
             let noted = parse(notes.get(&topic(key), &note_name(&caller.agent)), store);
             let (agent, session) = (caller.agent.clone(), caller.session);
-            let wrote = noted.as_ref().and_then(|noted| noted.wrote);
+            let (wrote, checked) = noted
+                .as_ref()
+                .map(|noted| (noted.wrote.clone(), noted.checked))
+                .unwrap_or_default();
             // A new process under an old name has read nothing, but the work is still its own.
             let seen = noted.clone().filter(|noted| noted.session == session);
-            let fresh =
-                Seen { store, agent, session, last: None, news: None, refused: None, wrote };
+            let fresh = Seen {
+                store,
+                agent,
+                session,
+                last: None,
+                news: None,
+                refused: None,
+                wrote,
+                checked,
+            };
             Memory { noted, seen: seen.unwrap_or(fresh), notice: None }
         })
     }
@@ -107,31 +129,48 @@ impl Txn<'_> {
         self.token(key, view)
     }
 
-    /// Looks at a file for the caller, who is told if an outside writer undid its last write.
+    /// Looks at a file for the caller, who is told if an outside writer undid one of its last writes.
     pub(super) fn visit(&mut self, key: &Key) -> Attempt<Option<Found>> {
         let found = self.look(key)?;
         let now = self.turn.state.artifact(key).version;
-        if let Some((wrote, checked)) = self.seen(key).wrote.filter(|(_, checked)| *checked < now) {
-            let undone = self.authors(key, checked, now)?.contains(&Agent::OUTSIDE)
-                && self.is_undone(key, wrote, &super::look::bytes(&found))?;
+        let Seen { wrote, checked, .. } = self.seen(key).clone();
+        let Some(&last) = wrote.last().filter(|_| checked < now) else { return Ok(found) };
+        if self.authors(key, checked, now)?.contains(&Agent::OUTSIDE)
+            && self.undoes_any(key, &wrote, checked, &super::look::bytes(&found))?
+        {
             let memory = self.memory(key);
-            memory.seen.wrote = (!undone).then_some((wrote, now));
-            memory.notice = undone.then(|| notices::work_undone(key, wrote));
+            memory.seen.wrote.clear();
+            memory.notice = Some(notices::work_undone(key, last));
         }
+        self.seen(key).checked = now;
         Ok(found)
     }
 
-    fn is_undone(&self, key: &Key, wrote: Version, current: &Bytes) -> Result<bool> {
-        let before = self.bytes_of(key, Version(wrote.0.saturating_sub(1)))?;
-        let Some((before, after)) = before.zip(self.bytes_of(key, wrote)?) else {
+    /// Whether the step from `checked` to `current` put back what one of `writes` had changed.
+    fn undoes_any(
+        &self,
+        key: &Key,
+        writes: &[Version],
+        checked: Version,
+        current: &Bytes,
+    ) -> Result<bool> {
+        let Some(earlier) = self.bytes_of(key, checked)?.filter(|earlier| earlier != current)
+        else {
             return Ok(false);
         };
-        let [old, new, now] =
-            [&before, &after, current].map(|bytes| slice(bytes).unwrap_or_default());
-        Ok(*current != after
-            && (*current == before
-                || current.is_none()
-                || content::undoes(old, new, new, now, false)))
+        for &wrote in writes.iter().rev() {
+            let before = self.bytes_of(key, Version(wrote.0.saturating_sub(1)))?;
+            let Some((before, after)) = before.zip(self.bytes_of(key, wrote)?) else { continue };
+            let [old, new, was, now] =
+                [&before, &after, &earlier, current].map(|bytes| slice(bytes).unwrap_or_default());
+            if current.is_none()
+                || (*current == before && earlier == after)
+                || content::undoes(old, new, was, now, false)
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }
 

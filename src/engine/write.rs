@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::landing::{Landing, Route};
 use super::receipts::Request;
 use super::revisions::slice;
-use super::{Attempt, Engine, check_count, check_length, look, plan::Plan, txn::Txn};
+use super::{Attempt, Engine, Stop, check_count, check_length, look, plan::Plan, txn::Txn};
 use crate::api::{self, Body, Change, Publish, Reason, Refusal, Result, Written};
 use crate::content::Edit;
 use crate::limits;
@@ -125,15 +125,28 @@ fn edit_bytes(edit: &Edit) -> usize {
 impl Txn<'_> {
     fn plan_all(&mut self, targets: &[Target], write: &Publish) -> Attempt<Vec<Plan>> {
         self.reserve_headings(targets.iter().map(|target| &target.key));
-        let mut plans = Vec::new();
+        let (mut plans, mut outdated) = (Vec::new(), Vec::new());
         for Target { key, renamed_to, change } in targets {
-            let mut plan = self.plan(key, change, write)?;
+            let mut plan = match self.plan(key, change, write) {
+                // All of these go into one refusal, so that one more call finishes.
+                Err(Stop::Refused(refusal))
+                    if matches!(refusal.reason, Reason::StaleView | Reason::MergeConflict) =>
+                {
+                    outdated.push(refusal);
+                    continue;
+                }
+                Err(Stop::Refused(refusal)) if !outdated.is_empty() && !refusal.is_fault() => break,
+                plan => plan?,
+            };
             let target =
                 renamed_to.as_ref().map(|to| self.plan_target(to, &mut plan)).transpose()?;
             plans.push(plan);
             plans.extend(target);
         }
-        Ok(plans)
+        let mut outdated = outdated.into_iter();
+        let Some(mut first) = outdated.next() else { return Ok(plans) };
+        first.facts.also = outdated.collect();
+        Err(first.into())
     }
 
     /// One file is swapped and then recorded: a crash between leaves an unacknowledged change,
@@ -205,7 +218,7 @@ impl Txn<'_> {
         if version != landing.old_version {
             let mode = landing.old.as_ref().map(|old| old.mode).or(landing.mode);
             self.keep_current(key, slice(&landing.new), mode)?;
-            self.seen(key).wrote = Some((version, version));
+            self.seen(key).has_written(version);
         }
         let merged = plan.merged_from.is_some();
         let knows = plan.knows.map(|knows| knows.and_changes(!merged || diff.is_some()));

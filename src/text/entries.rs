@@ -19,7 +19,10 @@ pub(super) fn of(outcome: &Result<Answer>, capped: bool) -> Vec<Entry<'_>> {
     let words = Words { remark_chars: if capped { REMARK_CHARS } else { usize::MAX } };
     let line = |line: &str| vec![line.to_owned().into()];
     match outcome {
-        Err(refusal) => vec![words.refusal(refusal)],
+        Err(refusal) => std::iter::once(refusal)
+            .chain(&refusal.facts.also)
+            .map(|it| words.refusal(it))
+            .collect(),
         Ok(Answer::File(file)) => vec![words.file(file)],
         Ok(Answer::Changed(files)) if files.is_empty() => line("Nothing changed."),
         Ok(Answer::Files(files) | Answer::Changed(files)) => {
@@ -71,7 +74,9 @@ impl Words {
 
     fn refusal<'a>(&self, refusal: &'a Refusal) -> Entry<'a> {
         let facts = &refusal.facts;
-        let detail = sentence(&clipped(&refusal.detail, REFUSAL_DETAIL_CHARS));
+        // Lines that it quotes from a file are indented, so that none can pass for a heading.
+        let detail = clipped(&refusal.detail, REFUSAL_DETAIL_CHARS);
+        let detail = detail.lines().map(sentence).collect::<Vec<_>>().join("\n  ");
         let mut lines = vec![format!("{}: {detail}", refusal.reason)];
         if !facts.changed_by.is_empty() {
             let version = facts.current_version.map(|version| format!(", now version {version}"));

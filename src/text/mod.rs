@@ -38,8 +38,8 @@ pub fn render(
     most_chars: Option<usize>,
 ) -> (String, Vec<Notice>) {
     let entries = entries::of(outcome, most_chars.is_some());
-    let labelled =
-        matches!(outcome, Ok(Answer::Files(_) | Answer::Changed(_) | Answer::Published(_)));
+    let labelled = entries.len() > 1
+        || matches!(outcome, Ok(Answer::Files(_) | Answer::Changed(_) | Answer::Published(_)));
     let mut room = most_chars.map_or(usize::MAX, |most| most.saturating_sub(FOOTER_CHARS));
     let mut fits = |parts: &[&str]| {
         let chars: usize = parts.iter().map(|part| part.chars().count()).sum();

@@ -178,3 +178,12 @@ fn the_demo_fits_one_screen_and_leaves_the_working_directory_alone() {
     assert!(demo.out.lines().count() <= 40 && demo.out.lines().all(|it| it.chars().count() <= 100));
     assert_eq!(std::fs::read_dir(&scratch.root).unwrap().count(), 1);
 }
+
+#[test]
+fn update_empties_a_file_only_when_told_to() {
+    let scratch = Scratch::with("a.md", "one\n");
+    scratch.run("update a.md -- true").exits(3).says("printed nothing");
+    assert_eq!(scratch.text("a.md"), "one\n");
+    scratch.run("update a.md --overwrite -- true").exits(0);
+    assert_eq!(scratch.text("a.md"), "");
+}

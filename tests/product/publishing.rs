@@ -141,3 +141,19 @@ fn gate_passes_only_views_that_are_current_unfenced_and_unclaimed() {
     scratch.run("release --force plan.md").exits(0);
     gate(&view).refused("stale_read_generation");
 }
+
+#[test]
+fn one_refusal_covers_every_stale_file_so_that_one_more_call_finishes() {
+    let scratch = Scratch::with("a.md", "a\n");
+    scratch.write("b.md", "b\n");
+    let ada = scratch.agent("ada");
+    let changes = |a: &str, b: &str, tail: &str| json!([{ "path": "a.md", "base": a, "content": format!("A\n{tail}") }, { "path": "b.md", "base": b, "content": format!("B\n{tail}") }]);
+    let stale = changes(&ada.view("a.md"), &ada.view("b.md"), "");
+    scratch.write("a.md", "a\nmore\n");
+    scratch.write("b.md", "b\nmore\n");
+    let refusal = publish(&ada, stale).refused("stale_view").says("==> b.md <==");
+    let views: Vec<&str> =
+        refusal.text.lines().filter_map(|line| line.strip_prefix("view: ")).collect();
+    publish(&ada, changes(views[0], views[1], "more\n")).ok();
+    assert_eq!([scratch.text("a.md"), scratch.text("b.md")], ["A\nmore\n", "B\nmore\n"]);
+}

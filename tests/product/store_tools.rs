@@ -173,3 +173,15 @@ fn an_export_of_format_1_is_imported_whole() {
     scratch.run("import all.wf").exits(0);
     holds_all_of_the_fixture(&scratch);
 }
+
+#[test]
+fn damage_in_the_middle_of_the_journal_is_refused_not_rolled_back() {
+    let scratch = with_a_history();
+    let mut journal = scratch.bytes(".writefence/store.journal");
+    let checkpoint = journal.windows(6).position(|bytes| bytes == b"agreed").unwrap();
+    journal[checkpoint] ^= 1;
+    scratch.write(".writefence/store.journal", &journal);
+    scratch.run("doctor").exits(1).says("journal");
+    scratch.run("edit plan.md --append four --agent bo").exits(1).says("damaged");
+    assert_eq!(scratch.bytes(".writefence/store.journal"), journal);
+}

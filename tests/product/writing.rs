@@ -206,3 +206,28 @@ fn a_refused_request_does_not_use_up_its_id() {
     ada.call("commit", create).ok();
     assert_eq!(scratch.text("a.md"), "a\n");
 }
+
+#[test]
+fn a_merge_does_not_let_a_resent_draft_through() {
+    let scratch = Scratch::with("plan.md", plan(20));
+    let [ada, bo] = scratch.agents(["ada", "bo"]);
+    let (old, draft) = (ada.view("plan.md"), ticked(&plan(20), 2));
+    bo.edit("plan.md", &bo.view("plan.md"), tick(15)).ok();
+    let base = ada.commit("plan.md", &old, &draft).refused("stale_view").view();
+    bo.add("plan.md", json!({ "append": "more" })).ok();
+    let resent = json!({ "path": "plan.md", "base": base, "content": draft, "merge": true });
+    ada.call("commit", resent).refused("reverts_peer");
+}
+
+#[test]
+fn an_author_is_told_when_an_earlier_write_is_undone_but_not_by_itself() {
+    let scratch = Scratch::with("plan.md", plan(20));
+    let ada = scratch.agent("ada");
+    for edit in [tick(2), tick(9), tick(15), replace("[x] task 015", "[ ] task 015")] {
+        ada.edit("plan.md", &ada.view("plan.md"), edit).ok();
+    }
+    scratch.write("plan.md", scratch.text("plan.md") + "by hand\n");
+    assert!(!ada.read("plan.md").text.contains("notice"));
+    scratch.write("plan.md", ticked(&plan(20), 9) + "by hand\n");
+    ada.read("plan.md").notifies("work_undone");
+}

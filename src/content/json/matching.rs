@@ -149,6 +149,12 @@ fn by_position(versions: [&Container; 3]) -> Result<Vec<Row>, Clash> {
         let lengths =
             [&step.current, &step.proposed].map(|new| new.as_ref().unwrap_or(&step.old).len());
         if step.old.len() == 1 && lengths == [1, 1] {
+            let item = |version: usize| &*versions[version].members[at[version]].value;
+            let both_changed = step.current.is_some() && step.proposed.is_some();
+            if both_changed && !(keeps_strings(item(0), item(1)) && keeps_strings(item(0), item(2)))
+            {
+                return Err(Clash(at[0]));
+            }
             rows.extend(kept(at, 1));
         } else {
             let (ours, theirs) =
@@ -160,6 +166,21 @@ fn by_position(versions: [&Container; 3]) -> Result<Vec<Row>, Clash> {
     }
     rows.extend(kept(at, base.len() - at[0]));
     Ok(rows)
+}
+
+/// An item without an id is known by its strings. With another string it may be another item.
+fn keeps_strings(item: &str, later: &str) -> bool {
+    let strings = |item: &str| {
+        let container =
+            item.starts_with(['{', '[']).then(|| Container::open(item, ID_SEARCH_MEMBERS))??;
+        let strings = container.members.iter().filter(|member| member.value.starts_with('"'));
+        Some(
+            strings
+                .map(|member| [&*squeeze(&member.head), &member.value].concat())
+                .collect::<HashSet<_>>(),
+        )
+    };
+    strings(item).zip(strings(later)).is_some_and(|(before, after)| before.is_subset(&after))
 }
 
 /// All of a member but its white space.

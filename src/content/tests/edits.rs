@@ -41,8 +41,12 @@ fn appends_always_land_as_whole_lines() {
         (Some("a"), "", "a"),
     ] {
         let edits = [append(lines)];
-        let draft =
-            compose("a.rs", Some(b"old\n"), current.map(str::as_bytes), Rewrite::Edits(&edits));
+        let draft = compose(
+            "a.rs",
+            current.map(|_| &b"old\n"[..]),
+            current.map(str::as_bytes),
+            Rewrite::Edits(&edits),
+        );
         assert_eq!(flawless(draft.unwrap()), expected);
     }
 }
@@ -132,4 +136,31 @@ fn numbers_as_python_writes_them_are_kept_but_not_brought_in() {
     let strict = Some(&b"[1]"[..]);
     let brought_in = compose("m.json", strict, strict, Rewrite::Text("[NaN]")).unwrap();
     assert!(brought_in.flaw.unwrap().detail.contains("NaN"));
+}
+
+#[test]
+fn an_edit_conflicts_if_the_line_that_it_leads_with_is_gone() {
+    let base = Some(&b"## Write docs\nstatus: open\n"[..]);
+    let edits = [replace("## Write docs\nstatus: open", "## Write docs\nstatus: done")];
+    let onto =
+        |current: &str| compose("plan.md", base, Some(current.as_bytes()), Rewrite::Edits(&edits));
+    assert!(matches!(onto("## Rotate keys\nstatus: open\n"), Err(Problem::Conflict(_))));
+    assert_eq!(
+        flawless(onto("## Write the docs\nstatus: open\n").unwrap()),
+        "## Write the docs\nstatus: done\n"
+    );
+}
+
+#[test]
+fn an_item_without_an_id_is_never_taken_for_its_replacement() {
+    let base = Some(&br#"[{"task":"docs","done":false}]"#[..]);
+    let replaced = Some(&br#"[{"task":"deploy","done":false}]"#[..]);
+    let merged = compose("tasks.json", base, replaced, Rewrite::Edits(&[set("/0/done", true)]));
+    assert!(matches!(merged, Err(Problem::Conflict(_))));
+}
+
+#[test]
+fn an_append_does_not_bring_back_a_file_that_was_deleted_since_its_base() {
+    let appended = compose("log.md", Some(b"one\n"), None, Rewrite::Edits(&[append("two")]));
+    assert!(matches!(appended, Err(Problem::Conflict(_))));
 }

@@ -112,3 +112,31 @@ fn an_outside_change_is_carried_forward() {
     }
     assert_eq!(merge_forward("a.rs", b"a\n", b"b\n", b"c\n"), None);
 }
+
+#[test]
+fn a_change_to_a_repeated_line_never_ends_up_under_another_heading() {
+    let block =
+        |title: &str, status: &str| format!("## {title}\nowner: none\nstatus: {status}\n\n");
+    let plan = |blocks: &[(&str, &str)]| {
+        blocks.iter().map(|(title, status)| block(title, status)).collect::<String>()
+    };
+    let open =
+        |titles: &[&str]| plan(&titles.iter().map(|title| (*title, "open")).collect::<Vec<_>>());
+    let base = open(&["Task 1", "Task 2"]);
+    for reshuffled in
+        [open(&["Task 2", "Task 3"]), open(&["Task 2", "Task 1"]), open(&["Task 3", "Task 4"])]
+    {
+        for done in [
+            plan(&[("Task 1", "done"), ("Task 2", "open")]),
+            plan(&[("Task 1", "open"), ("Task 2", "done")]),
+        ] {
+            assert_conflicts("plan.md", &[[&base, &reshuffled, &done]]);
+        }
+    }
+    let (marked, done) =
+        (open(&["Task 1 (urgent)", "Task 2"]), plan(&[("Task 1", "done"), ("Task 2", "open")]));
+    assert_merges(
+        "plan.md",
+        &[[&base, &marked, &done, &plan(&[("Task 1 (urgent)", "done"), ("Task 2", "open")])]],
+    );
+}

@@ -92,6 +92,7 @@ impl Shared {
         let database = self.files.open_database()?;
         let journal = self.files.open_journal(files::position(&database.begin_read()?)?)?;
         let handle = Arc::new(Handle { file, database, journal: Mutex::new(journal) });
+        handle.check_journal()?;
         // If the store was replaced meanwhile, the two files may not belong together.
         let is_one_store = self.files.id()? == Some(file);
         Ok(is_one_store.then(|| self.open().insert(handle).clone()))
@@ -124,6 +125,19 @@ impl Shared {
 impl Handle {
     fn journal(&self) -> MutexGuard<'_, Journal> {
         self.journal.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Frames beyond a gap are a race with a writer if reading on closes the gap.
+    fn check_journal(&self) -> Result<(), redb::Error> {
+        self.rows()?;
+        let stopped_at = self.journal().last;
+        if self.journal().has_later_frame().map_err(backend_error)? {
+            self.rows()?;
+            if self.journal().last == stopped_at {
+                return Err(redb::Error::Corrupted("a commit in its journal is unreadable".into()));
+            }
+        }
+        Ok(())
     }
 
     /// The journal is read first. If the database has not moved on by the time that is done,
