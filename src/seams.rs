@@ -23,6 +23,10 @@ pub trait Store: Send + Sync {
     fn snapshot(&self) -> Result<Box<dyn Records>>;
     /// The workspace's one write lock, held until the writer is dropped.
     fn lock(&self, wait: Duration) -> Result<Box<dyn Writer>>;
+    /// False if the first use would create it.
+    fn exists(&self) -> bool {
+        true
+    }
     /// Gives free space back to the file system, if it can.
     fn compact(&self) {}
     /// Checks the store's own checksums, if it has any.
@@ -108,6 +112,7 @@ pub trait Disk: Send + Sync {
     /// The size of a staged file, and when it was last written.
     fn staged_stamp(&self, name: &str) -> Option<(u64, Time)>;
     fn discard(&self, name: &str);
+    fn sync_stage(&self) -> Result<()>;
     /// Moves a staged file that cannot be recorded to where a person can find it.
     fn set_aside(&self, name: &str);
     /// Marks the root as having a store, and says whether it had one before.

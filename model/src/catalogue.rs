@@ -122,6 +122,13 @@ const PUBLISHES: ownership::Bounds = ownership::Bounds {
     features: &[Publish, Snapshot, Outside],
     ..PLAIN
 };
+const DEPENDENCIES: ownership::Bounds = ownership::Bounds {
+    claimable: &[0],
+    versions: 2,
+    fences: 1,
+    features: &[Publish],
+    ..PUBLISHES
+};
 const HOOKS: ownership::Bounds = ownership::Bounds {
     agents: 2,
     claimable: &[0],
@@ -143,7 +150,7 @@ const SWEEPS: ownership::Bounds = ownership::Bounds {
 pub const MODELS: &[Entry] = &[
     Entry {
         name: "writes",
-        invariants: &[SharedIsCurrent, MonotonicVersion, NoLostUpdate],
+        invariants: &[SharedIsCurrent, MonotonicVersion, NoLostUpdate, NoNeedlessRefusal],
         usual: ownership(WRITES, 498_182),
         deep: ownership(ownership::Bounds { versions: 8, ..WRITES }, 0),
     },
@@ -152,6 +159,7 @@ pub const MODELS: &[Entry] = &[
         invariants: &[
             SingleWriter,
             SharedIsCurrent,
+            MonotonicVersion,
             NoLostUpdate,
             NoStaleApply,
             NoZombieRevoke,
@@ -178,14 +186,27 @@ pub const MODELS: &[Entry] = &[
     Entry {
         name: "folder-transfers",
         invariants: CLAIMING,
-        usual: ownership(FOLDER_TRANSFERS, 1_211_662),
-        deep: ownership(ownership::Bounds { ticks: 2, ..FOLDER_TRANSFERS }, 0),
+        usual: ownership(FOLDER_TRANSFERS, 2_096_172),
+        deep: ownership(ownership::Bounds { deaths: 1, ..FOLDER_TRANSFERS }, 0),
     },
     Entry {
         name: "publishes",
-        invariants: &[SharedIsCurrent, NoLostUpdate, NoWriteSkew, NoReadSkew, PinAlwaysRetained],
+        invariants: &[
+            SharedIsCurrent,
+            NoLostUpdate,
+            NoWriteSkew,
+            NoReadSkew,
+            PinAlwaysRetained,
+            NoNeedlessRefusal,
+        ],
         usual: ownership(PUBLISHES, 556_805),
         deep: ownership(ownership::Bounds { versions: 5, ..PUBLISHES }, 0),
+    },
+    Entry {
+        name: "dependencies",
+        invariants: &[SingleWriter, NoLostUpdate, NoStaleApply, NoWriteSkew, NoNeedlessRefusal],
+        usual: ownership(DEPENDENCIES, 14_020),
+        deep: ownership(ownership::Bounds { versions: 3, ..DEPENDENCIES }, 0),
     },
     Entry {
         name: "hooks",
@@ -203,13 +224,13 @@ pub const MODELS: &[Entry] = &[
         name: "crashes",
         invariants: &[NoLostAck, OutsideEditKept, AtMostOnce, AlwaysRecoverable],
         usual: crash(CRASHES, 1_889_523),
-        deep: crash(crash::Bounds { writes: 3, crashes: 3, ..CRASHES }, 0),
+        deep: crash(crash::Bounds { writes: 3, crashes: 3, ..CRASHES }, 50_968_437),
     },
     Entry {
         name: "readers",
         invariants: &[NoReadSkew, NoPartialPublish, NoLostAck, OutsideEditKept],
         usual: crash(READERS, 1_804_423),
-        deep: crash(crash::Bounds { outside_edits: 2, ..READERS }, 0),
+        deep: crash(crash::Bounds { outside_edits: 2, ..READERS }, 32_422_376),
     },
 ];
 
@@ -229,6 +250,7 @@ pub const MUTANTS: &[(Mutant, &str, Invariant)] = &[
     (Mutant::Without(ClaimExcludesWrite), "fences", SingleWriter),
     (Mutant::Without(FolderCoversFiles), "folders", SingleWriter),
     (Mutant::Without(LeaseExcludesOthers), "hooks", SingleWriter),
+    (Mutant::Without(OfferNotInsideClaim), "folder-transfers", SingleWriter),
     (Mutant::Without(SharedCompares), "writes", SharedIsCurrent),
     (Mutant::Without(VersionSurvivesDelete), "writes", MonotonicVersion),
     (Mutant::Without(CompareBase), "writes", NoLostUpdate),
@@ -239,6 +261,9 @@ pub const MUTANTS: &[(Mutant, &str, Invariant)] = &[
     (Mutant::Without(FenceRefusesView), "fences", NoStaleApply),
     (Mutant::Without(FenceRefusesBlindWrite), "fences", NoStaleApply),
     (Mutant::Without(FloorRefusesView), "sweeps", NoStaleApply),
+    (Mutant::Without(GiverIsFenced), "transfers", NoStaleApply),
+    (Mutant::Without(SuccessorIsFenced), "transfers", NoStaleApply),
+    (Mutant::Without(OnlyPartiesAnswer), "transfers", NoZombieRevoke),
     (Mutant::Without(ReleaseOnlyOwn), "fences", NoZombieRevoke),
     (Mutant::Without(CloseOnlyOwnLease), "hooks", NoZombieRevoke),
     (Mutant::Without(LossIsMailed), "fences", NoSilentRevoke),

@@ -40,7 +40,7 @@ macro_rules! invariants {
 invariants! {
     SingleWriter: "a holder keeps another agent out",
     SharedIsCurrent: "a write makes a peer's copy Invalid",
-    MonotonicVersion: "a deleted file is created again",
+    MonotonicVersion: "a deleted file is created again, or the generation rises",
     NoLostUpdate: "a write from an old copy is stopped",
     NoStaleApply: "a fenced view is refused though the file never changed",
     NoZombieRevoke: "a late release or hook meets a newer grant",
@@ -53,7 +53,7 @@ invariants! {
     NoLostAck: "the power fails after an acknowledgement",
     OutsideEditKept: "an outside edit turns up in a displaced file",
     AtMostOnce: "a repeated request is answered from its receipt",
-    NoNeedlessRefusal: "an agent writes again after losing a claim",
+    NoNeedlessRefusal: "a write lands after a lost claim or beside a change",
     AlwaysRecoverable: "an agent has to recover before it can write",
 }
 

@@ -3,12 +3,12 @@
 //! The file is a magic line, then each row as two lengths, its key and its value, then a row with
 //! an empty key whose value is the BLAKE3 hash of all the rows before it.
 
-use std::io::{self, BufReader, Read, Seek, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 
 use super::Engine;
 use super::meta::Meta;
 use super::rows::{RowKey, Rows, Tag};
-use crate::api::{Refusal, Result};
+use crate::api::{Reason, Refusal, Result};
 use crate::limits;
 use crate::seams::Row;
 
@@ -23,6 +23,7 @@ pub type Progress<'a> = &'a mut dyn FnMut(u64, u64);
 impl Engine {
     /// Writes one consistent snapshot, while agents go on working. Returns the number of rows.
     pub fn export(&self, out: &mut dyn Write, progress: Progress<'_>) -> Result<u64> {
+        self.check_store_exists()?;
         // This finishes any write that a crash left open.
         self.transact(|_| Ok(()))?;
         let rows = Rows::reading(self.seams().store.snapshot()?);
@@ -39,6 +40,16 @@ impl Engine {
         })?;
         write_row(out, &[], hasher.finalize().as_bytes()).map_err(failed)?;
         Ok(done)
+    }
+
+    pub(super) fn check_store_exists(&self) -> Result<()> {
+        let detail =
+            "This workspace has no store: no agent has used it yet, or the store was removed.";
+        if self.seams().store.exists() {
+            Ok(())
+        } else {
+            Err(Refusal::new(Reason::IoError, detail))
+        }
     }
 
     /// Fills a store that has recorded nothing. Until the last commit it is marked unfinished, so
@@ -67,7 +78,8 @@ impl Engine {
             Ok(())
         })?;
         self.seams().disk.mark_root();
-        rows.put(Tag::Meta.row(), &meta);
+        // The export may be older than a fence, so the views of its store must not write here.
+        rows.put(Tag::Meta.row(), &meta.into_successor());
         rows.commit().map(|()| total)
     }
 }
@@ -134,11 +146,9 @@ fn read_rows(
     loop {
         let (key, value) = read_row(&mut file).map_err(failed)?;
         if key.is_empty() {
-            return if hasher.finalize() == value[..] {
-                Ok(count)
-            } else {
-                Err(unsound("it fails its checksum"))
-            };
+            let is_last = file.fill_buf().map_err(failed)?.is_empty();
+            let is_sound = is_last && hasher.finalize() == value[..];
+            return if is_sound { Ok(count) } else { Err(unsound("it fails its checksum")) };
         }
         write_row(&mut hasher, &key, &value).map_err(failed)?;
         take((key, value))?;

@@ -45,6 +45,7 @@ fn demand(holds: bool, problem: impl FnOnce() -> String) -> Result<()> {
 impl Engine {
     pub fn doctor(&self) -> Vec<Check> {
         let opens = Check::run("store", |check| {
+            self.check_store_exists()?;
             check.note(self.seams().store.check_pages().and_then(|()| self.transact(|_| Ok(()))))
         });
         if !opens.problems.is_empty() {

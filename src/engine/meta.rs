@@ -31,6 +31,10 @@ impl Meta {
         Self { format: FORMAT, id, is_successor, generation, floor, next_event: 1, sweep }
     }
 
+    pub fn into_successor(self) -> Self {
+        Self { id: crate::random(), is_successor: true, ..self }
+    }
+
     /// `None` in a new store.
     pub fn load(rows: &Rows) -> Result<Option<Self>> {
         rows.bytes(&Tag::Meta.row())?.map(|bytes| Self::parse(&bytes)).transpose()

@@ -203,8 +203,9 @@ impl Txn<'_> {
     /// Tells the turn which of the sessions in its records have ended.
     fn probe_sessions(&mut self) {
         let state = &self.turn.state;
+        let handoffs = state.claims.values().filter_map(|claim| claim.handoff.as_ref());
         let givers =
-            state.claims.values().filter_map(|claim| claim.handoff.as_ref()?.given_up.as_ref()?.0);
+            handoffs.flat_map(|handoff| &handoff.given_up).filter_map(|(_, session, _)| *session);
         let sessions: BTreeSet<SessionId> =
             (state.claims.values().filter_map(|claim| claim.session))
                 .chain(givers)

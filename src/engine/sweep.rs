@@ -136,6 +136,10 @@ impl Txn<'_> {
         let staged: BTreeSet<RowKey> =
             seams.disk.staged_names()?.iter().map(|name| salvaged_row(name)).collect();
         let salvaged = self.rows.under(&Tag::Salvaged.row(), usize::MAX)?;
+        // If a power cut brought back a discarded file without its row, it would be merged twice.
+        if !salvaged.is_empty() {
+            seams.disk.sync_stage()?;
+        }
         for row in
             salvaged.into_iter().map(|(row, _)| RowKey(row)).filter(|row| !staged.contains(row))
         {

@@ -268,6 +268,11 @@ impl Disk for LocalDisk {
         last_reference.into_iter().for_each(super::closer::close_later);
     }
 
+    fn sync_stage(&self) -> Result<()> {
+        let synced = self.folder.within(STAGE, || File::open(self.stage.path())?.sync_all());
+        synced.map_err(|error| Refusal::io("sync the staging folder", error))
+    }
+
     fn set_aside(&self, name: &str) {
         let kept = self.folder.join(SET_ASIDE).join(name);
         _ = self.folder.within(SET_ASIDE, || fs::rename(self.stage.path().join(name), &kept));

@@ -128,15 +128,17 @@ impl Turn {
 
     /// Ends those of the `chosen` claims that have lapsed.
     pub fn settle(&mut self, chosen: impl Fn(&Key, &Claim) -> bool) {
-        for key in self.claims_where(|key, claim| chosen(key, claim) && self.lapse(claim).is_some())
-        {
-            if self.state.claims[&key].is_offer() {
-                self.return_offer(&key, HandoffStatus::Expired);
-            }
-            // An offer may have gone back to a giver that has died since.
-            if let Some(cause) = self.state.claims.get(&key).and_then(|claim| self.lapse(claim)) {
-                self.revoke(&key, cause);
-            }
+        // Offers come first: they may go back to a giver whose claims have lapsed since.
+        for key in self.claims_where(|key, claim| {
+            claim.is_offer() && chosen(key, claim) && self.lapse(claim).is_some()
+        }) {
+            self.return_offer(&key, HandoffStatus::Expired);
+        }
+        let lapsed = self.state.claims.iter().filter(|(key, claim)| chosen(key, claim));
+        let lapsed: Vec<_> =
+            lapsed.filter_map(|(key, claim)| Some((key.clone(), self.lapse(claim)?))).collect();
+        for (key, cause) in lapsed {
+            self.revoke(&key, cause);
         }
     }
 

@@ -5,7 +5,9 @@
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use super::{Action, Agent, Cause, Claim, Denial, HandoffDenial, Key, NoticeKind, SessionId};
+use super::{
+    Action, Agent, Cause, Claim, Denial, Guard, HandoffDenial, Key, NoticeKind, SessionId,
+};
 use super::{Span, Terms, Time, Turn, Version};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -17,8 +19,8 @@ pub struct Handoff {
     /// When the status last changed.
     pub at: Time,
     pub version: Version,
-    /// The giver's own claim, which it gets back if the offer fails.
-    pub given_up: Option<(Option<SessionId>, Terms)>,
+    /// The giver's own claims on and below the path, which it gets back if the offer fails.
+    pub given_up: Vec<(Key, Option<SessionId>, Terms)>,
     /// For a successor that has no way to release: its first write ends the claim.
     pub ends_on_write: bool,
 }
@@ -105,7 +107,7 @@ impl Turn {
             if claim.is_offer() {
                 return Err(HandoffDenial::NotAccepted.into());
             }
-            if !key.covers(scope) {
+            if !key.covers(scope) && self.guards(Guard::OfferNotInsideClaim) {
                 return Err(HandoffDenial::InsideClaim(scope.clone()).into());
             }
         }
@@ -120,6 +122,7 @@ impl Turn {
             let denial = match self.handoff(key) {
                 None => HandoffDenial::NotLive(None),
                 Some((handoff, false)) => HandoffDenial::NotLive(Some(handoff.status)),
+                Some(_) if !self.guards(Guard::OnlyPartiesAnswer) => continue,
                 Some((handoff, _)) if by_giver && handoff.giver != self.caller.agent => {
                     HandoffDenial::NotGiver(handoff.giver.clone())
                 }
@@ -144,12 +147,16 @@ impl Turn {
 
     fn reserve(&mut self, key: &Key, offer: &Offer) {
         let giver = self.caller.agent.clone();
-        let own = self.state.claims.get(key).map(|claim| (claim.session, claim.terms.clone()));
-        let nested = self.claims_where(|scope, _| key.covers(scope));
-        let absorbed = nested.iter().filter_map(|scope| self.remove_claim(scope)).last();
-        let given_up = own.or(absorbed.map(|claim| (claim.session, claim.terms)));
-        self.fence(&giver, key, Cause::Transferred, None);
-        let purpose = offer.note.clone().or_else(|| given_up.as_ref()?.1.purpose.clone());
+        let own = self.claims_where(|scope, _| key.covers(scope)).into_iter();
+        let given_up: Vec<_> = own
+            .filter_map(|scope| {
+                self.remove_claim(&scope).map(|claim| (scope, claim.session, claim.terms))
+            })
+            .collect();
+        if self.guards(Guard::GiverIsFenced) {
+            self.fence(&giver, key, Cause::Transferred, None);
+        }
+        let purpose = offer.note.clone().or_else(|| given_up.first()?.2.purpose.clone());
         let handoff = Handoff {
             giver: giver.clone(),
             successor: offer.to.clone(),
@@ -186,7 +193,7 @@ impl Turn {
         self.tell(&giver, key, NoticeKind::HandoffMoved { other, status: HandoffStatus::Accepted });
     }
 
-    /// Ends a hand-off that failed. The giver gets back the claim that it had, if it had one.
+    /// Ends a hand-off that failed. The giver gets back the claims that it had.
     pub(super) fn return_offer(&mut self, key: &Key, status: HandoffStatus) {
         let Some(Claim { handoff: Some(handoff), deadline, .. }) = self.state.claims.remove(key)
         else {
@@ -195,15 +202,17 @@ impl Turn {
         // An offer that ran out went back then, however much later that is noticed.
         let returned = self.now.min(deadline);
         let (giver, successor) = (handoff.giver.clone(), handoff.successor.clone());
-        if let Some((session, terms)) = handoff.given_up.clone() {
+        for (scope, session, terms) in handoff.given_up.clone() {
             let (holder, deadline) = (giver.clone(), returned + terms.length);
             let claim = Claim { holder, session, terms, deadline, handoff: None };
-            self.state.claims.insert(key.clone(), claim);
+            self.state.claims.insert(scope, claim);
         }
         if status != HandoffStatus::Declined {
             let cause =
                 if status == HandoffStatus::Expired { Cause::Expired } else { Cause::Forced };
-            self.fence(&successor, key, cause, None);
+            if self.guards(Guard::SuccessorIsFenced) {
+                self.fence(&successor, key, cause, None);
+            }
             self.tell(&successor, key, NoticeKind::HandoffMoved { other: giver.clone(), status });
         }
         if status != HandoffStatus::Withdrawn {

@@ -82,7 +82,7 @@ fn doctor_notices_a_flipped_bit_and_a_missing_journal() {
 }
 
 #[test]
-fn an_import_has_the_history_claims_checkpoints_and_views_of_its_export() {
+fn an_import_has_the_history_claims_and_checkpoints_of_its_export_but_not_its_views() {
     let (from, to) = (with_a_history(), Scratch::with("plan.md", "one\ntwo\nthree\n"));
     let view = from.run("read plan.md --agent ada").view();
     to.write("all.wf", exported(&from));
@@ -93,7 +93,10 @@ fn an_import_has_the_history_claims_checkpoints_and_views_of_its_export() {
     assert_eq!(to.run("history --json").json(), from.run("history --json").json());
     assert_eq!(to.run("read plan.md --snapshot agreed --json").json()["content"], "one\ntwo\n");
     to.run("edit plan.md --append four --agent bo").exits(3).says("other_holder");
-    to.pipe("new\n", &format!("commit plan.md --agent ada --base {view}")).exits(0);
+    to.pipe("new\n", &format!("commit plan.md --agent ada --base {view}"))
+        .exits(3)
+        .says("invalid_view");
+    to.run("edit plan.md --append four --agent ada").exits(0).says("version 4");
 }
 
 #[test]
@@ -114,6 +117,7 @@ fn an_unsound_export_is_refused_before_anything_is_imported() {
     let unsound = [
         (&export[..export.len() / 2], "cut short"),
         (&flipped, "checksum"),
+        (&export.repeat(2), "checksum"),
         (b"plan", "does not start"),
     ];
     for (bytes, cause) in unsound {
@@ -150,9 +154,6 @@ fn holds_all_of_the_fixture(scratch: &Scratch) {
     let history = scratch.run("history plan.md --json").json();
     assert_eq!(each(&history["events"], "agent"), json!(["outside", "bo", "bo", "ada", "outside"]));
     assert_eq!(history["events"][3]["note"], "the first is done");
-    let view = fs::read_to_string(Path::new(FIXTURE).join("view")).unwrap();
-    let changed = scratch.run(&format!("read plan.md --have {} --json", view.trim())).json();
-    assert_eq!(changed["changed_by"], json!(["ada", "bo", "outside"]));
     scratch.run("history src").exits(0).says("claim_forced").says("refactor");
 }
 
@@ -164,6 +165,9 @@ fn a_store_of_format_1_opens_whole() {
         scratch.write(&format!(".writefence/{file}"), zstd::decode_all(&packed[..]).unwrap());
     }
     holds_all_of_the_fixture(&scratch);
+    let view = fs::read_to_string(Path::new(FIXTURE).join("view")).unwrap();
+    let changed = scratch.run(&format!("read plan.md --have {} --json", view.trim())).json();
+    assert_eq!(changed["changed_by"], json!(["ada", "bo", "outside"]));
 }
 
 #[test]
@@ -177,11 +181,22 @@ fn an_export_of_format_1_is_imported_whole() {
 #[test]
 fn damage_in_the_middle_of_the_journal_is_refused_not_rolled_back() {
     let scratch = with_a_history();
-    let mut journal = scratch.bytes(".writefence/store.journal");
-    let checkpoint = journal.windows(6).position(|bytes| bytes == b"agreed").unwrap();
-    journal[checkpoint] ^= 1;
-    scratch.write(".writefence/store.journal", &journal);
-    scratch.run("doctor").exits(1).says("journal");
-    scratch.run("edit plan.md --append four --agent bo").exits(1).says("damaged");
-    assert_eq!(scratch.bytes(".writefence/store.journal"), journal);
+    let sound = scratch.bytes(".writefence/store.journal");
+    let checkpoint = sound.windows(6).position(|bytes| bytes == b"agreed").unwrap();
+    for damaged in [checkpoint..checkpoint + 1, 0..checkpoint] {
+        let mut journal = sound.clone();
+        journal[damaged].fill(0);
+        scratch.write(".writefence/store.journal", &journal);
+        scratch.run("doctor").exits(1).says("journal");
+        scratch.run("edit plan.md --append four --agent bo").exits(1).says("damaged");
+        assert_eq!(scratch.bytes(".writefence/store.journal"), journal);
+    }
+}
+
+#[test]
+fn doctor_and_export_create_no_store() {
+    let scratch = Scratch::new();
+    scratch.run("doctor").exits(1).says("no store");
+    scratch.run("export all.wf").exits(1).says("no store");
+    assert!(!scratch.has(".writefence") && !scratch.has("all.wf"));
 }

@@ -194,11 +194,17 @@ impl<'a> Step<'a> {
             }
             self.demand(SingleWriter, !self.facts.another_holds(agent, scope));
             let giver = &mut self.facts.agents[agent];
-            let given_up = (0..3)
-                .filter(|path| covers(scope, *path) && giver.grants[*path].take().is_some())
-                .count();
+            let held = std::array::from_fn(|path| {
+                covers(scope, path) && giver.grants[path].take().is_some()
+            });
             giver.fence(scope);
-            let gift = Gift { giver: agent, held_in_life: (given_up > 0).then_some(giver.deaths) };
+            let still_holds = giver.holds(scope);
+            let gift = Gift {
+                giver: agent,
+                held,
+                life: if held.contains(&true) { giver.deaths } else { 0 },
+            };
+            self.demand(SingleWriter, !still_holds);
             self.facts.agents[to].grants[scope] = Some(Grant { until, offer: Some(gift) });
         }
         verdict(&answer)

@@ -16,6 +16,7 @@ impl Step<'_> {
         };
         let holds =
             after.generation >= before.generation && (0..self.model.bounds.files).all(advances);
+        self.witness(MonotonicVersion, after.generation > before.generation);
         self.demand(MonotonicVersion, holds);
     }
 

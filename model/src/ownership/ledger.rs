@@ -35,8 +35,9 @@ pub struct Grant {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Gift {
     pub giver: usize,
-    /// If the giver had a claim, how often it had died by then.
-    pub held_in_life: Option<u8>,
+    /// By scope: the claims that the giver gave up, and how often it had died by then.
+    pub held: [bool; 3],
+    pub life: u8,
 }
 
 /// A host's own write, between its two hooks.
@@ -115,12 +116,12 @@ impl Facts {
             self.agents[successor].lose(scope);
         }
         let giver = &mut self.agents[gift.giver];
-        match gift.held_in_life {
-            Some(life) if life == giver.deaths => {
-                giver.grants[scope] = Some(Grant { until, offer: None })
+        for path in (0..3).filter(|path| gift.held[*path]) {
+            if gift.life == giver.deaths {
+                giver.grants[path] = Some(Grant { until, offer: None });
+            } else {
+                giver.lose(path);
             }
-            Some(_) => giver.lose(scope),
-            None => {}
         }
     }
 

@@ -65,7 +65,13 @@ impl Step<'_> {
             self.demand(SingleWriter, !held);
             self.demand(NoLostUpdate, loses_nothing);
             self.demand(NoStaleApply, !fenced);
-            self.witness(NoNeedlessRefusal, copy.is_some_and(|copy| copy.view.generation.0 > 0));
+            let has_moved_on = |copy: FileCopy| {
+                copy.view.version != self.turn.state.artifact(self.key(file)).version
+            };
+            self.witness(
+                NoNeedlessRefusal,
+                copy.is_some_and(|copy| copy.view.generation.0 > 0 || has_moved_on(copy)),
+            );
         } else {
             // Whoever presents another's view is also held to its own fences.
             let borrowed = matches!(how, How::Commit(reader) if reader != agent);

@@ -29,6 +29,8 @@ pub struct Files {
     inodes: Vec<Inode>,
     names: BTreeMap<String, usize>,
     journal: Vec<Renaming>,
+    /// The staged name of what was last exchanged out of each file.
+    displaced: BTreeMap<String, String>,
 }
 
 fn name_of(place: Place<'_>) -> String {
@@ -61,6 +63,12 @@ impl Files {
         Some(inode)
     }
 
+    /// As a writer would have it that opened `path` just before it was last replaced.
+    pub fn open_displaced(&mut self, path: &str) -> Option<usize> {
+        let name = self.displaced.remove(path)?;
+        self.open(&name)
+    }
+
     pub fn append_and_close(&mut self, inode: usize, text: &str) {
         self.inodes[inode].bytes.extend(text.bytes());
         self.inodes[inode].writers -= 1;
@@ -73,6 +81,7 @@ impl Files {
                 inode.bytes = before;
             }
         }
+        self.displaced.clear();
         self.names.clear();
         for renaming in std::mem::take(&mut self.journal) {
             if renaming.synced || survives() {
@@ -112,6 +121,9 @@ impl Files {
         let (new, old) = (self.names.get(&staged).copied(), self.names.get(path).copied());
         if (new.is_some(), old.is_some()) != (how != Swap::MoveAside, how != Swap::Create) {
             return Swapped::Raced;
+        }
+        if how == Swap::Exchange {
+            self.displaced.insert(path.into(), staged.clone());
         }
         self.rename(vec![(path.into(), new), (staged, old)]);
         Swapped::Done
@@ -233,6 +245,10 @@ impl<A: Access> Disk for MemoryDisk<A> {
     fn discard(&self, name: &str) {
         _ = self
             .atomic(Io::Write, |files| files.rename(vec![(name_of(Place::Staged(name)), None)]));
+    }
+
+    fn sync_stage(&self) -> Result<()> {
+        self.atomic(Io::Sync, |files| files.sync(&name_of(Place::Staged("any"))))
     }
 
     fn set_aside(&self, name: &str) {

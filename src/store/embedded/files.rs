@@ -114,9 +114,9 @@ impl Files {
     pub fn create(&self) -> Result<(), redb::Error> {
         self.folder.create()?;
         let draft = self.folder.join("store.new");
-        for unfinished in [&draft, &self.journal] {
-            _ = fs::remove_file(unfinished);
-        }
+        _ = fs::remove_file(&draft);
+        // A journal whose database was moved away may be all that is left of its last commits.
+        _ = fs::rename(&self.journal, self.journal.with_extension("journal.old"));
         let mut journal = File::create_new(&self.journal)?;
         journal.write_all(&vec![0; JOURNAL_BYTES])?;
         journal.sync_all()?;

@@ -21,8 +21,6 @@ const CHECKSUM: std::ops::Range<usize> = 1..17;
 const HEADER_BYTES: usize = CHECKSUM.end + 16;
 /// The state of a frame once its writer has synced it.
 const SYNCED: u8 = 1;
-/// Counted from the last sound frame. Damage may span several.
-const LATER_FRAMES_SOUGHT: [u64; 5] = [2, 3, 4, 8, 16];
 const DELETED: u32 = u32::MAX;
 
 /// Rows that are newer than the database's. `None` is a row that was deleted.
@@ -99,12 +97,15 @@ impl Journal {
     pub fn has_later_frame(&self) -> Result<bool> {
         let mut rest = vec![0; JOURNAL_BYTES.saturating_sub(self.end as usize)];
         self.read(self.end, &mut rest)?;
-        for later in LATER_FRAMES_SOUGHT.map(|gap| self.last + gap) {
-            let places = memchr::memmem::find_iter(&rest, &later.to_be_bytes()).collect::<Vec<_>>();
-            for start in places.into_iter().filter_map(|place| place.checked_sub(CHECKSUM.end)) {
-                if self.frame(self.end + start as u64, |number| number == later)?.is_some() {
-                    return Ok(true);
-                }
+        let later = self.last + 2..self.last + (JOURNAL_BYTES / HEADER_BYTES) as u64;
+        for start in memchr::memchr_iter(SYNCED, &rest) {
+            let is_later = rest
+                .get(start..start + HEADER_BYTES)
+                .is_some_and(|header| later.contains(&number_of(header)));
+            if is_later
+                && self.frame(self.end + start as u64, |number| later.contains(&number))?.is_some()
+            {
+                return Ok(true);
             }
         }
         Ok(false)

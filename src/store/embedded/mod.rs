@@ -68,6 +68,10 @@ impl Store for RedbStore {
         Ok(Box::new(self.locked(wait)?))
     }
 
+    fn exists(&self) -> bool {
+        !matches!(self.0.files.id(), Ok(None))
+    }
+
     fn check_pages(&self) -> Result<()> {
         let _locked = self.locked(limits::LOCK_WAIT)?;
         self.0.guarded(|| self.0.files.check_pages())

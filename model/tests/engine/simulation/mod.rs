@@ -31,6 +31,7 @@ fn operation() -> impl Strategy<Value = Operation> {
         4 => (0..3_usize, any::<bool>()).prop_map(|(file, with_id)| Operation::Append { file, with_id }),
         2 => (0..3_usize).prop_map(Operation::Claim),
         2 => (0..3_usize).prop_map(Operation::OutsideSave),
+        3 => Just(Operation::LateAppend),
         1 => Just(Operation::Release),
         1 => Just(Operation::ClaimsRunOut),
         1 => Just(Operation::Collect),

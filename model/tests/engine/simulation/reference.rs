@@ -25,6 +25,8 @@ pub enum Operation {
     Collect,
     ClaimsRunOut,
     OutsideSave(usize),
+    /// An outside append to the first file that goes into its displaced copy.
+    LateAppend,
 }
 
 #[derive(Clone, Debug)]
@@ -88,7 +90,7 @@ impl Reference {
             &Operation::OutsideSave(file) => {
                 next.texts[file] = Some(with_line(&self.texts[file], line))
             }
-            Operation::Read(_) | Operation::Collect => {}
+            Operation::Read(_) | Operation::Collect | Operation::LateAppend => {}
         }
         Ok(next)
     }

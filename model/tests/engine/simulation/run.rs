@@ -8,7 +8,7 @@ use tempfile::TempDir;
 use writefence::internal::seams::{RedbStore, StateFolder};
 use writefence::{Change, Claim, Edit, Publish, Read, Reason, Result, View, Workspace};
 
-use super::faults::{Fault, Shared};
+use super::faults::{FAULTS, Fault, Shared};
 use super::reference::{Operation, PATHS, Reference, Texts, with_line};
 use crate::files::{Access, MemoryDisk};
 use crate::quiet::{self, Quiet, TestClock};
@@ -62,6 +62,9 @@ impl Run {
         self.lines += 1;
         self.clock.advance(Duration::from_millis(700));
         let line = format!("line {}", self.lines);
+        if matches!(operation, Operation::LateAppend) {
+            return self.append_late(&line);
+        }
         let expected = self.reference.after(agent, operation, &line);
         let answer = self.call(agent, operation, &line);
         let struck = self.heal();
@@ -84,6 +87,25 @@ impl Run {
         }
         let on_disk = PATHS.map(|path| self.machine.with(|files| files.text(path)));
         assert_eq!(on_disk, self.reference.texts, "after {operation:?}");
+    }
+
+    /// Whatever strikes the call that finds the line, it ends up in the file, once.
+    fn append_late(&mut self, line: &str) {
+        if self.reference.texts[0].is_none() {
+            return;
+        }
+        let Some(file) = self.machine.with(|files| files.open_displaced(PATHS[0])) else { return };
+        self.machine.with(|files| files.append_and_close(file, &format!("{line}\n")));
+        self.reference.texts[0] = Some(with_line(&self.reference.texts[0], line));
+        self.try_to_recover();
+        assert_eq!(self.observe().0, self.reference.texts);
+    }
+
+    /// A call that the armed fault may cut short.
+    fn try_to_recover(&mut self) -> Option<Fault> {
+        _ = self.agent("observer").read_all(PATHS);
+        self.machine.0.lock().unwrap().armed = None;
+        self.heal()
     }
 
     fn call(&self, agent: usize, operation: &Operation, line: &str) -> Result<Answer> {
@@ -186,6 +208,19 @@ impl Run {
         mut landed: Option<Reference>,
         struck: Option<Fault>,
     ) {
+        let mut power_was_cut = struck == Some(Fault::PowerCut);
+        if self.chance.random() {
+            let second = (
+                FAULTS[self.chance.random_range(0..FAULTS.len())],
+                self.chance.random_range(0..30),
+            );
+            self.machine.0.lock().unwrap().armed = Some(second);
+            power_was_cut |= self.try_to_recover() == Some(Fault::PowerCut);
+        }
+        // A read whose answer was lost may count as read, so the agent makes sure that it has.
+        if matches!(operation, Operation::Read(_)) {
+            return self.perform(agent, operation);
+        }
         let has_id = matches!(
             operation,
             Operation::Publish { with_id: true, .. } | Operation::Append { with_id: true, .. }
@@ -197,6 +232,7 @@ impl Run {
         let mut states: Vec<Reference> =
             landed.into_iter().chain([self.reference.clone()]).collect();
         if struck == Some(Fault::Kill)
+            && !power_was_cut
             && states.iter().all(|state| state.texts[0].is_some())
             && self.chance.random()
         {
