@@ -43,8 +43,7 @@ impl Engine {
     }
 
     pub(super) fn check_store_exists(&self) -> Result<()> {
-        let detail =
-            "This workspace has no store: no agent has used it yet, or the store was removed.";
+        let detail = "This workspace has no store: no agent has used it yet, or a file of the store was removed.";
         if self.seams().store.exists() {
             Ok(())
         } else {

@@ -13,6 +13,8 @@ use crate::limits;
 const MARKER: &str = "\u{0}screened out";
 /// The parser stops at 128 levels, counting those of the message around the arguments.
 const DEEPEST: usize = 126;
+/// Parsed, a value of two bytes takes some hundreds.
+const MOST_VALUES: usize = 200_000;
 const CHUNK_BYTES: usize = 64 * 1024;
 /// What a message may have beside arguments that just fit.
 const ENVELOPE_BYTES: usize = 64 * 1024;
@@ -21,6 +23,7 @@ const ENVELOPE_BYTES: usize = 64 * 1024;
 pub fn refusal(arguments: &serde_json::Value) -> Option<Refusal> {
     Some(match arguments.get(MARKER)?.as_str()? {
         "depth" => Refusal::too_large("The nesting of the request", DEEPEST, "levels"),
+        "values" => Refusal::too_large("The request", MOST_VALUES, "JSON values"),
         "size" => Refusal::too_large("The request", limits::REQUEST_BYTES, "bytes"),
         cause => Refusal::argument(format!("The arguments are not valid JSON in UTF-8: {cause}.")),
     })
@@ -54,6 +57,7 @@ pub fn screened(
 struct Line {
     kept: Vec<u8>,
     depth: usize,
+    values: usize,
     in_string: bool,
     after_backslash: bool,
     /// Where the arguments start in `kept`, while we are inside them.
@@ -72,6 +76,8 @@ impl Line {
             if let Some(start) = self.arguments.filter(|_| !self.dropping) {
                 if self.depth > DEEPEST {
                     self.screen_out(start, "depth");
+                } else if self.values > MOST_VALUES {
+                    self.screen_out(start, "values");
                 } else if self.kept.len() - start >= limits::REQUEST_BYTES {
                     self.screen_out(start, "size");
                 }
@@ -118,7 +124,9 @@ impl Line {
                     self.arguments = Some(self.kept.len());
                 }
                 self.depth += 1;
+                self.values += 1;
             }
+            (false, b',') => self.values += 1,
             (false, b'}' | b']') => {
                 self.depth = self.depth.saturating_sub(1);
                 if self.depth == Self::PARAMS {

@@ -132,7 +132,6 @@ fn a_thousand_paths_are_taken_and_a_hundred_thousand_are_refused() {
 }
 
 #[test]
-#[ignore = "the intake does not yet bound the number of values in a request"]
 fn a_request_full_of_the_smallest_items_is_refused() {
     let scratch = Scratch::new();
     let mut ada = server(&scratch);

@@ -78,7 +78,9 @@ fn doctor_notices_a_flipped_bit_and_a_missing_journal() {
 
     let scratch = with_a_history();
     fs::remove_file(scratch.path(".writefence/store.journal")).unwrap();
-    scratch.run("doctor").exits(1).says("journal is missing");
+    scratch.run("doctor").exits(1).says("no store");
+    scratch.run("read plan.md").exits(0).says("version 1");
+    assert!(scratch.has(".writefence/store.redb.old"));
 }
 
 #[test]

@@ -92,10 +92,8 @@ fn removing_the_state_folder_under_load_loses_no_acknowledged_write() {
         for _ in 0..25 {
             eventually("there is a store", || !agents[0].call("release", json!({})).is_error);
             sleep(Duration::from_millis(random.u64(..100)));
-            // As with `git clean`, a try fails half-way if a server adds a file meanwhile.
-            eventually("all of it is removed", || {
-                remove_dir_all(scratch.path(".writefence")).is_ok()
-            });
+            // As with `git clean`, this fails half-way if a server adds a file meanwhile.
+            _ = remove_dir_all(scratch.path(".writefence"));
         }
     };
     tally.audit(&scratch, &load::during(&agents, forewarned, removals));

@@ -89,8 +89,9 @@ impl Files {
         }
     }
 
+    /// `None` if either file is gone: a removal that races a running agent can take just one.
     pub fn id(&self) -> io::Result<Option<FileId>> {
-        match fs::metadata(&self.database) {
+        match fs::metadata(&self.journal).and_then(|_| fs::metadata(&self.database)) {
             Ok(file) => Ok(Some((file.dev(), file.ino()))),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             Err(error) => Err(error),
@@ -102,11 +103,7 @@ impl Files {
     }
 
     pub fn open_journal(&self, position: Position) -> Result<Journal, redb::Error> {
-        let file = File::options().read(true).write(true).open(&self.journal);
-        let file = file.map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound => redb::Error::Corrupted("its journal is missing".into()),
-            _ => error.into(),
-        })?;
+        let file = File::options().read(true).write(true).open(&self.journal)?;
         Journal::open(self.medium.journal(file), position).map_err(super::backend_error)
     }
 
@@ -115,8 +112,10 @@ impl Files {
         self.folder.create()?;
         let draft = self.folder.join("store.new");
         _ = fs::remove_file(&draft);
-        // A journal whose database was moved away may be all that is left of its last commits.
-        _ = fs::rename(&self.journal, self.journal.with_extension("journal.old"));
+        // Half a store is of no use to us, but it may be all that is left of a history.
+        for half in [&self.database, &self.journal] {
+            _ = fs::rename(half, half.with_added_extension("old"));
+        }
         let mut journal = File::create_new(&self.journal)?;
         journal.write_all(&vec![0; JOURNAL_BYTES])?;
         journal.sync_all()?;
