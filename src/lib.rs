@@ -56,7 +56,6 @@ fn random() -> u64 {
 /// For the binary, the model and the tests. It is not public API, and changes without notice.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::api::Waker;
     pub use crate::cli::main;
     pub use crate::engine::{Engine, Identity};
 

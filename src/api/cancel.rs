@@ -33,8 +33,7 @@ impl Cancel {
     }
 
     /// Calls `wake` at cancellation, unless it has been dropped by then.
-    #[doc(hidden)]
-    pub fn on_cancel(&self, wake: &Arc<Waker>) {
+    pub(crate) fn on_cancel(&self, wake: &Arc<Waker>) {
         let mut switch = self.switch();
         switch.sleepers.retain(|sleeper| sleeper.strong_count() > 0);
         switch.sleepers.push(Arc::downgrade(wake));

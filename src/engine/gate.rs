@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::{Attempt, Engine, check_count, look, txn::Txn};
-use crate::api::{self, Result};
-use crate::protocol::{Basis, Generation, Key, Version};
+use crate::api::{self, Refusal, Result};
+use crate::protocol::{Basis, Denial, Generation, Key, Turn, Version, View};
 
 impl Engine {
     pub fn gate(&self, views: &[(PathBuf, api::View)]) -> Result<()> {
@@ -12,13 +12,9 @@ impl Engine {
         let views = self.views(views)?;
         self.query(|txn| {
             views.iter().try_for_each(|(key, token)| {
-                let view = txn.view(key, token)?;
-                let current = look::bytes(&txn.visit(key)?);
-                txn.load_fences(view.reader, key)?;
-                match txn.turn.gate(key, &Basis::View(view)) {
-                    Ok(()) => Ok(()),
-                    Err(denial) => Err(txn.outdated(key, denial, &view, &current)?.into()),
-                }
+                let refusal =
+                    txn.check_view(key, token, |turn, view| turn.gate(key, &Basis::View(*view)))?;
+                refusal.map_or(Ok(()), |refusal| Err(refusal.into()))
             })
         })
     }
@@ -36,12 +32,23 @@ impl Engine {
 }
 
 impl Txn<'_> {
-    pub(super) fn depend(&mut self, key: &Key, token: &api::View) -> Attempt<()> {
+    /// Looks at the file and puts `token` to `rule`. Returns the refusal, if the rule denies it.
+    fn check_view(
+        &mut self,
+        key: &Key,
+        token: &api::View,
+        rule: impl FnOnce(&mut Turn, &View) -> Result<(), Denial>,
+    ) -> Attempt<Option<Refusal>> {
         let view = self.view(key, token)?;
         let current = look::bytes(&self.visit(key)?);
         self.load_fences(view.reader, key)?;
-        let Err(denial) = self.turn.depend(key, &view) else { return Ok(()) };
-        let mut refusal = self.outdated(key, denial, &view, &current)?;
+        let Err(denial) = rule(&mut self.turn, &view) else { return Ok(None) };
+        Ok(Some(self.outdated(key, denial, &view, &current)?))
+    }
+
+    pub(super) fn depend(&mut self, key: &Key, token: &api::View) -> Attempt<()> {
+        let refusal = self.check_view(key, token, |turn, view| turn.depend(key, view))?;
+        let Some(mut refusal) = refusal else { return Ok(()) };
         refusal.detail =
             refusal.detail.replace("with this view as base", "with this view in depends_on");
         Err(refusal.into())

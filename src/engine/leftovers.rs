@@ -125,7 +125,7 @@ impl Txn<'_> {
         let leftovers = self.leftovers()?;
         let (surplus, now) = (leftovers.len().saturating_sub(KEEP_NEWEST), self.turn.now);
         for (rank, (name, staged)) in leftovers.iter().enumerate() {
-            if rank < surplus || now.since(staged.at).max(staged.at.since(now)) >= KEEP_FOR {
+            if rank < surplus || now.distance(staged.at) >= KEEP_FOR {
                 self.retire(name, staged);
             }
         }

@@ -108,7 +108,7 @@ impl Txn<'_> {
             version: source.version.0,
             holder: self.turn.holder(key).map(|(_, claim)| self.holder(claim)),
             bytes: source.bytes.clone(),
-            generation: self.saved.generation.0,
+            generation: self.savable_generation().0,
             handoff: self.handoff(key),
             ..File::blank()
         };
@@ -124,9 +124,6 @@ impl Txn<'_> {
         } else {
             self.token(key, self.turn.view_of(source.version, source.content.mark(), shown))
         };
-        if self.rows.is_locked() {
-            file.generation = self.turn.state.generation.0;
-        }
         Ok(file)
     }
 

@@ -34,15 +34,22 @@ pub struct Revision {
     pub mode: Option<u32>,
     size: usize,
     /// An absence has no body, but passes this on.
-    pub keyframe: Option<Keyframe>,
+    keyframe: Option<Keyframe>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Keyframe {
-    pub version: Version,
+struct Keyframe {
+    version: Version,
     size: usize,
     /// The bytes that differences may still take up before the next keyframe.
     credit: usize,
+}
+
+impl Revision {
+    /// The bodies that this revision, which is `version`, is read from.
+    pub fn bodies(&self, version: Version) -> impl Iterator<Item = Version> + use<> {
+        self.keyframe.map(|frame| frame.version).into_iter().chain([version])
+    }
 }
 
 pub fn revision_row(key: &Key, version: Version) -> RowKey {

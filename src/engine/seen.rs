@@ -10,7 +10,7 @@ use super::rows::{encode, id_of};
 use super::{Attempt, held, identity::note_name, notices, token, txn::Txn};
 use crate::api::{self, Notice, Result};
 use crate::content;
-use crate::protocol::{Agent, Key, Mark, SessionId, Version, View};
+use crate::protocol::{Agent, Generation, Key, Mark, SessionId, Version, View};
 use crate::seams::Found;
 
 const WRITES_REMEMBERED: usize = 8;
@@ -107,12 +107,12 @@ impl Txn<'_> {
     }
 
     /// Without the lock, a generation that this turn moved will not be saved, so no view has it.
+    pub fn savable_generation(&self) -> Generation {
+        if self.rows.is_locked() { self.turn.state.generation } else { self.saved.generation }
+    }
+
     fn savable(&self, view: View) -> View {
-        if self.rows.is_locked() {
-            view
-        } else {
-            View { generation: self.saved.generation, ..view }
-        }
+        View { generation: self.savable_generation(), ..view }
     }
 
     pub fn token(&self, key: &Key, view: View) -> api::View {

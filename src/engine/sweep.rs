@@ -14,7 +14,7 @@ use super::slice::{ARTIFACTS, CLAIMS, ENDED_HANDOFFS, FENCES, INTENTS, MAIL, REC
 use super::slice::{Stored, Table};
 use super::{Engine, look, txn::Txn};
 use crate::api::{Removed, Result, Written};
-use crate::protocol::{Action, Event, Key, Span, Time, Version};
+use crate::protocol::{Action, CheckoutId, Event, Key, Span, Time, Version};
 use crate::seams::Order;
 
 const EVENTS_BETWEEN_STEPS: u64 = 256;
@@ -48,7 +48,7 @@ impl Progress {
     }
 
     fn is_round_due(&self, now: Time) -> bool {
-        now.since(self.last_round).max(self.last_round.since(now)) >= TIME_BETWEEN_ROUNDS
+        now.distance(self.last_round) >= TIME_BETWEEN_ROUNDS
     }
 }
 
@@ -75,7 +75,7 @@ impl Engine {
                 txn.save()?;
                 let mut step = Removed::default();
                 for file in &files {
-                    step += txn.trim(&Key { path: file.path.as_str().into(), ..Key::root() })?;
+                    step += txn.trim(&Key::file(CheckoutId(0), &file.path))?;
                 }
                 Ok(step)
             })?;
@@ -200,7 +200,7 @@ impl Txn<'_> {
         let mut pins_loaded = false;
         while let Some((id, version)) = made.next() {
             let Some(revision) = self.revision(key, version)? else { continue };
-            let bodies = revision.keyframe.map(|frame| frame.version).into_iter().chain([version]);
+            let bodies = revision.bodies(version);
             // The last one looked at stays, as it shows which keyframe the rest still need.
             if made.peek().is_none()
                 || !self.turn.is_outdated(key, version, revision.at, self.engine.shared.retention)
@@ -261,8 +261,7 @@ impl Txn<'_> {
         for (row, version) in self.rows.under(&index, usize::MAX)? {
             let version = Version(number_at(&version, 0));
             if let Some(revision) = self.revision(key, version)? {
-                let bodies =
-                    revision.keyframe.map(|frame| frame.version).into_iter().chain([version]);
+                let bodies = revision.bodies(version);
                 bodies.for_each(|body| self.rows.delete(body_row(key, body)));
                 self.rows.delete(revision_row(key, version));
                 removed.versions += 1;

@@ -15,7 +15,7 @@ use crate::protocol::{Agent, SessionId};
 use crate::seams::Presence;
 
 const NAMES: &str = "names";
-const SESSIONS: &str = "sessions";
+pub const SESSIONS: &str = "sessions";
 
 pub struct LockFiles {
     folder: StateFolder,

@@ -8,12 +8,11 @@ use std::{fs, thread, time::Duration};
 use notify::event::{AccessKind, AccessMode, EventKind};
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 
-use super::StateFolder;
+use super::{StateFolder, presence::SESSIONS};
 use crate::api::{Cancel, Waker};
 use crate::seams::{Listener, Watch};
 
 const BELL: &str = "bell";
-const SESSIONS: &str = "sessions";
 const LOOK_WITH_EVENTS: Duration = Duration::from_secs(1);
 const LOOK_WITHOUT_EVENTS: Duration = Duration::from_millis(200);
 

@@ -54,6 +54,11 @@ impl Version {
 }
 
 impl Time {
+    /// In either direction, since the clock can go back.
+    pub fn distance(self, other: Self) -> Span {
+        Span(self.0.abs_diff(other.0))
+    }
+
     pub fn since(self, earlier: Self) -> Span {
         Span(self.0.saturating_sub(earlier.0))
     }
