@@ -34,6 +34,7 @@ mod calls;
 mod cli;
 mod config;
 mod content;
+mod effects;
 mod engine;
 mod limits;
 mod local;
