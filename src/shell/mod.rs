@@ -1,0 +1,50 @@
+//! What a bash command line does to files, as far as can be told without running it.
+//!
+//! The command is parsed, and then played through against a ledger of pretended writes that lies
+//! over the real files. A write that is listed but never happens costs an agent a needless denial,
+//! so in doubt none is listed and the command is called opaque.
+
+mod braces;
+mod escapes;
+mod expand;
+mod ledger;
+mod paths;
+mod programs;
+mod redirects;
+mod scope;
+mod stream;
+mod syntax;
+#[cfg(test)]
+mod tests;
+mod walk;
+
+use std::path::Path;
+
+use crate::effects::Effects;
+
+/// The longest command, and the longest text that is followed through one.
+const MAX_BYTES: usize = 1 << 20;
+/// How deep statements, substitutions and calls may nest.
+const MAX_DEPTH: usize = 32;
+/// The most paths that one word stands for, and the most reads or writes that are listed.
+const MAX_PATHS: usize = 1000;
+
+/// Stands in a string for a piece that only running the command would tell. No real argument can
+/// hold it, and what is known around it stays of use, as in `--output=$name`.
+const UNKNOWN: &str = "\0";
+
+fn is_known(text: &str) -> bool {
+    !text.contains(UNKNOWN)
+}
+
+/// Whether `word` is in a list that is set apart by white space.
+fn is_among(word: &str, list: &str) -> bool {
+    list.split_ascii_whitespace().any(|listed| listed == word)
+}
+
+/// It looks at files and may ask git, but never runs the command.
+pub fn effects(command: &str, cwd: &Path) -> Effects {
+    let mut shell = walk::Shell::new(cwd);
+    shell.run(&syntax::parse(command, 0));
+    shell.finish()
+}

@@ -1,0 +1,147 @@
+//! Asks git which files have changes that a command would throw away.
+
+use std::ffi::OsStr;
+use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use crate::shell::{MAX_BYTES, MAX_PATHS, is_known, paths};
+
+/// For all the questions about one command together.
+const MAX_WAIT: Duration = Duration::from_secs(3);
+
+/// Which changes go.
+pub enum Loss {
+    Any,
+    /// A checkout from a commit leaves the files that it does not have.
+    AnyButAdded,
+    Staged,
+    Unstaged,
+    /// With `folders`, also the files in folders of which git tracks nothing.
+    Untracked {
+        ignored: Ignored,
+        folders: bool,
+        from_top: bool,
+        spared: Vec<String>,
+    },
+}
+
+/// Whether the files that git is told to ignore go too.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ignored {
+    No,
+    Also,
+    Only,
+}
+
+impl Loss {
+    pub fn is_spared_by_staging(&self) -> bool {
+        matches!(self, Self::Unstaged | Self::Untracked { from_top: false, .. })
+    }
+
+    /// By the two letters that `git status` gives a file.
+    fn takes(&self, index: u8, worktree: u8) -> bool {
+        match self {
+            Self::AnyButAdded => index != b'A',
+            Self::Staged => index != b' ',
+            Self::Unstaged => worktree != b' ',
+            _ => true,
+        }
+    }
+}
+
+/// Methods give `None` if git does not answer in time.
+#[derive(Default)]
+pub struct Queries {
+    deadline: Option<Instant>,
+}
+
+impl Queries {
+    pub fn is_revision(&mut self, cwd: &Path, word: &str) -> Option<bool> {
+        is_known(word).then_some(())?;
+        if word.starts_with('-') {
+            return Some(true);
+        }
+        let tree = format!("{word}^{{tree}}");
+        Some(!self.ask(cwd, &["rev-parse", "--quiet", "--verify", &tree])?.is_empty())
+    }
+
+    pub fn lost(&mut self, cwd: &Path, loss: &Loss, paths: &[String]) -> Option<Vec<PathBuf>> {
+        let mut paths: Vec<_> = paths.iter().map(String::as_str).collect();
+        let Loss::Untracked { ignored, folders, from_top, spared } = loss else {
+            return self.changed(cwd, loss, &paths);
+        };
+        let spared: Vec<_> = spared.iter().map(|pattern| format!("--exclude={pattern}")).collect();
+        let mut args = vec!["ls-files", "-z", "--others"];
+        args.extend((*ignored != Ignored::Also).then_some("--exclude-standard"));
+        args.extend(spared.iter().map(String::as_str));
+        args.extend((*ignored == Ignored::Only).then_some("--ignored"));
+        args.extend((!folders).then_some("--directory"));
+        paths.extend((*from_top && paths.is_empty()).then_some(":/"));
+        let answer = self.ask(cwd, &[&args[..], &["--"], &paths].concat())?;
+        Some(files_under(cwd, records(&answer)))
+    }
+
+    /// `git diff` would write the index to refresh it, even without optional locks.
+    fn changed(&mut self, cwd: &Path, loss: &Loss, paths: &[&str]) -> Option<Vec<PathBuf>> {
+        let status =
+            ["status", "--porcelain", "-z", "--no-renames", "-uno", "--ignore-submodules", "--"];
+        let answer = self.ask(cwd, &[&status[..], paths].concat())?;
+        if answer.is_empty() {
+            return Some(Vec::new());
+        }
+        let way_up = self.ask(cwd, &["rev-parse", "--show-cdup"])?;
+        let top = paths::join(cwd, Path::new(OsStr::from_bytes(way_up.trim_ascii_end())));
+        let names = records(&answer).filter_map(|record| match record {
+            [index, worktree, b' ', name @ ..] => loss.takes(*index, *worktree).then_some(name),
+            _ => None,
+        });
+        Some(files_under(&top, names))
+    }
+
+    fn ask(&mut self, cwd: &Path, args: &[&str]) -> Option<Vec<u8>> {
+        let deadline = *self.deadline.get_or_insert_with(|| Instant::now() + MAX_WAIT);
+        let time_left = deadline.checked_duration_since(Instant::now())?;
+        let mut git = Command::new("git");
+        // A monitor is a program that the repository names, and it may stay running.
+        git.args(["-c", "core.fsmonitor=false"]).args(args).current_dir(cwd);
+        git.env("GIT_OPTIONAL_LOCKS", "0").stdin(Stdio::null()).stderr(Stdio::null());
+        let mut child = git.stdout(Stdio::piped()).spawn().ok()?;
+        let (sender, receiver) = mpsc::channel();
+        let stdout = child.stdout.take();
+        let reader = thread::Builder::new().spawn(move || {
+            let mut answer = Vec::new();
+            stdout?.take(MAX_BYTES as u64).read_to_end(&mut answer).ok()?;
+            sender.send(answer).ok()
+        });
+        let answer = reader.ok().and_then(|_| receiver.recv_timeout(time_left).ok());
+        _ = child.kill();
+        _ = child.wait();
+        answer
+    }
+}
+
+/// Without a last one that was cut short.
+fn records(answer: &[u8]) -> impl Iterator<Item = &[u8]> {
+    answer.split_inclusive(|byte| *byte == 0).filter_map(|record| record.strip_suffix(&[0]))
+}
+
+fn files_under<'a>(base: &Path, names: impl Iterator<Item = &'a [u8]>) -> Vec<PathBuf> {
+    // A folder that git lists as a whole stays, with the files that it lists after it.
+    let mut folder = None;
+    let files = names.filter(|name| {
+        let spared = folder.is_some_and(|folder| name.starts_with(folder));
+        if !spared && name.ends_with(b"/") {
+            folder = Some(*name);
+        }
+        !spared && !name.ends_with(b"/")
+    });
+    files
+        .take(MAX_PATHS)
+        .map(|name| paths::join(base, Path::new(OsStr::from_bytes(name))))
+        .collect()
+}
