@@ -36,11 +36,14 @@ mod config;
 mod content;
 mod effects;
 mod engine;
+mod hooks;
+mod hosts;
 mod limits;
 mod local;
 mod mcp;
 mod protocol;
 mod seams;
+mod shell;
 mod store;
 mod text;
 

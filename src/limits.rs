@@ -1,10 +1,12 @@
-//! The limits that callers can meet. `docs/limits.md` lists them.
+//! The limits that callers can meet. `docs/files.md` lists them.
 
 use std::time::Duration;
 
 const MIB: usize = 1 << 20;
 
 pub const FILE_BYTES: usize = 8 * MIB;
+/// Hooks guard a larger file by its size and time.
+pub const HASHED_BYTES: u64 = 256 * MIB as u64;
 pub const REQUEST_BYTES: usize = 12 * MIB;
 /// All the files that one call looks at, together.
 pub const BYTES_PER_CALL: usize = 256 * MIB;
@@ -22,6 +24,9 @@ pub const ANSWER_CHARS: usize = 36_000;
 pub const LONGEST_WAIT: Duration = Duration::from_secs(240);
 /// How long a call waits for the store's lock before it answers `busy`.
 pub const LOCK_WAIT: Duration = Duration::from_secs(5);
+
+/// How long a host's own write keeps other writers waiting, if its second hook does not come.
+pub const WRITE_LEASE: Duration = Duration::from_secs(3);
 
 pub const DEFAULT_CLAIM: Duration = Duration::from_secs(1800);
 pub const DEFAULT_SNAPSHOT: Duration = Duration::from_secs(600);

@@ -3,7 +3,7 @@
 use std::{ops::Range, path::Path, sync::Arc, time::Duration};
 
 use crate::api::{Cancel, Result};
-use crate::protocol::{Agent, SessionId, Time};
+use crate::protocol::{Agent, Content, SessionId, Time};
 
 pub struct Seams {
     pub store: Box<dyn Store>,
@@ -76,6 +76,17 @@ pub struct Found {
     pub hard_linked: bool,
 }
 
+/// What a path's metadata says. It can give cause to read a file, but no write is judged by it.
+#[derive(Clone, Copy, Debug)]
+pub struct Stamp {
+    /// Of its inode, size and times.
+    pub digest: u64,
+    pub written: Time,
+    /// Unlike `written`, no program can set this back.
+    pub touched: Time,
+    pub is_folder: bool,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Swap {
     Create,
@@ -117,12 +128,25 @@ pub trait Disk: Send + Sync {
     fn set_aside(&self, name: &str);
     /// Marks the root as having a store, and says whether it had one before.
     fn mark_root(&self) -> bool;
+    fn stamp(&self, _path: &str) -> Option<Stamp> {
+        None
+    }
+    /// The hash of a file of any size.
+    fn digest(&self, path: &str) -> Result<Content> {
+        let found = self.read(Place::File(path))?;
+        Ok(Content::of(found.as_ref().map(|found| found.bytes.as_slice())))
+    }
+    fn is_ignored_by_git(&self, _path: &str) -> bool {
+        false
+    }
 }
 
 /// Unsynced scraps. Losing one can cost a refusal or a line of history, never a write.
 pub trait Notes: Send + Sync {
     fn get(&self, topic: &str, name: &str) -> Option<Vec<u8>>;
+    /// A note is one line.
     fn put(&self, topic: &str, name: &str, note: &[u8]);
+    fn remove(&self, topic: &str, name: &str);
     fn all(&self, topic: &str) -> Vec<Vec<u8>>;
     fn drop_older(&self, age: Duration);
     /// Adds a line to the spool, and returns the spool's size.
@@ -131,10 +155,18 @@ pub trait Notes: Send + Sync {
     fn drain_spool(&self) -> Vec<u8>;
 }
 
+/// An agent is present until this is dropped.
+pub type Attendance = Box<dyn Send + Sync>;
+
 /// Who is running.
 pub trait Presence: Send + Sync {
-    /// Holds `name` and `session` for the life of this value. False if the name is in use.
-    fn attend(&self, name: &Agent, session: SessionId) -> Result<bool>;
+    /// `None` if the name is wanted `exclusively`, and is in use.
+    fn attend(
+        &self,
+        name: &Agent,
+        session: SessionId,
+        exclusively: bool,
+    ) -> Result<Option<Attendance>>;
     fn is_dead(&self, session: SessionId) -> bool;
     fn agents(&self) -> Vec<Agent>;
     /// Clears away what dead processes left.

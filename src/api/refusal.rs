@@ -66,6 +66,9 @@ pub struct Facts {
     pub(crate) version_at_transfer: Option<u64>,
     #[serde(skip)]
     pub(crate) file_is_missing: bool,
+    /// What is in the way is a write lease, which ends within seconds.
+    #[serde(skip)]
+    pub(crate) is_brief: bool,
 }
 
 macro_rules! reasons {

@@ -37,8 +37,13 @@ impl Workspace {
 
     pub(crate) fn with(root: &Path, identity: Identity) -> Result<Self> {
         let root = crate::config::canonical_root(root)?;
-        let retention = Config::load(&root)?.retention();
-        Ok(Self::over(Engine::new(local::seams(&root, Box::new(SystemClock)), identity, retention)))
+        Ok(Self::configured(&root, identity, &Config::load(&root)?))
+    }
+
+    /// `root` is canonical.
+    pub(crate) fn configured(root: &Path, identity: Identity, config: &Config) -> Self {
+        let seams = local::seams(root, Box::new(SystemClock));
+        Self::over(Engine::new(seams, identity, config.retention()))
     }
 
     #[doc(hidden)]

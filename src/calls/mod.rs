@@ -47,7 +47,7 @@ fn pairs(views: impl IntoIterator<Item = PathView>) -> Vec<(PathBuf, View)> {
     views.into_iter().map(|PathView { path, view }| (path, view)).collect()
 }
 
-fn seconds(name: &str, given: Option<f64>, default: Duration) -> Result<Duration> {
+pub fn seconds(name: &str, given: Option<f64>, default: Duration) -> Result<Duration> {
     match given {
         None => Ok(default),
         // What overflows is refused as too large by whoever knows the limit.

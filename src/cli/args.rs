@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{ArgGroup, Args, Parser, Subcommand};
+use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 
 use crate::api::View;
 use crate::calls::{PathView, TransferAction};
@@ -39,8 +39,40 @@ pub enum Command {
     Mcp(McpArgs),
     /// Show a lost update, and how it is stopped, in a scratch folder
     Demo,
+    /// Answer one event of a host on standard input; `init` sets this up
+    Hook { host: HookHost },
+    /// Hold a claim for as long as a command runs
+    Run(RunArgs),
     #[command(flatten)]
     Call(Box<CallCommand>),
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum HookHost {
+    Claude,
+    Codex,
+    Gemini,
+    /// The pre-commit check: it fails if a staged file is under another agent's claim
+    Git,
+}
+
+#[derive(Args)]
+pub struct RunArgs {
+    /// A file or folder to hold; repeat for more
+    #[arg(long = "claim", required = true, value_name = "PATH", value_parser = here)]
+    pub paths: Vec<PathBuf>,
+    /// Tell others what it is for [default: the command's name]
+    #[arg(long, allow_hyphen_values = true)]
+    pub purpose: Option<String>,
+    /// How long the claim outlasts its last renewal, if this process is suspended [default: 1800]
+    #[arg(long, alias = "ttl", value_name = "SECONDS")]
+    pub ttl_seconds: Option<f64>,
+    /// Wait this long for another holder to finish
+    #[arg(long, alias = "wait", value_name = "SECONDS")]
+    pub wait_seconds: Option<f64>,
+    /// The command; its exit status becomes ours
+    #[arg(last = true, required = true)]
+    pub command: Vec<OsString>,
 }
 
 #[derive(Args)]

@@ -6,6 +6,8 @@ mod commands;
 mod demo;
 mod input;
 mod output;
+mod pre_commit;
+mod run;
 mod update;
 
 use std::path::PathBuf;
@@ -15,8 +17,9 @@ use clap::Parser;
 
 use crate::api::{Refusal, Result, Workspace};
 use crate::engine::Identity;
-use crate::{config, mcp};
-use args::{Cli, Command, McpArgs, Settings};
+use crate::hosts::{self, Host};
+use crate::{config, hooks, mcp};
+use args::{Cli, Command, HookHost, McpArgs, Settings};
 use output::Output;
 
 pub fn main() -> ExitCode {
@@ -32,11 +35,26 @@ pub fn main() -> ExitCode {
                 |()| ExitCode::SUCCESS,
             );
         }
+        Command::Hook { host } => Ok(hook(&settings, host)),
+        Command::Run(args) => settings
+            .open_in_shell(Identity::beside)
+            .and_then(|it| run::run(&it.engine, args, output)),
         Command::Call(command) => settings
-            .open(Identity::passing)
-            .map(|(workspace, _)| commands::run(*command, &workspace, output)),
+            .open_in_shell(Identity::passing)
+            .map(|workspace| commands::run(*command, &workspace, output)),
     };
     ran.unwrap_or_else(|refusal| output.fail(refusal))
+}
+
+fn hook(settings: &Settings, host: HookHost) -> ExitCode {
+    let host = match host {
+        HookHost::Claude => Host::Claude,
+        HookHost::Codex => Host::Codex,
+        HookHost::Gemini => Host::Gemini,
+        HookHost::Git => return pre_commit::run(settings),
+    };
+    hooks::run(hooks::Options { host, root: settings.given_root(), agent: settings.agent() });
+    ExitCode::SUCCESS
 }
 
 fn serve(settings: &Settings, args: McpArgs) -> Result<()> {
@@ -57,12 +75,19 @@ impl Settings {
         self.agent.clone().or_else(|| first_set(&["WRITEFENCE_AGENT", "AGENT_NAME"]))
     }
 
+    fn given_root(&self) -> Option<PathBuf> {
+        self.root.clone().or_else(|| first_set(&["WRITEFENCE_ROOT", "SWG_ROOT"]).map(Into::into))
+    }
+
+    /// In the shell of a host's agent, a command is that agent.
+    fn open_in_shell(&self, identity: fn(Option<&str>) -> Result<Identity>) -> Result<Workspace> {
+        let (workspace, _) = self.open(identity)?;
+        let hosted = hosts::shell_caller(&workspace.engine, self.agent().as_deref());
+        Ok(hosted.map(|it| Workspace::over(workspace.engine.hosted_as(it))).unwrap_or(workspace))
+    }
+
     fn root(&self) -> Result<PathBuf> {
-        match self
-            .root
-            .clone()
-            .or_else(|| first_set(&["WRITEFENCE_ROOT", "SWG_ROOT"]).map(Into::into))
-        {
+        match self.given_root() {
             Some(root) => config::canonical_root(&root),
             None => Ok(config::find_root(&working_directory()?)),
         }
@@ -78,7 +103,6 @@ fn working_directory() -> Result<PathBuf> {
     std::env::current_dir().map_err(|error| Refusal::io("find the working directory", error))
 }
 
-/// Hosts pass unset variables on as empty ones.
 fn first_set(variables: &[&str]) -> Option<String> {
-    variables.iter().filter_map(|name| std::env::var(name).ok()).find(|value| !value.is_empty())
+    variables.iter().find_map(|name| hosts::variable(name))
 }

@@ -26,6 +26,7 @@ use std::borrow::Cow;
 pub use compose::{compose, merge_forward};
 pub use edits::only_adds;
 pub use revert::undoes;
+pub use text::differs_only_in_layout;
 pub use unified::diff;
 
 /// How deep JSON may nest.

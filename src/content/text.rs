@@ -113,3 +113,10 @@ pub fn lines(plain: &str) -> Vec<&str> {
 pub fn ends_whole(text: &str) -> bool {
     text.is_empty() || text.ends_with('\n')
 }
+
+/// Whether a formatter could have turned one text into the other.
+pub fn differs_only_in_layout(old: &[u8], new: &[u8]) -> bool {
+    let (Some(old), Some(new)) = (super::decode(old), super::decode(new)) else { return false };
+    let matters = |c: &char| !c.is_whitespace() && !",;'\"".contains(*c);
+    old.chars().filter(matters).eq(new.chars().filter(matters))
+}

@@ -10,7 +10,7 @@ use super::slice::{CLAIMS, FENCES};
 use super::{Attempt, Engine, check_count, check_length, txn::Txn, wait::check_wait};
 use crate::api::{Claim, Handoff, Held, Reason, Refusal, Result, Step, Transfer};
 use crate::limits;
-use crate::protocol::{Agent, Key, LONGEST_CLAIM, Offer, Span, Terms};
+use crate::protocol::{self, Agent, Key, LONGEST_CLAIM, Offer, Span, Terms};
 
 impl Engine {
     pub fn claim(&self, request: &Claim) -> Result<Vec<Held>> {
@@ -18,7 +18,7 @@ impl Engine {
         check_wait(request.wait)?;
         let keys = self.scopes(&request.paths)?;
         let purpose = request.purpose.as_deref().map(SmolStr::from);
-        let terms = Terms { purpose, length: checked_ttl(request.ttl)? };
+        let terms = Terms { purpose, length: checked_ttl(request.ttl)?, tie: None };
         let claim = || self.transact(|txn| txn.claim(&keys, &terms));
         if request.wait.is_zero() {
             return claim();
@@ -66,6 +66,52 @@ impl Engine {
         })
     }
 
+    /// Those of `paths` that no claim of the caller's own covers, tied ones aside.
+    pub fn not_held(&self, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        let keys = self.scopes(paths)?;
+        self.query(|txn| {
+            keys.iter().try_for_each(|key| txn.load_path(key))?;
+            let is_own = |claim: &protocol::Claim| {
+                txn.turn.caller.acts_for(&claim.holder)
+                    && claim.terms.tie.is_none()
+                    && !claim.is_offer()
+            };
+            let free =
+                keys.iter().filter(|key| !txn.turn.holder(key).is_some_and(|it| is_own(it.1)));
+            Ok(free.map(|key| key.path.as_str().into()).collect())
+        })
+    }
+
+    /// Renews the claims on exactly these paths that this process still has.
+    pub fn renew(&self, paths: &[PathBuf]) -> Result<()> {
+        self.with_session_claims(paths, |txn, key, terms| _ = txn.turn.claim(&[key], &terms))
+    }
+
+    /// Ends them, and leaves the caller's other claims below them.
+    pub fn release_exactly(&self, paths: &[PathBuf]) -> Result<()> {
+        self.with_session_claims(paths, |txn, key, _| txn.turn.release_one(&key))
+    }
+
+    fn with_session_claims(
+        &self,
+        paths: &[PathBuf],
+        work: impl Fn(&mut Txn<'_>, Key, Terms),
+    ) -> Result<()> {
+        let keys: Vec<Key> = paths.iter().map(|path| self.key(path)).collect::<Result<_>>()?;
+        self.transact(|txn| {
+            for key in &keys {
+                txn.load_tree(key)?;
+                let claim = txn.turn.state.claims.get(key);
+                if let Some(claim) = claim.filter(|claim| claim.session == txn.turn.caller.session)
+                {
+                    let terms = claim.terms.clone();
+                    work(txn, key.clone(), terms);
+                }
+            }
+            Ok(())
+        })
+    }
+
     pub fn transfer(&self, request: &Transfer) -> Result<Vec<Handoff>> {
         check_length("The note", request.note.as_deref(), limits::NOTE_CHARS)?;
         let (keys, length) = (self.scopes(&request.paths)?, checked_ttl(request.ttl)?);
@@ -78,7 +124,7 @@ impl Engine {
             let moved = match &request.step {
                 Step::Offer(to) => {
                     let (to, note) =
-                        (self.successor(to)?, request.note.as_deref().map(SmolStr::from));
+                        (txn.successor(to)?, request.note.as_deref().map(SmolStr::from));
                     txn.turn.offer(
                         &keys,
                         &Offer { to, note, length, ends_on_write: request.ends_on_write },
@@ -91,16 +137,6 @@ impl Engine {
             moved.map_err(|(key, denial)| txn.denied(&key, denial))?;
             Ok(keys.iter().filter_map(|key| txn.handoff(key)).collect())
         })
-    }
-
-    /// A misspelt name would reserve the paths for nobody.
-    fn successor(&self, name: &str) -> Result<Agent> {
-        check_length("The successor's name", Some(name), limits::NAME_CHARS * 2)?;
-        let agent = Agent::new(name);
-        if self.knows(&agent) {
-            return Ok(agent);
-        }
-        Err(Refusal::argument(format!("No agent is named {name:?}. status lists those that run.")))
     }
 
     /// `dir`, `dir/` and `dir/**` are all the folder.
@@ -140,9 +176,17 @@ impl Txn<'_> {
         self.turn.claim(keys, terms).map_err(|(key, denial)| self.denied(&key, denial))?;
         self.need_lock()?;
         let claims = keys.iter().filter_map(|key| self.turn.state.claims.get_key_value(key));
-        Ok(claims
-            .map(|(key, claim)| Held { path: key.path.to_string(), holder: self.holder(claim) })
-            .collect())
+        Ok(claims.map(|(key, claim)| self.held(key, claim)).collect())
+    }
+
+    /// A misspelt name would reserve the paths for nobody.
+    fn successor(&self, name: &str) -> Result<Agent> {
+        check_length("The successor's name", Some(name), limits::NAME_CHARS * 2)?;
+        let agent = Agent::new(name);
+        if self.knows(&agent) {
+            return Ok(agent);
+        }
+        Err(Refusal::argument(format!("No agent is named {name:?}. status lists those that run.")))
     }
 
     fn check_can_hold(&self) -> Result<()> {

@@ -34,7 +34,7 @@ impl Txn<'_> {
                     format!("What you read of {path} {why}. Reacquire it."),
                 )
             }
-            Denial::OtherHolder(scope, claim) => {
+            Denial::OtherHolder(scope, claim) | Denial::Leased(scope, claim) => {
                 let claimed = format!("{} is claimed by {}.", scope.path, claim.holder);
                 (Reason::OtherHolder, format!("{claimed} Wait for it, or work elsewhere."))
             }
@@ -87,8 +87,11 @@ impl Txn<'_> {
         let artifact = self.turn.state.artifact(key);
         facts.current_version = Some(artifact.version.0).filter(|version| *version > 0);
         facts.file_is_missing = !artifact.content.exists();
+        facts.is_brief = matches!(denial, Denial::Leased(..));
         match denial {
-            Denial::OtherHolder(_, claim) => facts.holder = Some(self.holder(&claim)),
+            Denial::OtherHolder(_, claim) | Denial::Leased(_, claim) => {
+                facts.holder = Some(self.holder(&claim))
+            }
             Denial::HandedOff(_, claim) => {
                 facts.successor = Some(claim.holder.to_string());
                 facts.version_at_transfer = claim.handoff.map(|handoff| handoff.version.0);
@@ -146,6 +149,10 @@ impl Txn<'_> {
             expires_in_seconds: claim.deadline.since(self.turn.now).0.div_ceil(1000),
             offered_by: claim.parties().nth(1).map(ToString::to_string),
         }
+    }
+
+    pub fn held(&self, key: &Key, claim: &Claim) -> api::Held {
+        api::Held { path: key.path.to_string(), holder: self.holder(claim) }
     }
 
     pub fn handoff(&self, key: &Key) -> Option<api::Handoff> {

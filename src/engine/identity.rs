@@ -1,9 +1,10 @@
 //! Who the caller is, and its name in the store that is there now.
 
-use super::{Engine, check_name, held, notices};
+use super::{Engine, Hosted, check_name, held, notices, txn::Txn};
 use crate::api::{Notice, Reason, Refusal, Result};
 use crate::protocol::{Agent, Caller, SessionId};
-use crate::{random, seams::Seams};
+use crate::random;
+use crate::seams::{Attendance, Seams};
 
 /// The topic of the notes by which agents without a process are known.
 const KNOWN_AGENTS: &str = "agents";
@@ -25,17 +26,31 @@ pub struct Identity {
     name: Option<Agent>,
     /// Whether the agent ends with this handle. Otherwise its name and claims outlive it.
     live: bool,
+    /// Other processes may be this same agent, so a name in use gets no suffix.
+    shares_name: bool,
+    hosted: Option<Hosted>,
 }
 
 impl Identity {
     /// An agent that lives as long as its handle. Without a name it gets a readable one.
     pub fn live(name: Option<&str>) -> Result<Self> {
-        Ok(Self { name: name.map(checked).transpose()?, live: true })
+        Ok(Self { live: true, ..Self::passing(name)? })
     }
 
     /// One call of an agent that has no lasting process. Without a name it can hold nothing.
     pub fn passing(name: Option<&str>) -> Result<Self> {
-        Ok(Self { name: name.map(checked).transpose()?, live: false })
+        let name = name.map(checked).transpose()?;
+        Ok(Self { name, live: false, shares_name: false, hosted: None })
+    }
+
+    /// One more process of an agent. The claims that it takes end with it.
+    pub fn beside(name: Option<&str>) -> Result<Self> {
+        Ok(Self { shares_name: true, ..Self::live(name)? })
+    }
+
+    /// An agent that its host identifies. Without a name, it has one made from the host's id.
+    pub fn of_host(hosted: Hosted, name: Option<Agent>, live: bool) -> Self {
+        Self { name, live, shares_name: true, hosted: Some(hosted) }
     }
 }
 
@@ -57,19 +72,35 @@ pub struct Current {
     named: bool,
     caller: Caller,
     store: Option<u64>,
+    shares_name: bool,
+    pub hosted: Option<Hosted>,
+    attendance: Option<Attendance>,
 }
 
 impl Current {
     pub fn new(identity: Identity) -> Self {
-        let Identity { name, live } = identity;
-        let named = name.is_some();
-        let agent = name.unwrap_or_else(|| if live { generated_name() } else { Agent::ANONYMOUS });
+        let Identity { name, live, shares_name, hosted } = identity;
+        let named = name.is_some() || hosted.is_some();
+        let (agent, parent) = match (&hosted, name) {
+            (Some(hosted), name) => hosted.names(name),
+            (None, Some(name)) => (name, None),
+            (None, None) => (if live { generated_name() } else { Agent::ANONYMOUS }, None),
+        };
         let session = live.then(|| SessionId(random()));
-        Self { named, caller: Caller { agent, parent: None, session }, store: None }
+        let caller = Caller { agent, parent, session };
+        Self { named, caller, store: None, shares_name, hosted, attendance: None }
     }
 
     pub fn has_met_store(&self) -> bool {
         self.store.is_some()
+    }
+
+    pub fn adopt_parent(&mut self, parent: Option<Agent>) {
+        self.caller.parent = self.caller.parent.take().or(parent);
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.caller.session.is_some()
     }
 
     pub fn is_named(&self) -> bool {
@@ -83,8 +114,10 @@ impl Current {
         }
         let wanted = self.caller.agent.clone();
         match self.caller.session {
-            Some(session) => self.caller.agent = attend(&wanted, session, seams)?,
-            None if self.named => seams.notes.put(KNOWN_AGENTS, &note_name(&wanted), b""),
+            Some(session) => self.attend(session, seams)?,
+            None if self.named && self.hosted.is_none() => {
+                seams.notes.put(KNOWN_AGENTS, &note_name(&wanted), b"")
+            }
             None => {}
         }
         let reset = self.store.replace(store).map(|_| notices::store_reset());
@@ -92,16 +125,20 @@ impl Current {
             (self.caller.agent != wanted).then(|| notices::renamed(&wanted, &self.caller.agent));
         Ok(reset.into_iter().chain(renamed).collect())
     }
-}
 
-fn attend(wanted: &Agent, session: SessionId, seams: &Seams) -> Result<Agent> {
-    let suffixed = (2..MOST_NAMESAKES).map(|number| Agent::new(&format!("{wanted}-{number}")));
-    for name in std::iter::once(wanted.clone()).chain(suffixed) {
-        if seams.presence.attend(&name, session)? {
-            return Ok(name);
+    fn attend(&mut self, session: SessionId, seams: &Seams) -> Result<()> {
+        let wanted = self.caller.agent.clone();
+        let suffixed = (2..MOST_NAMESAKES).map(|number| Agent::new(&format!("{wanted}-{number}")));
+        self.attendance = None;
+        for name in std::iter::once(wanted.clone()).chain(suffixed) {
+            self.attendance = seams.presence.attend(&name, session, !self.shares_name)?;
+            if self.attendance.is_some() {
+                self.caller.agent = name;
+                return Ok(());
+            }
         }
+        Err(Refusal::new(Reason::Busy, format!("Too many running agents are named {wanted}.")))
     }
-    Err(Refusal::new(Reason::Busy, format!("Too many running agents are named {wanted}.")))
 }
 
 pub fn note_name(agent: &Agent) -> String {
@@ -110,26 +147,31 @@ pub fn note_name(agent: &Agent) -> String {
 
 impl Engine {
     pub(super) fn caller_in(&self, store: u64) -> Result<Caller> {
-        let mut current = held(&self.shared.identity);
+        let mut current = held(&self.me.identity);
         let news = current.meet(store, self.seams())?;
-        held(&self.shared.notices).extend(news);
+        held(&self.me.notices).extend(news);
         Ok(current.caller.clone())
+    }
+
+    pub fn hosted(&self) -> Option<Hosted> {
+        held(&self.me.identity).hosted.clone()
     }
 
     /// It can still gain a suffix until the agent has joined.
     pub fn name(&self) -> String {
-        held(&self.shared.identity).caller.agent.to_string()
+        held(&self.me.identity).caller.agent.to_string()
     }
 
     /// Joins the workspace now, so that others can address this agent before its first call.
     pub fn join(&self) -> Result<String> {
         self.query(|txn| Ok(txn.turn.caller.agent.to_string()))
     }
+}
 
-    /// Whether an agent of this name is running, or has called without a lasting process.
+impl Txn<'_> {
+    /// Whether an agent of this name is at work, or has called without a lasting process.
     pub(super) fn knows(&self, agent: &Agent) -> bool {
-        let seams = self.seams();
-        seams.presence.agents().contains(agent)
-            || seams.notes.get(KNOWN_AGENTS, &note_name(agent)).is_some()
+        self.agents_at_work().contains(agent)
+            || self.engine.seams().notes.get(KNOWN_AGENTS, &note_name(agent)).is_some()
     }
 }

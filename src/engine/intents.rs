@@ -13,7 +13,7 @@ impl Txn<'_> {
     pub(super) fn renew_intent(&mut self, key: &Key, intent: Intent, found: &Found) -> Attempt<()> {
         let wanted = self.turn.state.artifact(key).clone();
         let Some(new) = self.intended(key, wanted.version)? else { return Ok(()) };
-        let old = self.intended(key, intent.version)?;
+        let old = self.bytes_of(key, intent.version)?.flatten();
         let marks = Leftover { base: intent.content.mark(), new: wanted.content.mark() };
         let outcome = match self.was_swapped(key, marks)? {
             None => is_mixture(&found.bytes, slice(&old).unwrap_or_default(), &new)

@@ -24,6 +24,9 @@ impl Txn<'_> {
         self.load_path(key)?;
         self.salvage(key)?;
         let found = self.reconcile(key)?;
+        if let Some(found) = found.as_ref().filter(|_| !self.discreet) {
+            self.keep_if_withheld(key, found)?;
+        }
         self.bytes_read += found.as_ref().map_or(0, |found| found.bytes.len());
         if self.bytes_read > limits::BYTES_PER_CALL {
             let what = "The size of the files in one call";
@@ -34,7 +37,10 @@ impl Txn<'_> {
 
     /// The same for a path that may be a folder, or a file past the limit.
     pub(super) fn look_if_file(&mut self, key: &Key) -> Attempt<()> {
-        match self.look(key) {
+        let was_discreet = std::mem::replace(&mut self.discreet, true);
+        let looked = self.look(key);
+        self.discreet = was_discreet;
+        match looked {
             Err(Stop::Refused(refusal))
                 if matches!(refusal.reason, Reason::InvalidPath | Reason::TooLarge) =>
             {
@@ -42,6 +48,15 @@ impl Txn<'_> {
             }
             looked => looked.map(drop),
         }
+    }
+
+    /// A file that is passed through writefence itself needs its history, to merge and to restore.
+    fn keep_if_withheld(&mut self, key: &Key, found: &Found) -> Attempt<()> {
+        if self.is_withheld(key)? {
+            self.need_lock()?;
+            self.keep_current(key, Some(&found.bytes), Some(found.mode))?;
+        }
+        Ok(())
     }
 
     pub(super) fn reconcile(&mut self, key: &Key) -> Attempt<Option<Found>> {

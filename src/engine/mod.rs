@@ -9,12 +9,15 @@ mod doctor;
 mod events;
 mod explain;
 mod gate;
+mod hosted;
 mod identity;
 mod intents;
 mod landing;
+mod leases;
 mod leftovers;
 mod look;
 mod meta;
+mod native;
 mod notices;
 mod plan;
 mod read;
@@ -36,7 +39,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 pub use doctor::Check;
+pub use hosted::{Hosted, Link};
 pub use identity::Identity;
+pub use native::{Report, ToolCall, ToolResult};
 pub use read::not_text;
 
 use crate::api::{Notice, Reason, Refusal, Result};
@@ -55,15 +60,28 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(25);
 #[derive(Clone)]
 pub struct Engine {
     shared: Arc<Shared>,
+    me: Arc<Me>,
     /// The characters of content and diffs that one answer has room for.
     room: usize,
+    /// Its answers reach no model, so the agent's mail stays in the store.
+    unheard: bool,
 }
 
 struct Shared {
     seams: Seams,
     retention: Retention,
+}
+
+struct Me {
     identity: Mutex<identity::Current>,
     notices: Mutex<notices::Pending>,
+}
+
+impl Me {
+    fn new(identity: Identity) -> Arc<Self> {
+        let identity = Mutex::new(identity::Current::new(identity));
+        Arc::new(Self { identity, notices: Mutex::default() })
+    }
 }
 
 /// Why an attempt ended without an answer.
@@ -75,6 +93,8 @@ enum Stop {
     HasChores,
     /// An outside writer is at work.
     Again,
+    /// Another agent's host is writing, which takes moments.
+    Leased,
 }
 
 type Attempt<T> = std::result::Result<T, Stop>;
@@ -96,22 +116,32 @@ enum Mode {
 
 impl Engine {
     pub fn new(seams: Seams, identity: Identity, retention: Retention) -> Self {
-        let (identity, notices) = (Mutex::new(identity::Current::new(identity)), Mutex::default());
-        Self { shared: Arc::new(Shared { seams, retention, identity, notices }), room: usize::MAX }
+        let shared = Arc::new(Shared { seams, retention });
+        Self { shared, me: Me::new(identity), room: usize::MAX, unheard: false }
+    }
+
+    /// Another agent in the same workspace.
+    pub fn as_agent(&self, identity: Identity) -> Self {
+        Self { me: Me::new(identity), ..self.clone() }
+    }
+
+    /// The same agent, for calls whose notices nobody would pass on.
+    pub fn unheard(&self) -> Self {
+        Self { unheard: true, ..self.clone() }
     }
 
     /// The same agent, with answers cut to fit.
     pub fn with_room(&self, chars: usize) -> Self {
-        Self { shared: self.shared.clone(), room: chars }
+        Self { room: chars, ..self.clone() }
     }
 
     pub fn take_notices(&self) -> Vec<Notice> {
-        held(&self.shared.notices).take()
+        held(&self.me.notices).take()
     }
 
     /// Keeps notices that an answer had no room for.
     pub fn keep_notices(&self, notices: Vec<Notice>) {
-        held(&self.shared.notices).extend(notices);
+        held(&self.me.notices).extend(notices);
     }
 
     fn seams(&self) -> &Seams {
@@ -151,7 +181,7 @@ impl Engine {
                     let detail = "Another program keeps changing the file. Try again.";
                     return Err(Refusal::new(Reason::Busy, detail));
                 }
-                Err(Stop::Again) => {
+                Err(Stop::Again | Stop::Leased) => {
                     let pause = waited.clamp(FIRST_PAUSE, LONGEST_PAUSE);
                     self.seams().watch.pause(pause);
                     waited += pause;

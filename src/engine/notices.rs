@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use crate::api::Notice;
-use crate::protocol::{self, Agent, Cause, Key, NoticeKind, Version};
+use crate::protocol::{self, Agent, Cause, Fate, Key, NoticeKind, Version};
 use crate::text::quoted;
 
 /// Beyond this many, the oldest are dropped and counted.
@@ -72,6 +72,24 @@ pub fn of_mail(mail: &protocol::Notice) -> Notice {
             format!(
                 "An outside edit of {path} raced your write and clashes with it. It is not in \
                  the file; read version {kept} to see it."
+            ),
+        ),
+        NoticeKind::Buried { by, author, version: Version(version), fate } => {
+            let fate = match fate {
+                Fate::MergedBack => "It has been merged back in.".into(),
+                Fate::Kept => format!(
+                    "It is not in the file; version {version} in the history has it. Put it back, unless that was meant."
+                ),
+                Fate::Gone => {
+                    "Only the file's hash is kept, so the change has to be made again.".into()
+                }
+            };
+            ("buried", format!("A write by {by} replaced a change by {author} to {path}. {fate}"))
+        }
+        NoticeKind::Trespass { by, holder, version: Version(version) } => (
+            "trespass",
+            format!(
+                "A command of {by} changed {path} while {holder} had claimed it. That is version {version}; the history has the one before."
             ),
         ),
     };

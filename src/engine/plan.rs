@@ -199,8 +199,7 @@ impl Txn<'_> {
                 )
             }
             (Reason::RevertsPeer, _, Some(reverted), _) => {
-                refusal.facts.changed_by = reverted.authors;
-                refusal.facts.diff = self.diff(&reverted.before, &reverted.after, usize::MAX);
+                self.explain_revert(&mut refusal, &reverted);
             }
             (Reason::InvalidContent, .., Some(flaw)) => {
                 refusal =

@@ -66,7 +66,7 @@ impl Txn<'_> {
     }
 
     pub(super) fn remember(&mut self, request: Request, answer: &[Written]) -> Result<()> {
-        let named = held(&self.engine.shared.identity).is_named();
+        let named = held(&self.engine.me.identity).is_named();
         let answer = serde_json::to_string(answer).map_err(damaged)?;
         self.turn.remember(request.id, request.fingerprint, named, answer.into());
         Ok(())

@@ -1,13 +1,13 @@
 //! Finding the peer's change that a whole text would put back.
 
 use super::revisions::{Bytes, slice};
-use super::txn::Txn;
-use crate::api::{Base, Body, Change, Result};
+use super::{seen::Step, txn::Txn};
+use crate::api::{Base, Body, Change, Refusal, Result};
 use crate::content;
-use crate::protocol::{Agent, Basis, Content, Mark, Proposal, View};
+use crate::protocol::{Agent, Basis, Content, Key, Mark, Proposal, View};
 
 pub struct Reverted {
-    pub authors: Vec<String>,
+    pub authors: Vec<Agent>,
     pub before: Bytes,
     pub after: Bytes,
 }
@@ -34,16 +34,36 @@ impl Txn<'_> {
         let (seen, version) = (self.seen(key).clone(), self.turn.state.artifact(key).version);
         let resent = !matches!(change.base, Base::View(_));
         let step = match (&change.body, proposal.basis) {
-            (Body::Text(_) | Body::Bytes(_), Basis::View(view)) if !resent => {
-                seen.news.filter(|_| seen.last.is_some_and(|last: View| last.mark == view.mark))
-            }
+            (Body::Text(_) | Body::Bytes(_), Basis::View(view)) if !resent => seen
+                .news
+                .last()
+                .copied()
+                .filter(|_| seen.last.is_some_and(|last: View| last.mark == view.mark)),
             (_, Basis::View(_) | Basis::Numbered(..)) if resent => seen
                 .refused
                 .filter(|(mark, _)| Some(*mark) == draft_mark(&change.body))
                 .map(|(_, base)| (base, version)),
             _ => None,
         };
-        let Some((from, to)) = step.filter(|_| now != new) else { return Ok(None) };
+        step.map_or(Ok(None), |step| self.undone(key, step, (now, new), resent))
+    }
+
+    pub(super) fn explain_revert(&mut self, refusal: &mut Refusal, reverted: &Reverted) {
+        refusal.facts.changed_by = reverted.authors.iter().map(Agent::to_string).collect();
+        refusal.facts.diff = self.diff(&reverted.before, &reverted.after, usize::MAX);
+    }
+
+    /// The change that others made in one step, if going from `now` to `new` puts it back.
+    pub(super) fn undone(
+        &self,
+        key: &Key,
+        (from, to): Step,
+        (now, new): (&[u8], &[u8]),
+        resent: bool,
+    ) -> Result<Option<Reverted>> {
+        if now == new {
+            return Ok(None);
+        }
         let mut authors = self.authors(key, from, to)?;
         authors.retain(|author| *author != self.turn.caller.agent);
         let Some((before, after)) = self.bytes_of(key, from)?.zip(self.bytes_of(key, to)?) else {
@@ -51,7 +71,6 @@ impl Txn<'_> {
         };
         let [old, changed] = [&before, &after].map(|bytes| slice(bytes).unwrap_or_default());
         let undoes = !authors.is_empty() && content::undoes(old, changed, now, new, resent);
-        let authors = authors.iter().map(Agent::to_string).collect();
         Ok(undoes.then_some(Reverted { authors, before, after }))
     }
 }

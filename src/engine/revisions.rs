@@ -35,6 +35,9 @@ pub struct Revision {
     size: usize,
     /// An absence has no body, but passes this on.
     keyframe: Option<Keyframe>,
+    /// Only its hash is kept: git ignores the file, or it is past the size limit.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub withheld: bool,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -65,6 +68,12 @@ impl Txn<'_> {
         self.rows.get(&revision_row(key, version))
     }
 
+    /// Whether only the hash of the current version is kept.
+    pub fn is_withheld(&self, key: &Key) -> Result<bool> {
+        let current = self.revision(key, self.turn.state.artifact(key).version)?;
+        Ok(current.is_some_and(|revision| revision.withheld))
+    }
+
     /// Keeps the version that the turn has just recorded.
     pub fn keep_current(
         &mut self,
@@ -86,13 +95,18 @@ impl Txn<'_> {
     ) -> Result<()> {
         let before = self.revision(key, Version(version.0.saturating_sub(1)))?;
         let mut keyframe = before.and_then(|before| before.keyframe);
+        // An unfinished write is finished from the store.
+        let may_withhold = self.discreet && !self.turn.state.intents.contains_key(key);
+        let bytes = bytes.filter(|_| !(may_withhold && self.disk().is_ignored_by_git(&key.path)));
+        let withheld = content.exists() && bytes.is_none();
         if let Some(bytes) = bytes {
             let (packed, frame) = self.pack(key, version, bytes, keyframe)?;
             self.rows.put_bytes(body_row(key, version), packed);
             keyframe = Some(frame);
         }
         let size = bytes.map_or(0, <[u8]>::len);
-        let revision = Revision { content, author, at: self.turn.now, mode, size, keyframe };
+        let revision =
+            Revision { content, author, at: self.turn.now, mode, size, keyframe, withheld };
         self.rows.put(revision_row(key, version), &revision);
         Ok(())
     }
@@ -133,7 +147,8 @@ impl Txn<'_> {
         if version == Version(0) {
             return Ok(Some(None));
         }
-        let Some(revision) = self.revision(key, version)? else { return Ok(None) };
+        let revision = self.revision(key, version)?;
+        let Some(revision) = revision.filter(|it| !it.withheld) else { return Ok(None) };
         let bytes = match revision.keyframe.filter(|_| revision.content.exists()) {
             None => None,
             Some(frame) => match self.unpack(key, frame.version, &[], frame.size)? {
@@ -162,7 +177,7 @@ impl Txn<'_> {
     pub fn old_version(&self, key: &Key, version: Version) -> Result<Bytes> {
         self.bytes_of(key, version)?.ok_or_else(|| {
             let current = self.turn.state.artifact(key).version;
-            let why = if version > current { "does not exist yet" } else { "is no longer kept" };
+            let why = if version > current { "does not exist yet" } else { "is not kept" };
             let detail = format!("Version {} of {} {why}.", version.0, key.path);
             let mut refusal = Refusal::new(Reason::VersionGone, detail).at(&key.path);
             refusal.facts.current_version = Some(current.0);

@@ -7,13 +7,17 @@ use serde::{Deserialize, Serialize};
 
 use super::revisions::{Bytes, slice};
 use super::rows::{encode, id_of};
-use super::{Attempt, held, identity::note_name, notices, token, txn::Txn};
+use super::{Attempt, held, identity::note_name, native::Denied, notices, token, txn::Txn};
 use crate::api::{self, Notice, Result};
 use crate::content;
-use crate::protocol::{Agent, Generation, Key, Mark, SessionId, Version, View};
+use crate::protocol::{Agent, Generation, Key, Mark, SessionId, Shown, Version, View};
 use crate::seams::Found;
 
 const WRITES_REMEMBERED: usize = 8;
+const STEPS_REMEMBERED: usize = 8;
+
+/// From one version of a file to a later one.
+pub type Step = (Version, Version);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Seen {
@@ -21,8 +25,11 @@ pub struct Seen {
     pub agent: Agent,
     pub session: Option<SessionId>,
     pub last: Option<View>,
-    /// The step that the last view made: from the version seen before it, to its own.
-    pub news: Option<(Version, Version)>,
+    /// The changes that the agent has been shown since it last wrote the whole file, oldest first.
+    pub news: Vec<Step>,
+    /// The last native write that was denied.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub denied: Option<Denied>,
     /// A text that was refused as stale, and the version that it was made from.
     pub refused: Option<(Mark, Version)>,
     /// The agent's last few writes, and the newest version that they have been checked against.
@@ -31,6 +38,11 @@ pub struct Seen {
 }
 
 impl Seen {
+    pub fn hears_of(&mut self, step: Step) {
+        self.news.drain(..self.news.len().saturating_sub(STEPS_REMEMBERED - 1));
+        self.news.push(step);
+    }
+
     pub fn has_written(&mut self, version: Version) {
         self.wrote.drain(..self.wrote.len().saturating_sub(WRITES_REMEMBERED - 1));
         self.wrote.push(version);
@@ -54,23 +66,28 @@ impl Txn<'_> {
     }
 
     fn memory(&mut self, key: &Key) -> &mut Memory {
-        let (store, caller) = (self.meta.id, &self.turn.caller);
+        let (store, caller, notebook) = (self.meta.id, &self.turn.caller, self.notebook.as_ref());
         let notes = &self.engine.seams().notes;
         self.memories.entry(key.clone()).or_insert_with(|| {
-            let noted = parse(notes.get(&topic(key), &note_name(&caller.agent)), store);
-            let (agent, session) = (caller.agent.clone(), caller.session);
+            let noted =
+                parse(notes.get(&topic(key), &note_name(notebook.unwrap_or(&caller.agent))), store);
+            // All the processes of a hosted agent share its notes.
+            let (agent, session) =
+                (caller.agent.clone(), caller.session.filter(|_| notebook.is_none()));
             let (wrote, checked) = noted
                 .as_ref()
                 .map(|noted| (noted.wrote.clone(), noted.checked))
                 .unwrap_or_default();
             // A new process under an old name has read nothing, but the work is still its own.
             let seen = noted.clone().filter(|noted| noted.session == session);
+            let seen = seen.map(|seen| Seen { agent: agent.clone(), ..seen });
             let fresh = Seen {
                 store,
                 agent,
                 session,
                 last: None,
-                news: None,
+                news: Vec::new(),
+                denied: None,
                 refused: None,
                 wrote,
                 checked,
@@ -94,11 +111,11 @@ impl Txn<'_> {
             if noted.as_ref() != Some(&seen) {
                 self.engine.seams().notes.put(
                     &topic(&key),
-                    &note_name(&seen.agent),
+                    &note_name(self.notebook.as_ref().unwrap_or(&seen.agent)),
                     &encode(&seen),
                 );
             }
-            held(&self.engine.shared.notices).extend(notice);
+            held(&self.engine.me.notices).extend(notice);
         }
     }
 
@@ -124,26 +141,39 @@ impl Txn<'_> {
         let view = self.savable(view);
         let seen = self.seen(key);
         if let Some(last) = seen.last.replace(view).filter(|last| last.mark != view.mark) {
-            seen.news = Some((last.version, view.version));
+            seen.hears_of((last.version, view.version));
         }
+        self.watch(key);
         self.token(key, view)
+    }
+
+    /// The same for content that the caller made itself, which is no news to it.
+    pub fn show_own(&mut self, key: &Key, shown: Shown) -> api::View {
+        self.seen(key).last = None;
+        let view = self.turn.read(key, shown);
+        self.show(key, view)
     }
 
     /// Looks at a file for the caller, who is told if an outside writer undid one of its last writes.
     pub(super) fn visit(&mut self, key: &Key) -> Attempt<Option<Found>> {
         let found = self.look(key)?;
+        self.check_undone(key, &super::look::bytes(&found))?;
+        Ok(found)
+    }
+
+    pub(super) fn check_undone(&mut self, key: &Key, current: &Bytes) -> Result<()> {
         let now = self.turn.state.artifact(key).version;
         let Seen { wrote, checked, .. } = self.seen(key).clone();
-        let Some(&last) = wrote.last().filter(|_| checked < now) else { return Ok(found) };
+        let Some(&last) = wrote.last().filter(|_| checked < now) else { return Ok(()) };
         if self.authors(key, checked, now)?.contains(&Agent::OUTSIDE)
-            && self.undoes_any(key, &wrote, checked, &super::look::bytes(&found))?
+            && self.undoes_any(key, &wrote, checked, current)?
         {
             let memory = self.memory(key);
             memory.seen.wrote.clear();
             memory.notice = Some(notices::work_undone(key, last));
         }
         self.seen(key).checked = now;
-        Ok(found)
+        Ok(())
     }
 
     /// Whether the step from `checked` to `current` put back what one of `writes` had changed.

@@ -71,6 +71,16 @@ impl<Id: Stored + Ord, Record: Stored> Table<Id, Record> {
     }
 }
 
+impl<Record: Stored> Table<Key, Record> {
+    /// What the rows of the paths inside `folder` start with.
+    pub fn below(&self, folder: &Key) -> RowKey {
+        match folder.path.as_str() {
+            Key::ROOT_PATH => self.tag.row().scope(folder.scope),
+            _ => self.row(folder).bytes(b"/"),
+        }
+    }
+}
+
 /// Claims by party, session and deadline: an agent's lapsed ones are found without the rest.
 pub fn party_rows(claims: &BTreeMap<Key, Claim>) -> BTreeSet<(RowKey, &Key)> {
     let rows = claims.iter().flat_map(|(key, claim)| {
@@ -142,11 +152,7 @@ impl Txn<'_> {
     pub fn load_tree(&mut self, key: &Key) -> Result<()> {
         self.load_path(key)?;
         self.load(&ENDED_HANDOFFS, key)?;
-        let below = match key.path.as_str() {
-            Key::ROOT_PATH => Tag::Claim.row().scope(key.scope),
-            _ => CLAIMS.row(key).bytes(b"/"),
-        };
-        self.load_under(&CLAIMS, &below)
+        self.load_under(&CLAIMS, &CLAIMS.below(key))
     }
 
     pub fn load_fences(&mut self, agent: AgentId, key: &Key) -> Result<()> {

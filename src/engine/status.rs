@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::rows::Tag;
 use super::slice::{ARTIFACTS, CLAIMS, ENDED_HANDOFFS, SNAPSHOTS};
 use super::{Attempt, Engine, txn::Txn, word};
-use crate::api::{FileStatus, Held, Result, Status};
+use crate::api::{FileStatus, Result, Status};
 use crate::protocol::{Agent, CheckoutId, Key, View};
 use crate::seams::Order;
 
@@ -22,9 +22,7 @@ impl Engine {
             let files = keys.iter().map(|key| txn.file_status(key)).collect::<Attempt<_>>()?;
             // An offer that has run out is its giver's claim again.
             txn.turn.settle(|_, claim| claim.is_offer());
-            let mut agents: Vec<String> =
-                self.seams().presence.agents().iter().map(Agent::to_string).collect();
-            agents.sort();
+            let agents = txn.agents_at_work().iter().map(Agent::to_string).collect();
             let (turn, state) = (&txn.turn, &txn.turn.state);
             let asked = |scope: &Key| keys.is_empty() || keys.iter().any(|key| key.overlaps(scope));
             let claims = state
@@ -36,12 +34,7 @@ impl Engine {
             Ok(Status {
                 me: turn.caller.agent.to_string(),
                 agents,
-                claims: claims
-                    .map(|(key, claim)| Held {
-                        path: key.path.to_string(),
-                        holder: txn.holder(claim),
-                    })
-                    .collect(),
+                claims: claims.map(|(key, claim)| txn.held(key, claim)).collect(),
                 files,
                 checkpoints: checkpoints.map(|(name, _)| name.to_string()).collect(),
             })
@@ -70,7 +63,8 @@ impl Engine {
     /// The names of the agents that are running, and the caller's own first.
     pub fn agents(&self) -> Result<Vec<String>> {
         let me = self.join()?;
-        let others = self.seams().presence.agents().into_iter().map(|agent| agent.to_string());
+        let others = self.query(|txn| Ok(txn.agents_at_work()))?;
+        let others = others.iter().map(Agent::to_string);
         Ok(std::iter::once(me.clone()).chain(others.filter(|name| *name != me)).collect())
     }
 }
@@ -81,8 +75,12 @@ impl Txn<'_> {
         self.look_if_file(key)?;
         let mut views: BTreeMap<Agent, Option<View>> = BTreeMap::new();
         views.extend(self.turn.holder(key).map(|(_, claim)| (claim.holder.clone(), None)));
+        views.extend(self.turn.lease(key).map(|lease| (lease.writer.clone(), None)));
+        let gone = self.agents_gone();
         for seen in self.seen_by_all(key) {
-            if !seen.session.is_some_and(|session| self.is_dead(session)) {
+            if !seen.session.is_some_and(|session| self.is_dead(session))
+                && !gone.contains(&seen.agent)
+            {
                 self.load_fences(seen.agent.id(), key)?;
                 views.insert(seen.agent, seen.last);
             }

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use super::meta::Meta;
 use super::rows::{Rows, Tag};
-use super::{Attempt, Engine, Mode, Stop, held, seen::Memory, sweep::Progress};
+use super::{Attempt, Engine, Mode, Stop, held, leases, native, seen::Memory, sweep::Progress};
 use crate::api::{Notice, Refusal, Result};
-use crate::protocol::{CheckoutId, Key, SessionId, State, Turn};
+use crate::protocol::{Agent, CheckoutId, Key, SessionId, State, Turn};
 use crate::seams::Disk;
 
 pub struct Txn<'a> {
@@ -22,6 +22,9 @@ pub struct Txn<'a> {
     pub probed: BTreeMap<SessionId, bool>,
     /// Notices that leave the store with the next save, and are then the caller's.
     pub mail: Vec<Notice>,
+    /// For an agent that its host identifies: the name that its notes go by.
+    pub notebook: Option<Agent>,
+    pub activity: Option<native::Noted>,
     pub memories: BTreeMap<Key, Memory>,
     /// The staging folder's names, listed at most once.
     pub staged: Option<super::leftovers::Listing>,
@@ -34,6 +37,8 @@ pub struct Txn<'a> {
     pub past_commit_point: bool,
     /// A refusal is only one round of a wait, and stays out of the history.
     pub unlogged: bool,
+    /// The caller did not ask us for these files, so the content of what git ignores is not kept.
+    pub discreet: bool,
 }
 
 impl<'a> Txn<'a> {
@@ -45,7 +50,9 @@ impl<'a> Txn<'a> {
         operation: &dyn Fn(&mut Txn<'_>) -> Attempt<T>,
     ) -> Attempt<T> {
         let mut txn = Self::begin(engine, rows, waited)?;
-        if mode != Mode::Glance {
+        if engine.unheard {
+            txn.turn.end_own_leases();
+        } else if mode != Mode::Glance {
             txn.greet()?;
         }
         if txn.rows.is_locked() {
@@ -60,7 +67,7 @@ impl<'a> Txn<'a> {
         let meta = match Meta::load(&rows)? {
             Some(meta) => meta,
             None if rows.is_locked() => {
-                let met_another = held(&engine.shared.identity).has_met_store();
+                let met_another = held(&engine.me.identity).has_met_store();
                 let is_successor = engine.seams().disk.mark_root() || met_another;
                 let meta = Meta::new(is_successor, Progress::new(rows.now()));
                 rows.put(Tag::Meta.row(), &meta);
@@ -69,7 +76,9 @@ impl<'a> Txn<'a> {
             }
             None => return Err(Stop::NeedsLock),
         };
-        let saved = State { generation: meta.generation, floor: meta.floor, ..State::default() };
+        let leases = leases::load(engine.seams().notes.as_ref());
+        let Meta { generation, floor, .. } = meta;
+        let saved = State { generation, floor, leases, ..State::default() };
         Ok(Self {
             turn: Turn::new(saved.clone(), engine.caller_in(meta.id)?, rows.now()),
             saved_meta: Some(meta.clone()),
@@ -81,17 +90,20 @@ impl<'a> Txn<'a> {
             waited,
             probed: BTreeMap::new(),
             mail: Vec::new(),
+            notebook: engine.hosted().map(|hosted| hosted.notebook()),
+            activity: None,
             memories: BTreeMap::new(),
             staged: None,
             bytes_read: 0,
             past_commit_point: false,
             unlogged: false,
+            discreet: false,
         })
     }
 
     /// A refusal is saved like an answer: it may have adopted an edit or ended a lapsed claim.
     fn end<T>(mut self, mode: Mode, outcome: Attempt<T>) -> Attempt<T> {
-        if self.rows.is_locked() {
+        if self.rows.is_locked() && !self.engine.unheard {
             // What this call found out for its caller goes with its answer: there may be no next.
             self.mail.extend(self.turn.take_mail().iter().map(super::notices::of_mail));
         }
@@ -104,6 +116,15 @@ impl<'a> Txn<'a> {
             }
             Err(stop) if self.past_commit_point => return Err(unknown_outcome(stop).into()),
             Err(Stop::Refused(refusal)) if refusal.is_fault() => return Err(refusal.into()),
+            Err(Stop::Refused(refusal))
+                if refusal.facts.is_brief && self.waited < leases::LEASE_WAIT =>
+            {
+                // The other agent may be waiting for one of the caller's own leases.
+                if self.rows.is_locked() {
+                    self.keep_leases();
+                }
+                return Err(Stop::Leased);
+            }
             Ok(_) | Err(Stop::Refused(_)) => {}
             Err(other) => return Err(other),
         }
@@ -114,7 +135,7 @@ impl<'a> Txn<'a> {
                 && (state.claims != saved.claims || state.snapshots != saved.snapshots);
             self.save()
                 .map_err(|fault| if has_effect { fault.unknown_outcome() } else { fault })?;
-        } else if mode == Mode::Snapshot && self.has_changes() {
+        } else if mode == Mode::Snapshot && (self.has_changes() || self.has_new_activity()) {
             return Err(Stop::HasChores);
         }
         if let Err(Stop::Refused(refusal)) = &outcome {
@@ -126,6 +147,7 @@ impl<'a> Txn<'a> {
 
     fn wrap_up(&mut self) {
         self.keep_memories();
+        self.keep_activity();
         if self.rows.is_locked() && self.meta.sweep.is_due(self.meta.next_event, self.turn.now) {
             _ = self.sweep_step();
         }
@@ -137,7 +159,9 @@ impl<'a> Txn<'a> {
 
     /// Commits what has changed, if anything has. The lock stays held.
     pub fn save(&mut self) -> Result<()> {
+        self.keep_leases();
         if !self.has_changes() && self.saved_meta.as_ref() == Some(&self.meta) {
+            held(&self.engine.me.notices).extend(self.mail.drain(..));
             return Ok(());
         }
         let claim_ended = self.saved.claims.iter().any(|(key, before)| {
@@ -152,7 +176,7 @@ impl<'a> Txn<'a> {
         self.rows.commit()?;
         self.saved_meta = Some(self.meta.clone());
         self.saved.clone_from(&self.turn.state);
-        held(&self.engine.shared.notices).extend(self.mail.drain(..));
+        held(&self.engine.me.notices).extend(self.mail.drain(..));
         if claim_ended {
             self.engine.seams().watch.ring();
         }

@@ -9,7 +9,7 @@ use super::{Attempt, Engine, Stop, check_count, check_length, look, plan::Plan, 
 use crate::api::{self, Body, Change, Publish, Reason, Refusal, Result, Written};
 use crate::content::Edit;
 use crate::limits;
-use crate::protocol::{Key, Shown};
+use crate::protocol::{Action, Key, Shown};
 
 /// A change with its paths resolved.
 pub struct Target {
@@ -223,12 +223,15 @@ impl Txn<'_> {
         let merged = plan.merged_from.is_some();
         let knows = plan.knows.map(|knows| knows.and_changes(!merged || diff.is_some()));
         let view = knows.map(|knows| {
-            let view = self.turn.read(key, knows);
-            let token = self.show(key, view);
             let seen = self.seen(key);
-            seen.news = plan.merged_from.as_ref().map(|(base, _)| (*base, landing.old_version));
+            if *action != Action::Edit {
+                seen.news.clear();
+            }
+            plan.merged_from
+                .as_ref()
+                .inspect(|(base, _)| seen.hears_of((*base, landing.old_version)));
             seen.refused = None;
-            token
+            self.show_own(key, knows)
         });
         Ok(Written {
             path: key.path.to_string(),

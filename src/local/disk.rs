@@ -11,8 +11,9 @@ use rustix::io::Errno;
 
 use super::{StateFolder, attributes, open_folder::OpenFolder, open_writer, paths};
 use crate::api::{Reason, Refusal, Result};
-use crate::seams::{Disk, Found, Place, Swap, Swapped};
-use crate::{limits, protocol::Time};
+use crate::limits;
+use crate::protocol::{Content, Hash, Time};
+use crate::seams::{Disk, Found, Place, Stamp, Swap, Swapped};
 
 const STAGE: &str = "stage";
 const SET_ASIDE: &str = "unrecorded";
@@ -164,6 +165,11 @@ fn open_in(folder: &File, name: &str, flags: OFlags) -> io::Result<File> {
     Ok(openat(folder, name, flags, Mode::from_raw_mode(0o666))?.into())
 }
 
+fn time(seconds: i64, nanoseconds: i64) -> Time {
+    let millis = seconds.saturating_mul(1000).saturating_add(nanoseconds / 1_000_000);
+    Time(millis.try_into().unwrap_or(0))
+}
+
 fn cannot_write(path: &str) -> impl Fn(io::Error) -> Refusal {
     move |error| Refusal::io(format!("write {path}"), error).at(path)
 }
@@ -257,9 +263,7 @@ impl Disk for LocalDisk {
 
     fn staged_stamp(&self, name: &str) -> Option<(u64, Time)> {
         let file = statat(self.stage.get().ok()?, name, AtFlags::SYMLINK_NOFOLLOW).ok()?;
-        let written =
-            u64::try_from(file.st_mtime).ok()? * 1000 + file.st_mtime_nsec as u64 / 1_000_000;
-        Some((u64::try_from(file.st_size).ok()?, Time(written)))
+        Some((u64::try_from(file.st_size).ok()?, time(file.st_mtime, file.st_mtime_nsec as i64)))
     }
 
     fn discard(&self, name: &str) {
@@ -281,5 +285,37 @@ impl Disk for LocalDisk {
     fn mark_root(&self) -> bool {
         rustix::fs::setxattr(self.folder.root(), ROOT_MARK, b"1", XattrFlags::CREATE)
             == Err(Errno::EXIST)
+    }
+
+    fn stamp(&self, path: &str) -> Option<Stamp> {
+        let it = fs::symlink_metadata(self.folder.root().join(path)).ok()?;
+        let times = [it.mtime(), it.mtime_nsec(), it.ctime(), it.ctime_nsec()];
+        let facts = [it.ino(), it.len()].into_iter().chain(times.map(i64::cast_unsigned));
+        let facts: Vec<u8> = facts.flat_map(u64::to_be_bytes).collect();
+        Some(Stamp {
+            digest: Content::of(Some(&facts)).mark().0,
+            written: time(times[0], times[1]),
+            touched: time(times[2], times[3]),
+            is_folder: it.is_dir(),
+        })
+    }
+
+    fn digest(&self, path: &str) -> Result<Content> {
+        let hash = || {
+            let (file, mut hasher) =
+                (self.open(Place::File(path), OFlags::RDONLY)?, blake3::Hasher::new());
+            let about = file.metadata()?;
+            if about.len() > limits::HASHED_BYTES {
+                hasher.update(format!("{} {:?}", about.len(), about.modified()?).as_bytes());
+            } else {
+                hasher.update_reader(file.take(limits::HASHED_BYTES))?;
+            }
+            Ok::<_, io::Error>(Content(Some(Hash(hasher.finalize().into()))))
+        };
+        hash().map_err(|error| Refusal::io(format!("read {path}"), error).at(path))
+    }
+
+    fn is_ignored_by_git(&self, path: &str) -> bool {
+        super::git_ignore::is_ignored(&self.folder.root().join(path))
     }
 }

@@ -3,6 +3,7 @@
 mod attributes;
 mod closer;
 mod disk;
+mod git_ignore;
 mod notes;
 mod open_folder;
 mod open_writer;

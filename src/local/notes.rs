@@ -2,36 +2,46 @@
 
 use std::fs::{self, File};
 use std::io::{Seek, Write};
-use std::time::Duration;
+use std::{path::Path, time::Duration};
 
 use super::StateFolder;
 use crate::seams::Notes;
 
 const NOTES: &str = "seen";
 const SPOOL: &str = "spool";
-/// Notes are padded to this, so that rewriting one never truncates it: ext4 flushes a file that
-/// was truncated and rewritten.
-const NOTE_BYTES: usize = 512;
 
 pub struct NoteFiles(pub StateFolder);
 
+/// A note is written over the last one, whose tail may remain: ext4 flushes a file that was
+/// truncated and rewritten.
+fn first_line(file: &Path) -> Option<Vec<u8>> {
+    let mut note = fs::read(file).ok()?;
+    note.truncate(memchr::memchr(b'\n', &note)?);
+    Some(note)
+}
+
 impl Notes for NoteFiles {
     fn get(&self, topic: &str, name: &str) -> Option<Vec<u8>> {
-        fs::read(self.0.join(&format!("{NOTES}/{topic}/{name}"))).ok()
+        first_line(&self.0.join(&format!("{NOTES}/{topic}/{name}")))
     }
 
     fn put(&self, topic: &str, name: &str, note: &[u8]) {
         let folder = format!("{NOTES}/{topic}");
         let path = self.0.join(&folder).join(name);
-        let mut padded = note.to_vec();
-        padded.resize(note.len().max(NOTE_BYTES), b' ');
         let open = || File::options().write(true).create(true).truncate(false).open(&path);
-        _ = self.0.within(&folder, open).and_then(|mut file| file.write_all(&padded));
+        _ = self
+            .0
+            .within(&folder, open)
+            .and_then(|mut file| file.write_all(&[note, b"\n"].concat()));
+    }
+
+    fn remove(&self, topic: &str, name: &str) {
+        _ = fs::remove_file(self.0.join(&format!("{NOTES}/{topic}/{name}")));
     }
 
     fn all(&self, topic: &str) -> Vec<Vec<u8>> {
         let notes = self.0.entries(&format!("{NOTES}/{topic}"));
-        notes.filter_map(|note| fs::read(note.path()).ok()).collect()
+        notes.filter_map(|note| first_line(&note.path())).collect()
     }
 
     fn drop_older(&self, age: Duration) {

@@ -7,19 +7,17 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 use super::StateFolder;
 use crate::api::{Refusal, Result};
 use crate::protocol::{Agent, SessionId};
-use crate::seams::Presence;
+use crate::seams::{Attendance, Presence};
 
 const NAMES: &str = "names";
 pub const SESSIONS: &str = "sessions";
 
 pub struct LockFiles {
     folder: StateFolder,
-    held: Mutex<Vec<Held>>,
 }
 
 /// A locked file that is removed when it is let go.
@@ -68,7 +66,7 @@ fn is_abandoned(session: &Path) -> bool {
 
 impl LockFiles {
     pub fn new(folder: StateFolder) -> Self {
-        Self { folder, held: Mutex::default() }
+        Self { folder }
     }
 
     fn name_file(&self, name: &Agent) -> PathBuf {
@@ -79,30 +77,37 @@ impl LockFiles {
         self.folder.join(&format!("{SESSIONS}/{:016x}", session.0))
     }
 
-    fn take_both(&self, name: &Agent, session: SessionId) -> io::Result<Option<Vec<Held>>> {
-        let Some(name_lock) = self.folder.within(NAMES, || Held::take(&self.name_file(name)))?
-        else {
+    fn take(
+        &self,
+        name: &Agent,
+        session: SessionId,
+        exclusively: bool,
+    ) -> io::Result<Option<Attendance>> {
+        let take_name = || self.folder.within(NAMES, || Held::take(&self.name_file(name)));
+        let name_lock = if exclusively { take_name()? } else { None };
+        if exclusively && name_lock.is_none() {
             return Ok(None);
-        };
+        }
         // The session file must never be seen unlocked, so it is locked under another name.
         let path = self.session_file(session);
         let draft = self.folder.join(&format!("{NAMES}/{:016x}.new", session.0));
-        let mut file = File::create(&draft)?;
+        let mut file = self.folder.within(NAMES, || File::create(&draft))?;
         file.lock()?;
         file.write_all(name.0.as_bytes())?;
         self.folder.within(SESSIONS, || fs::rename(&draft, &path))?;
-        Ok(Some(vec![Held { file, path }, name_lock]))
+        Ok(Some(Box::new((Held { file, path }, name_lock))))
     }
 }
 
 impl Presence for LockFiles {
-    fn attend(&self, name: &Agent, session: SessionId) -> Result<bool> {
-        let mut held = self.held.lock().unwrap_or_else(PoisonError::into_inner);
-        held.clear();
-        let locks = self.take_both(name, session);
-        *held =
-            locks.map_err(|error| Refusal::io("join the workspace", error))?.unwrap_or_default();
-        Ok(!held.is_empty())
+    fn attend(
+        &self,
+        name: &Agent,
+        session: SessionId,
+        exclusively: bool,
+    ) -> Result<Option<Attendance>> {
+        self.take(name, session, exclusively)
+            .map_err(|error| Refusal::io("join the workspace", error))
     }
 
     fn is_dead(&self, session: SessionId) -> bool {

@@ -1,5 +1,6 @@
 //! The MCP door: tools and resources on standard input and output.
 
+mod callers;
 mod files;
 mod intake;
 mod resources;
@@ -7,7 +8,7 @@ mod schema;
 mod server;
 mod swg;
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
@@ -48,6 +49,8 @@ trait Toolset: Send + Sync {
     fn instructions(&self) -> &'static str;
     fn call(&self, tool: &str, arguments: Value, cancel: &Cancel) -> Reply;
     fn refuse(&self, refusal: Refusal) -> Reply;
+    /// The same tools for another agent.
+    fn for_agent(&self, engine: &Engine) -> Arc<dyn Toolset>;
 }
 
 /// Serves until the client closes its end.

@@ -13,7 +13,7 @@ use serde_json::Value;
 use tokio::sync::{Mutex, Semaphore};
 
 use super::{Options, Reply, Toolset, ToolsetName, files::Files, intake, swg::Swg};
-use super::{resources::Resources, schema::Effect};
+use super::{callers::Callers, resources::Resources, schema::Effect};
 use crate::api::{Cancel, Reason, Refusal, Result, Waker};
 use crate::{engine::Engine, limits};
 
@@ -27,6 +27,7 @@ type Context = RequestContext<RoleServer>;
 
 pub struct Server {
     toolsets: Vec<Arc<dyn Toolset>>,
+    callers: Option<Callers>,
     resources: Option<Resources>,
     closing: Cancel,
     in_flight: Semaphore,
@@ -47,14 +48,16 @@ impl Server {
         if chosen(ToolsetName::Swg) {
             toolsets.push(Arc::new(Swg::new(&engine, &options.managed)?));
         }
+        let callers = Some(Callers::new(engine.clone()));
         let resources =
             chosen(ToolsetName::Files).then(|| Resources::new(engine, &options.root, closing));
-        Ok(Self::of(toolsets, resources, closing))
+        Ok(Self { callers, ..Self::of(toolsets, resources, closing) })
     }
 
     fn of(toolsets: Vec<Arc<dyn Toolset>>, resources: Option<Resources>, closing: &Cancel) -> Self {
         Self {
             toolsets,
+            callers: None,
             resources,
             closing: closing.clone(),
             in_flight: Semaphore::new(CALLS_IN_FLIGHT),
@@ -175,6 +178,9 @@ impl ServerHandler for Server {
             ErrorData::invalid_params(format!("There is no tool named {:?}.", request.name), None)
         };
         let toolset = self.toolsets.iter().find(has_it).ok_or_else(unknown)?;
+        let client = context.client_info().map(|client| client.name).unwrap_or_default();
+        let caller = self.callers.as_ref().and_then(|callers| callers.of(&context.meta, &client));
+        let toolset = &caller.map_or_else(|| toolset.clone(), |engine| toolset.for_agent(&engine));
         let arguments = request.arguments.unwrap_or_default().into();
         let reply = self.run(toolset, request.name.into(), arguments, context.ct.cancelled()).await;
         let content = reply.texts.into_iter().map(ContentBlock::text).collect();
@@ -262,6 +268,10 @@ mod tests {
 
         fn refuse(&self, refusal: Refusal) -> Reply {
             Reply { texts: vec![refusal.to_string()], fields: None, is_error: true }
+        }
+
+        fn for_agent(&self, _: &Engine) -> Arc<dyn Toolset> {
+            Arc::new(Self)
         }
     }
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use super::{Action, Agent, Cause, Denial, Fence, Generation, Guard, Handoff, HandoffStatus};
-use super::{Key, NoticeKind, SessionId, Span, Time, Turn};
+use super::{Key, NoticeKind, SessionId, Span, Tie, Time, Turn};
 
 pub const LONGEST_CLAIM: Span = Span::hours(8);
 /// How far the clock may step back before a longest claim looks impossible.
@@ -14,6 +14,9 @@ const CLOCK_SLACK: Span = Span::seconds(600);
 pub struct Terms {
     pub purpose: Option<SmolStr>,
     pub length: Span,
+    /// Set on a claim that a hook took for the agent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tie: Option<Tie>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -65,16 +68,19 @@ impl Turn {
         let released = self.claims_where(|scope, claim| {
             chosen(scope) && (claim.holder == me || !only_own) && !claim.is_offer()
         });
-        for key in &released {
-            self.remove_claim(key);
-            self.log(Action::Release, &me, key);
-        }
+        released.iter().for_each(|key| self.release_one(key));
         for ((agent, scope), fence) in &mut self.state.fences {
             if *agent == me.id() && chosen(scope) {
                 fence.lapsed = None;
             }
         }
         released
+    }
+
+    /// Ends the claim on exactly `key`, which the caller knows to be its own.
+    pub fn release_one(&mut self, key: &Key) {
+        self.remove_claim(key);
+        self.log(Action::Release, &self.caller.agent.clone(), key);
     }
 
     /// An operator ends every claim that overlaps `keys`, or every claim, whoever holds it.
@@ -168,19 +174,20 @@ impl Turn {
         denial(scope.clone(), Box::new(claim.clone()))
     }
 
-    fn grant(&mut self, key: &Key, terms: &Terms) {
+    pub(super) fn grant(&mut self, key: &Key, terms: &Terms) {
         let me = self.caller.agent.clone();
         for offer in self.claims_where(|scope, claim| claim.is_offer() && scope.overlaps(key)) {
             self.take_offer(&offer);
         }
         let before = self.state.claims.remove(key);
+        let before = before.filter(|claim| claim.terms.tie.is_some() == terms.tie.is_some());
         let purpose = terms.purpose.clone().or_else(|| before.as_ref()?.terms.purpose.clone());
         if before.is_none() {
             self.log(Action::Claim, &me, key).note = purpose.clone();
         }
         let claim = Claim {
             session: self.caller.session,
-            terms: Terms { purpose, length: terms.length },
+            terms: Terms { purpose, ..*terms },
             deadline: self.now + terms.length,
             handoff: before.and_then(|claim| claim.handoff),
             holder: me,
@@ -205,9 +212,12 @@ impl Turn {
         let Some(claim) = self.remove_claim(key) else { return };
         let single_use = claim.handoff.as_ref().is_some_and(|handoff| handoff.ends_on_write);
         let may_return = cause != Cause::Forced && !single_use;
-        self.fence(&claim.holder, key, cause, may_return.then_some(claim.terms));
-        if self.guards(Guard::LossIsMailed) {
-            self.tell(&claim.holder, key, NoticeKind::ClaimLost(cause));
+        // Nobody relies on a claim that it never asked for.
+        if claim.terms.tie.is_none() || !self.guards(Guard::TiedClaimEndsQuietly) {
+            self.fence(&claim.holder, key, cause, may_return.then_some(claim.terms));
+            if self.guards(Guard::LossIsMailed) {
+                self.tell(&claim.holder, key, NoticeKind::ClaimLost(cause));
+            }
         }
         let action = match cause {
             Cause::Died => Action::HolderDied,

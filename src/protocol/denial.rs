@@ -11,6 +11,8 @@ pub enum Denial {
     /// The claim in the way, and the path that it is on.
     OtherHolder(Key, Box<Claim>),
     HandedOff(Key, Box<Claim>),
+    /// Another agent's write is open. To the caller that is a claim with seconds to run.
+    Leased(Key, Box<Claim>),
     Unread,
     PartialView,
     RevertsPeer,

@@ -78,4 +78,27 @@ pub enum NoticeKind {
     EditKeptAside(Version),
     /// An outside edit came while the agent's write was unfinished, and may have replaced it.
     WriteOvertaken(Version),
+    /// A host's own tool wrote over a version. Its writer and that version's author are told.
+    Buried {
+        by: Agent,
+        author: Agent,
+        version: Version,
+        fate: Fate,
+    },
+    /// A command that no hook could see through changed a file under a claim. Both are told.
+    Trespass {
+        by: Agent,
+        holder: Agent,
+        version: Version,
+    },
+}
+
+/// What became of a buried version.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fate {
+    MergedBack,
+    Kept,
+    /// The file is guarded by its hash alone.
+    Gone,
 }

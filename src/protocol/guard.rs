@@ -50,4 +50,7 @@ guards! {
     RequestIsRemembered,
     ClaimsLapse,
     LeasesLapse,
+    TieSparesAskedClaim,
+    UntieOnlyTied,
+    TiedClaimEndsQuietly,
 }

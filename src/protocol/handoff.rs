@@ -170,7 +170,7 @@ impl Turn {
         let claim = Claim {
             holder: offer.to.clone(),
             session: None,
-            terms: Terms { purpose, length: offer.length },
+            terms: Terms { purpose, length: offer.length, tie: None },
             deadline: self.now + offer.length,
             handoff: Some(handoff),
         };

@@ -6,7 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Action, Admission, Agent, Claim, Content, Denial, Guard, Key, Proposal, Span, Terms};
-use super::{Time, Turn, Version};
+use super::{Fate, LONGEST_CLAIM, NoticeKind, Tie, Time, Turn, Version};
 
 /// Pairs the two hooks of one tool call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -62,12 +62,61 @@ impl Turn {
             .then_some(base)
     }
 
+    /// Tells both sides that the caller's write buried `version`. If there is a merge that has
+    /// both, the file is to hold that.
+    pub fn unbury(
+        &mut self,
+        key: &Key,
+        (version, authors): (Version, &[Agent]),
+        fate: Fate,
+        merged: Option<Content>,
+    ) {
+        let by = self.caller.agent.clone();
+        if let Some(merged) = merged.filter(|merged| *merged != self.state.artifact(key).content) {
+            self.intend(key);
+            let note = format!("merged version {} back in", version.0);
+            self.advance(key, merged, by.clone(), Action::Reconcile, Some(note.into()));
+        }
+        for author in authors.iter().cloned() {
+            let notice =
+                NoticeKind::Buried { by: by.clone(), author: author.clone(), version, fate };
+            self.tell_both(&author, key, notice);
+        }
+    }
+
+    /// Records what the caller's command has done to a file that it did not name.
+    pub fn record_unannounced(&mut self, key: &Key, found: Content) {
+        let version = self.record(key, found, Action::Commit, None);
+        if let Some(holder) = self.holder(key).map(|(_, claim)| claim.holder.clone())
+            && !self.caller.acts_for(&holder)
+        {
+            let by = self.caller.agent.clone();
+            self.tell_both(&holder.clone(), key, NoticeKind::Trespass { by, holder, version });
+        }
+    }
+
+    /// Admits the removal of a folder, as far as claims go. Its files are admitted one by one.
+    pub fn admit_tree(&mut self, key: &Key) -> Result<(), Denial> {
+        self.settle(|scope, _| scope.overlaps(key));
+        let mut claims = self.state.claims.iter();
+        match claims.find(|(scope, it)| scope.overlaps(key) && !self.caller.acts_for(&it.holder)) {
+            Some((scope, claim)) => Err(self.blocked_by(scope, claim)),
+            None => self.check_no_lease(key),
+        }
+    }
+
+    fn tell_both(&mut self, other: &Agent, key: &Key, notice: NoticeKind) {
+        if *other != Agent::OUTSIDE {
+            self.tell(other, key, notice.clone());
+        }
+        self.tell(&self.caller.agent.clone(), key, notice);
+    }
+
     pub fn lease(&self, key: &Key) -> Option<&Lease> {
         self.state.leases.get(key).filter(|lease| self.is_running(lease))
     }
 
-    /// Refuses while another agent's write on or below `key` is open. To the caller that is a
-    /// claim with seconds to run.
+    /// Refuses while another agent's write on or below `key` is open.
     pub(super) fn check_no_lease(&self, key: &Key) -> Result<(), Denial> {
         let in_the_way = self.state.leases.iter().find(|(path, lease)| {
             key.covers(path) && lease.writer != self.caller.agent && self.is_running(lease)
@@ -79,15 +128,17 @@ impl Turn {
         let terms = Terms {
             purpose: Some("writing it now".into()),
             length: lease.deadline.since(self.now),
+            tie: Some(Tie::Call(lease.ticket)),
         };
         let (holder, deadline) = (lease.writer.clone(), lease.deadline);
-        Err(Denial::OtherHolder(
+        Err(Denial::Leased(
             path.clone(),
             Claim { holder, session: None, terms, deadline, handoff: None }.into(),
         ))
     }
 
     fn is_running(&self, lease: &Lease) -> bool {
-        self.now < lease.deadline || !self.guards(Guard::LeasesLapse)
+        let clock_went_back = lease.deadline > self.now + LONGEST_CLAIM;
+        (self.now < lease.deadline && !clock_went_back) || !self.guards(Guard::LeasesLapse)
     }
 }

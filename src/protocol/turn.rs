@@ -56,8 +56,12 @@ impl Turn {
             let caller = self.caller.clone();
             self.settle(|_, claim| caller.selves().any(|agent| claim.concerns(agent)));
         }
-        self.state.leases.retain(|_, lease| lease.writer != self.caller.agent);
+        self.end_own_leases();
         self.take_mail()
+    }
+
+    pub fn end_own_leases(&mut self) {
+        self.state.leases.retain(|_, lease| lease.writer != self.caller.agent);
     }
 
     pub fn take_mail(&mut self) -> Vec<Notice> {

@@ -159,7 +159,11 @@ impl Words {
     }
 }
 
-fn names(names: &[String], most: usize) -> String {
+pub fn holder(holder: &Holder, remark_chars: usize) -> String {
+    Words { remark_chars }.holder(holder)
+}
+
+pub fn names(names: &[String], most: usize) -> String {
     match names.split_at_checked(most) {
         Some((first, rest)) if !rest.is_empty() => {
             format!("{} and {} more", first.join(", "), rest.len())

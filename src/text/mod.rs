@@ -7,6 +7,8 @@ mod entries;
 
 use std::borrow::Cow;
 
+pub use entries::{holder, names};
+
 use crate::api::{Notice, Result};
 use crate::calls::Answer;
 
@@ -102,7 +104,7 @@ pub fn escaped<'a>(text: &'a str, allowed: &[char]) -> Cow<'a, str> {
         .collect()
 }
 
-fn clipped(text: &str, most_chars: usize) -> Cow<'_, str> {
+pub fn clipped(text: &str, most_chars: usize) -> Cow<'_, str> {
     match text.char_indices().nth(most_chars) {
         Some((end, _)) => format!("{}…", &text[..end]).into(),
         None => text.into(),

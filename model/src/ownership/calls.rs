@@ -18,7 +18,7 @@ pub fn verdict<T>(answer: &Result<T, Denial>) -> &'static str {
         Ok(_) => "it goes through",
         Err(Denial::Stale | Denial::Clash) => "refused as stale",
         Err(Denial::Fenced(_)) => "refused as fenced",
-        Err(Denial::OtherHolder(..) | Denial::HandedOff(..)) => {
+        Err(Denial::OtherHolder(..) | Denial::Leased(..) | Denial::HandedOff(..)) => {
             "refused, as another agent holds it"
         }
         Err(_) => "refused",
@@ -126,7 +126,7 @@ impl<'a> Step<'a> {
     }
 
     fn claim(&mut self, agent: usize, scope: usize) -> &'static str {
-        let terms = Terms { purpose: None, length: self.term() };
+        let terms = Terms { purpose: None, length: self.term(), tie: None };
         let answer = self.turn.claim(self.keys(scope), &terms).map_err(|(_, denial)| denial);
         match answer {
             Ok(()) => self.granted(agent, scope),

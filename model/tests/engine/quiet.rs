@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::time::Duration;
 
 use writefence::internal::protocol::{Agent, Retention, SessionId, Span, Time};
+use writefence::internal::seams::Attendance;
 use writefence::internal::seams::{Clock, Disk, Listener, Notes, Presence, Seams, Store, Watch};
 use writefence::internal::{Engine, Identity};
 use writefence::{Cancel, Result, Workspace};
@@ -52,6 +53,8 @@ impl Notes for Quiet {
 
     fn put(&self, _: &str, _: &str, _: &[u8]) {}
 
+    fn remove(&self, _: &str, _: &str) {}
+
     fn all(&self, _: &str) -> Vec<Vec<u8>> {
         Vec::new()
     }
@@ -72,8 +75,8 @@ impl Notes for Quiet {
 }
 
 impl Presence for Quiet {
-    fn attend(&self, _: &Agent, _: SessionId) -> Result<bool> {
-        Ok(true)
+    fn attend(&self, _: &Agent, _: SessionId, _: bool) -> Result<Option<Attendance>> {
+        Ok(Some(Box::new(())))
     }
 
     fn is_dead(&self, _: SessionId) -> bool {

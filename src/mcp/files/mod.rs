@@ -2,6 +2,8 @@
 
 mod tools;
 
+use std::sync::Arc;
+
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -76,6 +78,10 @@ impl Toolset for Files {
             _ => return self.refuse(Refusal::argument(format!("There is no tool named {tool}."))),
         };
         self.reply(&run(self, arguments, cancel), cancel)
+    }
+
+    fn for_agent(&self, engine: &Engine) -> Arc<dyn Toolset> {
+        Arc::new(Self::new(engine, self.structured))
     }
 
     fn refuse(&self, refusal: Refusal) -> Reply {

@@ -7,6 +7,8 @@ mod files;
 mod handoffs;
 mod tools;
 
+use std::sync::Arc;
+
 use globset::{GlobBuilder, GlobSet};
 use serde_json::{Value, json};
 
@@ -15,6 +17,7 @@ use crate::api::{Cancel, Refusal, Result};
 use crate::{calls::parse, engine::Engine, text};
 use errors::Failure;
 
+#[derive(Clone)]
 pub struct Swg {
     engine: Engine,
     patterns: Vec<String>,
@@ -85,6 +88,10 @@ impl Toolset for Swg {
 
     fn call(&self, tool: &str, arguments: Value, _: &Cancel) -> Reply {
         self.reply(self.run(tool, arguments))
+    }
+
+    fn for_agent(&self, engine: &Engine) -> Arc<dyn Toolset> {
+        Arc::new(Self { engine: engine.clone(), ..self.clone() })
     }
 
     fn refuse(&self, refusal: Refusal) -> Reply {

@@ -1,0 +1,75 @@
+//! `run`: a claim that lasts as long as a command.
+
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::{Child, Command, ExitCode, ExitStatus};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::{thread, time::Duration};
+
+use rustix::process::{Pid, Signal, kill_process};
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use super::{args::RunArgs, output::Output};
+use crate::api::{Claim, Refusal, Result};
+use crate::{calls::seconds, engine::Engine, limits, text};
+
+/// It is also how soon a claim that was forced away is reported.
+const LONGEST_BETWEEN_RENEWALS: Duration = Duration::from_secs(30);
+/// Shells report a command that a signal ended as this plus the signal's number.
+const SIGNALLED: i32 = 128;
+
+pub fn run(engine: &Engine, args: RunArgs, output: Output) -> Result<ExitCode> {
+    let (program, arguments) =
+        args.command.split_first().ok_or_else(|| Refusal::argument("Give a command after --."))?;
+    let cannot_run = |error| Refusal::io(format!("run {program:?}"), error);
+    let me = engine.join()?;
+    let purpose = args.purpose.unwrap_or_else(|| format!("running {}", program.display()));
+    let claim = Claim::new(engine.not_held(&args.paths)?)
+        .purpose(&purpose)
+        .ttl(seconds("ttl_seconds", args.ttl_seconds, limits::DEFAULT_CLAIM)?)
+        .wait(seconds("wait_seconds", args.wait_seconds, Duration::ZERO)?);
+    let held = if claim.paths.is_empty() { Vec::new() } else { engine.claim(&claim)? };
+    let held: Vec<PathBuf> = held.into_iter().map(|held| held.path.into()).collect();
+    let ran = Signals::new([SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM]).and_then(|signals| {
+        let child = Command::new(program).args(arguments).env("WRITEFENCE_AGENT", &me).spawn()?;
+        let pause = (claim.ttl / 3).min(LONGEST_BETWEEN_RENEWALS);
+        attend(child, signals, pause, || {
+            // A fault may pass, and the claim lasts for two more tries.
+            _ = engine.renew(&held);
+            engine
+                .take_notices()
+                .iter()
+                .for_each(|notice| output.aside(&text::notice_line(notice)));
+        })
+    });
+    // The claims end with this process in any case.
+    _ = engine.release_exactly(&held);
+    let status = ran.map_err(cannot_run)?;
+    let code = status.code().unwrap_or_else(|| SIGNALLED + status.signal().unwrap_or(0));
+    Ok(u8::try_from(code).map_or(ExitCode::FAILURE, ExitCode::from))
+}
+
+/// Outlives the child whatever signal comes, so that it never runs without the claim.
+fn attend(
+    mut child: Child,
+    mut signals: Signals,
+    pause: Duration,
+    renew: impl Fn(),
+) -> std::io::Result<ExitStatus> {
+    let (sender, received) = mpsc::channel();
+    thread::spawn(move || signals.forever().try_for_each(|signal| sender.send(signal)));
+    loop {
+        if let Some(status) = child.try_wait()? {
+            return Ok(status);
+        }
+        // A terminal sends its own signals to the child too.
+        match received.recv_timeout(pause) {
+            Ok(SIGTERM) => _ = kill_process(Pid::from_child(&child), Signal::TERM),
+            Ok(SIGHUP) => _ = kill_process(Pid::from_child(&child), Signal::HUP),
+            Ok(_) => {}
+            Err(RecvTimeoutError::Timeout) => renew(),
+            Err(RecvTimeoutError::Disconnected) => return child.wait(),
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! Write leases, kept in one unsynced note: a power cut also ends the writes that they cover.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::{rows::encode, txn::Txn};
+use crate::protocol::{Key, Lease};
+use crate::{limits, seams::Notes};
+
+const TOPIC: &str = "leases";
+const NAME: &str = "all";
+
+/// How long a call waits for other agents' leases. It outlasts one, with time for a late start.
+pub const LEASE_WAIT: Duration = limits::WRITE_LEASE.saturating_add(Duration::from_secs(1));
+
+pub fn load(notes: &dyn Notes) -> BTreeMap<Key, Lease> {
+    let note = notes.get(TOPIC, NAME);
+    let leases = note.and_then(|note| serde_json::from_slice::<Vec<(Key, Lease)>>(&note).ok());
+    leases.into_iter().flatten().collect()
+}
+
+impl Txn<'_> {
+    /// Needs the lock.
+    pub(super) fn keep_leases(&mut self) {
+        if self.turn.state.leases == self.saved.leases {
+            return;
+        }
+        let notes = &self.engine.seams().notes;
+        let leases = self.turn.state.leases.iter();
+        let running: Vec<_> = leases.filter(|(key, _)| self.turn.lease(key).is_some()).collect();
+        if running.is_empty() {
+            notes.remove(TOPIC, NAME);
+        } else {
+            notes.put(TOPIC, NAME, &encode(&running));
+        }
+        self.saved.leases.clone_from(&self.turn.state.leases);
+    }
+}

@@ -1,0 +1,232 @@
+//! What a hosted agent is doing: its open calls, when its commands ran, and the files it has seen.
+//!
+//! It is one unsynced note, changed only under the lock. Losing it can cost a denial.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
+
+use crate::api::Result;
+use crate::engine::{identity::note_name, rows::Tag, rows::encode, slice::CLAIMS, txn::Txn};
+use crate::protocol::{Agent, Content, Key, OpenWrite, Shown, Span, Ticket, Time, Version};
+
+const TOPIC: &str = "activity";
+const MOST_CALLS: usize = 32;
+const MOST_PERIODS: usize = 128;
+const MOST_WATCHED: usize = 512;
+/// A host that is killed reports no end, so silence for this long counts as one.
+const AT_WORK_FOR: Span = Span::seconds(1800);
+const HEARTBEAT: Span = Span::seconds(60);
+/// File times come from a clock that moves in ticks, and can lag this far behind.
+pub const FILE_CLOCK_LAG: Span = Span(10);
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Activity {
+    agent: Option<Agent>,
+    /// When the session was first heard of.
+    pub began: Option<Time>,
+    last_heard: Time,
+    ended: bool,
+    pub calls: Vec<OpenCall>,
+    /// When the commands ran that could write, oldest first.
+    periods: Vec<(Time, Time)>,
+    /// Least recently seen first.
+    pub watched: Vec<Watched>,
+    /// A digest of the claims that it was last told of.
+    pub claims_told: u64,
+}
+
+/// A call whose second hook has not come, or that goes on in the background.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct OpenCall {
+    pub ticket: Ticket,
+    pub began: Time,
+    pub is_shell: bool,
+    pub opaque: bool,
+    pub background: bool,
+    /// The agent has made another call since.
+    pub overtaken: bool,
+    pub writes: Vec<Opened>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Opened {
+    pub key: Key,
+    pub write: OpenWrite,
+    pub kind: Kind,
+    /// What it will leave, if that is known.
+    pub expected: Option<Content>,
+    /// What the agent will know of that, apart from changes that it has yet to be shown.
+    pub knows: Option<Shown>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Kind {
+    Edit,
+    /// New content that was checked beforehand, or none.
+    Replace,
+    /// New content that could not be checked.
+    Output,
+    Discard,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Watched {
+    pub path: SmolStr,
+    /// While the file has this stamp, it is taken to be at `version`.
+    pub stamp: Option<u64>,
+    pub version: Version,
+    /// The newest version that the agent has been told of.
+    pub told: Version,
+}
+
+pub struct Noted {
+    saved: Activity,
+    now: Activity,
+}
+
+impl Activity {
+    pub fn is_at_work(&self, now: Time) -> bool {
+        !self.ended && now.distance(self.last_heard) < AT_WORK_FOR
+    }
+
+    pub fn open(&mut self, call: OpenCall) {
+        self.calls.drain(..self.calls.len().saturating_sub(MOST_CALLS - 1));
+        self.calls.push(call);
+    }
+
+    pub fn ran_a_command(&mut self, from: Time, to: Time) {
+        if self.periods.len() >= MOST_PERIODS {
+            // Two become one, which errs towards letting the agent through.
+            let (oldest, _) = self.periods.remove(0);
+            self.periods[0].0 = oldest;
+        }
+        self.periods.push((from, to));
+    }
+
+    pub fn was_running_at(&self, written: Time) -> bool {
+        self.periods.iter().any(|(from, to)| *from <= written + FILE_CLOCK_LAG && written <= *to)
+    }
+
+    /// Whether one of its commands may have written `key` since `since`.
+    pub fn may_have_written(&self, key: &Key, since: Time) -> bool {
+        let writes = |call: &OpenCall| {
+            (call.opaque && !call.overtaken) || call.writes.iter().any(|it| it.key == *key)
+        };
+        self.calls.iter().any(writes) || self.periods.last().is_some_and(|(_, to)| *to > since)
+    }
+
+    pub fn watch(&mut self, path: &SmolStr) -> &mut Watched {
+        let at = self.watched.iter().position(|it| it.path == *path);
+        let watched = at.map(|at| self.watched.remove(at)).unwrap_or_else(|| Watched {
+            path: path.clone(),
+            stamp: None,
+            version: Version(0),
+            told: Version(0),
+        });
+        self.watched.drain(..self.watched.len().saturating_sub(MOST_WATCHED - 1));
+        self.watched.push_mut(watched)
+    }
+}
+
+impl Txn<'_> {
+    pub(super) fn activity(&mut self) -> &mut Activity {
+        let name = note_name(self.notebook.as_ref().unwrap_or(&self.turn.caller.agent));
+        let notes = &self.engine.seams().notes;
+        let noted = self.activity.get_or_insert_with(|| {
+            let saved = notes.get(TOPIC, &name).and_then(|note| serde_json::from_slice(&note).ok());
+            let saved: Activity = saved.unwrap_or_default();
+            let agent = Some(self.turn.caller.agent.clone());
+            Noted { now: Activity { agent, ended: false, ..saved.clone() }, saved }
+        });
+        &mut noted.now
+    }
+
+    pub(super) fn mark_at_work(&mut self) {
+        let (now, activity) = (self.turn.now, self.activity());
+        activity.began.get_or_insert(now);
+        if now.distance(activity.last_heard) >= HEARTBEAT {
+            activity.last_heard = now;
+        }
+    }
+
+    /// The agent has just seen the recorded version. It will be told when that changes.
+    pub(in crate::engine) fn watch(&mut self, key: &Key) {
+        if self.notebook.is_some() {
+            let version = self.turn.state.artifact(key).version;
+            let watched = self.activity().watch(&key.path);
+            if watched.version != version {
+                watched.stamp = None;
+            }
+            (watched.version, watched.told) = (version, version);
+        }
+    }
+
+    pub(in crate::engine) fn has_new_activity(&self) -> bool {
+        self.activity.as_ref().is_some_and(|noted| noted.now != noted.saved)
+    }
+
+    pub(in crate::engine) fn keep_activity(&mut self) {
+        if let Some((noted, notebook)) = self.activity.as_ref().zip(self.notebook.as_ref())
+            && self.rows.is_locked()
+            && noted.now != noted.saved
+        {
+            self.engine.seams().notes.put(TOPIC, &note_name(notebook), &encode(&noted.now));
+        }
+    }
+
+    /// Of every hosted agent, the caller as last saved.
+    fn activities(&self) -> impl Iterator<Item = (Agent, Activity)> + use<> {
+        let notes = self.engine.seams().notes.all(TOPIC).into_iter();
+        let activities = notes.flat_map(|note| serde_json::from_slice::<Activity>(&note));
+        activities.filter_map(|activity| Some((activity.agent.clone()?, activity)))
+    }
+
+    pub(super) fn others_at_work(&self) -> impl Iterator<Item = Activity> {
+        let is_other = |(agent, activity): &(Agent, Activity)| {
+            *agent != self.turn.caller.agent && activity.is_at_work(self.turn.now)
+        };
+        self.activities().filter(is_other).map(|(_, activity)| activity)
+    }
+
+    /// Those with a running process, and those whose hooks have been heard from lately.
+    pub(in crate::engine) fn agents_at_work(&self) -> BTreeSet<Agent> {
+        let (at_work, rest): (Vec<_>, Vec<_>) =
+            self.activities().partition(|(_, activity)| activity.is_at_work(self.turn.now));
+        // One server can outlive several sessions of its host.
+        let has_ended = |agent: &Agent| rest.iter().any(|(name, it)| name == agent && it.ended);
+        let running = self.engine.seams().presence.agents().into_iter();
+        let running = running.filter(|agent| !has_ended(agent));
+        running.chain(at_work.into_iter().map(|(agent, _)| agent)).collect()
+    }
+
+    pub(in crate::engine) fn agents_gone(&self) -> BTreeSet<Agent> {
+        let ended = self.activities().filter(|(_, activity)| activity.ended);
+        ended.map(|(agent, _)| agent).collect()
+    }
+
+    pub(super) fn end_session(&mut self) -> Result<()> {
+        let notebook = self.notebook.clone();
+        let activity = self.activity();
+        activity.ended = true;
+        // A name that was given to it lives on with its server, or in another session.
+        activity.agent = notebook;
+        activity.calls.clear();
+        self.load_under(&CLAIMS, &Tag::Claim.row())?;
+        let caller = self.turn.caller.clone();
+        let names: Vec<Agent> =
+            [caller.agent.clone()].into_iter().chain(self.notebook.clone()).collect();
+        let is_own = |holder: &Agent| {
+            let mut rests = names.iter().filter_map(|name| holder.0.strip_prefix(name.0.as_str()));
+            rests.any(|rest| rest.is_empty() || rest.starts_with('/'))
+        };
+        let holders = self.turn.state.claims.values().map(|claim| claim.holder.clone());
+        for holder in holders.filter(is_own).collect::<BTreeSet<Agent>>() {
+            self.turn.caller.agent = holder;
+            self.turn.release(None);
+        }
+        self.turn.caller = caller;
+        Ok(())
+    }
+}

@@ -1,0 +1,71 @@
+//! What an agent is told at its start and at each prompt, once.
+
+use std::path::PathBuf;
+
+use super::Report;
+use crate::api::{Held, Result};
+use crate::config::Config;
+use crate::effects::Lines;
+use crate::engine::rows::{Tag, digest, encode};
+use crate::engine::{Attempt, Engine, slice::CLAIMS, txn::Txn};
+use crate::protocol::{Agent, CheckoutId, Key, Tie, Time};
+
+const MOST_CLAIMS: usize = 256;
+
+impl Engine {
+    /// The host gives the model the `attached` files along with the prompt. An agent that starts
+    /// `afresh` has forgotten what it was told.
+    pub fn news(&self, attached: &[PathBuf], afresh: bool, config: &Config) -> Result<Vec<Report>> {
+        self.natively(|txn| {
+            txn.survey_unreported()?;
+            for path in attached {
+                if let Some(key) =
+                    txn.guarded(path, config).filter(|key| txn.disk().stamp(&key.path).is_some())
+                {
+                    txn.note_read(&key, &Lines::ALL, Time(u64::MAX), Default::default())?;
+                }
+            }
+            let mut reports = txn.changed_files()?;
+            reports.extend(txn.new_claims(afresh)?);
+            Ok(reports)
+        })
+    }
+}
+
+impl Txn<'_> {
+    fn changed_files(&mut self) -> Attempt<Vec<Report>> {
+        self.survey(None)?;
+        let mut untold = Vec::new();
+        for watched in self.activity().watched.iter_mut().filter(|it| it.told != it.version) {
+            watched.told = watched.version;
+            untold.push(Key::file(CheckoutId(0), &watched.path));
+        }
+        let mut reports = Vec::new();
+        for key in untold.iter().rev() {
+            let Some(file) = self.glance(key)? else { continue };
+            self.absorb_own_changes(key, &file)?;
+            if let Some(view) = self.stale_view(key) {
+                let authors = self.authors(key, view.version, self.version(key))?;
+                let by = authors.iter().map(Agent::to_string).collect();
+                reports.push(Report::Changed { path: key.path.to_string(), by, diff: None });
+            }
+        }
+        Ok(reports)
+    }
+
+    /// All of the others' claims, if they are not those that the agent was last told of.
+    fn new_claims(&mut self, afresh: bool) -> Result<Vec<Report>> {
+        self.load_rows(&CLAIMS, &self.rows.under(&Tag::Claim.row(), MOST_CLAIMS)?)?;
+        let claims = self.turn.state.claims.iter().filter(|(_, claim)| {
+            let is_passing = matches!(claim.terms.tie, Some(Tie::Call(_)));
+            !self.turn.caller.acts_for(&claim.holder)
+                && self.turn.lapse(claim).is_none()
+                && !is_passing
+        });
+        let held: Vec<Held> = claims.map(|(key, claim)| self.held(key, claim)).collect();
+        let names: Vec<_> = held.iter().map(|it| (&it.path, &it.holder.held_by)).collect();
+        let now = digest(&encode(&names));
+        let is_news = std::mem::replace(&mut self.activity().claims_told, now) != now || afresh;
+        Ok(held.into_iter().filter(|_| is_news).map(Report::Claimed).collect())
+    }
+}
