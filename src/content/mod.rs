@@ -25,6 +25,7 @@ use std::borrow::Cow;
 
 pub use compose::{compose, merge_forward};
 pub use edits::only_adds;
+pub use json::{JsonValue, json_at};
 pub use revert::undoes;
 pub use text::differs_only_in_layout;
 pub use unified::diff;

@@ -6,12 +6,14 @@
 mod container;
 mod layout;
 mod leaves;
+mod lookup;
 mod matching;
 mod merge;
 mod pointer;
 mod syntax;
 
 pub use leaves::{is_same_leaf, leaves};
+pub use lookup::{JsonValue, json_at};
 pub use merge::merge;
 pub use pointer::{edit, replaces_a_value};
 pub use syntax::parse;
