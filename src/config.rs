@@ -109,8 +109,11 @@ pub fn is_workspace(folder: &Path) -> bool {
 
 /// The nearest folder at or above `start` that marks a root, or else `start`.
 pub fn find_root(start: &Path) -> PathBuf {
-    let marks_root = |folder: &&Path| is_workspace(folder) || folder.join(".git").exists();
-    start.ancestors().find(marks_root).unwrap_or(start).into()
+    start.ancestors().find(|folder| marks_root(folder)).unwrap_or(start).into()
+}
+
+pub fn marks_root(folder: &Path) -> bool {
+    is_workspace(folder) || folder.join(".git").exists()
 }
 
 pub fn canonical_root(root: &Path) -> Result<PathBuf> {

@@ -43,6 +43,7 @@ mod local;
 mod mcp;
 mod protocol;
 mod seams;
+mod setup;
 mod shell;
 mod store;
 mod text;

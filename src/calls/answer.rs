@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::api::{Event, File, Handoff, Held, Notice, Removed, Result, Snapshot, Status, Written};
-use crate::engine::Check;
+use crate::setup::{Checkup, Report};
 
 pub enum Answer {
     File(Box<File>),
@@ -21,7 +21,8 @@ pub enum Answer {
     History(Vec<Event>),
     Diff(String),
     Removed(Removed),
-    Checked(Vec<Check>),
+    SetUp(Report),
+    Checked(Checkup),
     Exported(u64),
     Imported(u64),
 }
@@ -36,7 +37,7 @@ impl Answer {
     }
 
     pub fn reports_a_fault(&self) -> bool {
-        matches!(self, Self::Checked(checks) if checks.iter().any(|check| !check.problems.is_empty()))
+        matches!(self, Self::Checked(it) if it.checks.iter().any(|check| !check.problems.is_empty()))
     }
 
     fn fields(&self) -> Value {
@@ -58,7 +59,10 @@ impl Answer {
             Self::Status(status) => json!(status),
             Self::History(events) => json!({ "events": events }),
             Self::Diff(diff) => json!({ "diff": diff }),
-            Self::Checked(checks) => json!({ "ok": !self.reports_a_fault(), "checks": checks }),
+            Self::SetUp(report) => json!(report),
+            Self::Checked(Checkup { checks, notes }) => {
+                json!({ "ok": !self.reports_a_fault(), "checks": checks, "notes": notes })
+            }
             Self::Exported(rows) => json!({ "exported": rows }),
             Self::Imported(rows) => json!({ "imported": rows }),
             Self::Removed(removed) => json!({ "removed": removed }),

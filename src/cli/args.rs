@@ -35,6 +35,10 @@ pub struct Settings {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Add the server and the hooks to this project's agent hosts
+    Init(super::init::InitArgs),
+    /// Check the whole store, and try out each host's server and hooks
+    Doctor,
     /// Serve MCP on standard input and output
     Mcp(McpArgs),
     /// Show a lost update, and how it is stopped, in a scratch folder
@@ -185,8 +189,6 @@ pub enum CallCommand {
     },
     /// Remove what is past retention now, and shrink the store
     Gc,
-    /// Check the whole store, every version against its hash
-    Doctor,
     /// Write the whole store to a new file
     Export { file: PathBuf },
     /// Fill a workspace that has no history from an export

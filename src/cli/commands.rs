@@ -52,7 +52,6 @@ pub fn run(command: CallCommand, workspace: &Workspace, output: Output) -> ExitC
         }
         CallCommand::Diff { path, from, to } => engine.diff(&path, from, to).map(Answer::Diff),
         CallCommand::Forget { path } => engine.forget(&path).map(Answer::Removed),
-        CallCommand::Doctor => Ok(Answer::Checked(engine.doctor())),
         CallCommand::Export { file } => archive::export(engine, &file),
         CallCommand::Import { file } => archive::import(engine, &file),
         CallCommand::Gc => engine.gc().map(Answer::Removed),

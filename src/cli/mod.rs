@@ -4,6 +4,7 @@ mod archive;
 mod args;
 mod commands;
 mod demo;
+mod init;
 mod input;
 mod output;
 mod pre_commit;
@@ -27,6 +28,8 @@ pub fn main() -> ExitCode {
     let Cli { command, settings } = Cli::parse();
     let output = Output { json: settings.json };
     let ran = match command {
+        Command::Init(args) => init::run(&settings, args, output),
+        Command::Doctor => init::doctor(&settings, output),
         Command::Demo => demo::run().map(|()| ExitCode::SUCCESS),
         // Standard output belongs to the protocol.
         Command::Mcp(args) => {

@@ -14,15 +14,15 @@ const PROBLEMS_SHOWN: usize = 10;
 
 #[derive(Serialize)]
 pub struct Check {
-    pub check: &'static str,
+    pub check: String,
     /// How many things it looked at.
     pub checked: u64,
     pub problems: Vec<String>,
 }
 
 impl Check {
-    fn run(check: &'static str, work: impl FnOnce(&mut Self) -> Result<()>) -> Self {
-        let mut report = Self { check, checked: 0, problems: Vec::new() };
+    fn run(check: &str, work: impl FnOnce(&mut Self) -> Result<()>) -> Self {
+        let mut report = Self { check: check.into(), checked: 0, problems: Vec::new() };
         if let Err(refusal) = work(&mut report) {
             report.problems.push(refusal.detail);
         }
@@ -63,7 +63,7 @@ impl Engine {
             over_records("claims", check_claims),
             Check::run("unfinished writes", |check| {
                 *check =
-                    self.transact(|txn| Ok(Check::run(check.check, |it| check_intents(txn, it))))?;
+                    self.transact(|txn| Ok(Check::run(&check.check, |it| check_intents(txn, it))))?;
                 Ok(())
             }),
         ]

@@ -14,6 +14,7 @@ mod watch;
 
 use std::path::Path;
 
+pub use attributes::copy as copy_attributes;
 pub use disk::LocalDisk;
 pub use state_folder::{STATE_FOLDER, StateFolder};
 

@@ -48,7 +48,11 @@ pub(super) fn of(outcome: &Result<Answer>, capped: bool) -> Vec<Entry<'_>> {
             events.iter().map(|event| words.event(event).into()).collect()
         }
         Ok(Answer::Diff(diff)) => line(diff.strip_suffix('\n').unwrap_or(diff)),
-        Ok(Answer::Checked(checks)) => checks.iter().map(|check| checked(check).into()).collect(),
+        Ok(Answer::SetUp(report)) => line(&report.to_string()),
+        Ok(Answer::Checked(checkup)) => {
+            let notes = checkup.notes.iter().map(|note| format!("note {}", sentence(note)));
+            checkup.checks.iter().map(checked).chain(notes).map(Into::into).collect()
+        }
         Ok(Answer::Exported(rows)) => line(&format!("exported {rows} records")),
         Ok(Answer::Imported(rows)) => line(&format!("imported {rows} records")),
         Ok(Answer::Removed(removed)) => {

@@ -1,0 +1,38 @@
+//! `init` and `doctor`: wiring a project's agent hosts, and checking the result.
+
+use std::process::ExitCode;
+
+use clap::Args;
+
+use super::{args::Settings, output::Output};
+use crate::api::Result;
+use crate::setup::{self, Host, Request};
+use crate::{calls::Answer, engine::Identity};
+
+#[derive(Args)]
+pub struct InitArgs {
+    /// The hosts to set up [default: those that are found]
+    #[arg(value_name = "HOST")]
+    hosts: Vec<Host>,
+    /// Also add a pre-commit check against other agents' claims
+    #[arg(long)]
+    git: bool,
+    /// Take writefence out again; without HOST, from every host and from git
+    #[arg(long)]
+    remove: bool,
+    /// Show the changes, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub fn run(settings: &Settings, args: InitArgs, output: Output) -> Result<ExitCode> {
+    let InitArgs { hosts, git, remove, dry_run } = args;
+    let report = setup::init(&settings.root()?, &Request { hosts, git, remove, dry_run })?;
+    Ok(output.finish(&Ok(Answer::SetUp(report)), Vec::new()))
+}
+
+pub fn doctor(settings: &Settings, output: Output) -> Result<ExitCode> {
+    let (workspace, root) = settings.open(Identity::passing)?;
+    let checkup = setup::doctor(&root, &workspace.engine);
+    Ok(output.finish(&Ok(Answer::Checked(checkup)), workspace.engine.take_notices()))
+}
