@@ -412,6 +412,8 @@ fn doctor_names_what_is_wrong_with_the_wiring() {
     project.run("init claude").exits(0);
     project.impostor("echo {}");
     project.run("doctor").exits(1).says("without answering").says("old copy through");
+    project.impostor(r#"echo '{"systemMessage": "disk full"}'"#);
+    project.run("doctor").exits(1).says("reported: disk full");
     project.impostor("echo unknown command >&2; exit 2");
     project.run("doctor").exits(1).says("FAIL claude hooks").says("unknown command");
     fs::remove_file(project.path("../bin/writefence")).unwrap();
@@ -420,4 +422,16 @@ fn doctor_names_what_is_wrong_with_the_wiring() {
     project.run("doctor").exits(1).says("out of date");
     project.write(".mcp.json", "{");
     project.run("doctor").exits(1).says(".mcp.json, line 1");
+}
+
+#[test]
+fn a_file_under_another_agents_claim_cannot_be_committed() {
+    let project = Project::in_git();
+    project.run("init --git").exits(0);
+    project.write("plan.md", "one\n");
+    project.git("add plan.md").exits(0);
+    project.run("claim plan.md --agent bo").exits(0);
+    project.commit().exits(1).says("plan.md");
+    project.run("release --agent bo").exits(0);
+    project.commit().exits(0);
 }

@@ -45,6 +45,10 @@ fn denial(trial: &Trial, hooks: &[Found], mut payload: Value) -> Verdict<Option<
         "" => Value::Null,
         text => serde_json::from_str(text).map_err(|_| running.problem("did not print JSON"))?,
     };
+    // A hook that fails still exits with 0, and says so here.
+    if let Some(fault) = answer["systemMessage"].as_str() {
+        return Err(format!("`{}` reported: {fault}", hook.command));
+    }
     Ok((answer["decision"] == "block").then(|| answer["reason"].to_string()))
 }
 
