@@ -15,7 +15,8 @@ use tokio::sync::{Mutex, Semaphore};
 use super::{Options, Reply, Toolset, ToolsetName, files::Files, intake, swg::Swg};
 use super::{callers::Callers, resources::Resources, schema::Effect};
 use crate::api::{Cancel, Reason, Refusal, Result, Waker};
-use crate::{engine::Engine, limits};
+use crate::engine::{Engine, Identity};
+use crate::limits;
 
 /// Calls that run at once, each on a thread. Waits are counted apart, so they starve no write.
 const RUNNING_CALLS: usize = 32;
@@ -49,8 +50,10 @@ impl Server {
             toolsets.push(Arc::new(Swg::new(&engine, &options.managed)?));
         }
         let callers = Some(Callers::new(engine.clone()));
+        // Hosts list resources by themselves, which must not make the server count as an agent.
+        let onlooker = engine.as_agent(Identity::passing(None)?);
         let resources =
-            chosen(ToolsetName::Files).then(|| Resources::new(engine, &options.root, closing));
+            chosen(ToolsetName::Files).then(|| Resources::new(onlooker, &options.root, closing));
         Ok(Self { callers, ..Self::of(toolsets, resources, closing) })
     }
 
