@@ -3,12 +3,13 @@
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitCode, ExitStatus};
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::{thread, time::Duration};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+use std::{io, thread};
 
 use rustix::process::{Pid, Signal, kill_process};
-use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-use signal_hook::iterator::Signals;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 use super::{args::RunArgs, output::Output};
 use crate::api::{Claim, Refusal, Result};
@@ -16,6 +17,8 @@ use crate::{calls::seconds, engine::Engine, limits, text};
 
 /// It is also how soon a claim that was forced away is reported.
 const LONGEST_BETWEEN_RENEWALS: Duration = Duration::from_secs(30);
+/// Signals are polled for, since waking on one needs a socket, which Codex's sandbox forbids.
+const LOOK_FOR_SIGNALS: Duration = Duration::from_millis(50);
 /// Shells report a command that a signal ended as this plus the signal's number.
 const SIGNALLED: i32 = 128;
 
@@ -31,10 +34,10 @@ pub fn run(engine: &Engine, args: RunArgs, output: Output) -> Result<ExitCode> {
         .wait(seconds("wait_seconds", args.wait_seconds, Duration::ZERO)?);
     let held = if claim.paths.is_empty() { Vec::new() } else { engine.claim(&claim)? };
     let held: Vec<PathBuf> = held.into_iter().map(|held| held.path.into()).collect();
-    let ran = Signals::new([SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM]).and_then(|signals| {
+    let ran = catch_signals().and_then(|signal| {
         let child = Command::new(program).args(arguments).env("WRITEFENCE_AGENT", &me).spawn()?;
         let pause = (claim.ttl / 3).min(LONGEST_BETWEEN_RENEWALS);
-        attend(child, signals, pause, || {
+        attend(child, &signal, pause, || {
             // A fault may pass, and the claim lasts for two more tries.
             _ = engine.renew(&held);
             engine
@@ -50,26 +53,38 @@ pub fn run(engine: &Engine, args: RunArgs, output: Output) -> Result<ExitCode> {
     Ok(u8::try_from(code).map_or(ExitCode::FAILURE, ExitCode::from))
 }
 
+/// Holds the last signal that came, or 0.
+fn catch_signals() -> io::Result<Arc<AtomicUsize>> {
+    let last = Arc::new(AtomicUsize::new(0));
+    for signal in [SIGHUP, SIGINT, SIGQUIT, SIGTERM] {
+        signal_hook::flag::register_usize(signal, last.clone(), signal as usize)?;
+    }
+    Ok(last)
+}
+
 /// Outlives the child whatever signal comes, so that it never runs without the claim.
 fn attend(
     mut child: Child,
-    mut signals: Signals,
+    signal: &AtomicUsize,
     pause: Duration,
     renew: impl Fn(),
-) -> std::io::Result<ExitStatus> {
-    let (sender, received) = mpsc::channel();
-    thread::spawn(move || signals.forever().try_for_each(|signal| sender.send(signal)));
+) -> io::Result<ExitStatus> {
+    let (id, mut renewed) = (Pid::from_child(&child), Instant::now());
+    let (sender, ended) = mpsc::channel();
+    thread::spawn(move || sender.send(child.wait()));
     loop {
-        if let Some(status) = child.try_wait()? {
-            return Ok(status);
+        if let Ok(status) = ended.recv_timeout(LOOK_FOR_SIGNALS.min(pause)) {
+            return status;
         }
         // A terminal sends its own signals to the child too.
-        match received.recv_timeout(pause) {
-            Ok(SIGTERM) => _ = kill_process(Pid::from_child(&child), Signal::TERM),
-            Ok(SIGHUP) => _ = kill_process(Pid::from_child(&child), Signal::HUP),
-            Ok(_) => {}
-            Err(RecvTimeoutError::Timeout) => renew(),
-            Err(RecvTimeoutError::Disconnected) => return child.wait(),
+        match signal.swap(0, Ordering::Relaxed) as i32 {
+            SIGTERM => _ = kill_process(id, Signal::TERM),
+            SIGHUP => _ = kill_process(id, Signal::HUP),
+            _ => {}
+        }
+        if renewed.elapsed() >= pause {
+            renewed = Instant::now();
+            renew();
         }
     }
 }
