@@ -5,7 +5,7 @@ use super::activity::FILE_CLOCK_LAG;
 use crate::api::{Reason, Result};
 use crate::content;
 use crate::engine::revisions::{Bytes, slice};
-use crate::engine::{Attempt, Stop, look, txn::Txn};
+use crate::engine::{Attempt, Stop, look, seen::Step, txn::Txn};
 use crate::protocol::{Agent, Content, Key, Shown, Sight, Unread, Version, View};
 use crate::seams::Place;
 
@@ -124,6 +124,16 @@ impl Txn<'_> {
         Ok(authors)
     }
 
+    /// Whoever else made the versions of this step, outside writers too.
+    pub(super) fn names_of_others(&self, key: &Key, (from, to): Step) -> Result<Vec<String>> {
+        let authors = self.authors(key, from, to)?;
+        Ok(authors
+            .iter()
+            .filter(|it| **it != self.turn.caller.agent)
+            .map(Agent::to_string)
+            .collect())
+    }
+
     pub(super) fn unread(&mut self, key: &Key, file: &Glance) -> Result<Unread> {
         let written = self.disk().stamp(&key.path).map(|stamp| stamp.written);
         let began = self.activity().began;
@@ -148,7 +158,7 @@ impl Txn<'_> {
         let (old, new) =
             (self.bytes_marked(key, view.version, view.mark)?, self.bytes_of(key, until)?);
         let diff = old.zip(new).and_then(|(old, new)| self.diff(&old, &new, usize::MAX));
-        let by = self.authors(key, view.version, until)?.iter().map(Agent::to_string).collect();
+        let by = self.names_of_others(key, (view.version, until))?;
         self.seen(key).hears_of((view.version, until));
         self.show_own(
             key,

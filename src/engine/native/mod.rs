@@ -5,17 +5,20 @@
 
 mod activity;
 mod admit;
+mod case;
 mod close;
+mod deny;
 mod glance;
 mod news;
 mod reads;
 mod survey;
+mod targets;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 pub use activity::Noted;
-pub use admit::Denied;
+pub use deny::Denied;
 
 use super::{Attempt, Engine, rows::Tag, slice::CLAIMS, txn::Txn};
 use crate::api::{Held, Result};

@@ -8,7 +8,7 @@ use crate::config::Config;
 use crate::effects::Lines;
 use crate::engine::rows::{Tag, digest, encode};
 use crate::engine::{Attempt, Engine, slice::CLAIMS, txn::Txn};
-use crate::protocol::{Agent, CheckoutId, Key, Tie, Time};
+use crate::protocol::{CheckoutId, Key, Tie, Time};
 
 const MOST_CLAIMS: usize = 256;
 
@@ -45,8 +45,7 @@ impl Txn<'_> {
             let Some(file) = self.glance(key)? else { continue };
             self.absorb_own_changes(key, &file)?;
             if let Some(view) = self.stale_view(key) {
-                let authors = self.authors(key, view.version, self.version(key))?;
-                let by = authors.iter().map(Agent::to_string).collect();
+                let by = self.names_of_others(key, (view.version, self.version(key)))?;
                 reports.push(Report::Changed { path: key.path.to_string(), by, diff: None });
             }
         }

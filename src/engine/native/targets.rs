@@ -1,0 +1,53 @@
+//! The files that a call's writes stand for.
+
+use std::path::Path;
+
+use super::ToolCall;
+use crate::api::Result;
+use crate::effects::Write;
+use crate::engine::{Attempt, slice::ARTIFACTS, txn::Txn};
+use crate::limits;
+use crate::protocol::Key;
+
+/// One write with its path resolved.
+pub struct Target {
+    pub key: Key,
+    pub write: Write,
+}
+
+impl Txn<'_> {
+    /// A folder stands for the files in it that are known.
+    pub(super) fn targets(&mut self, call: &ToolCall<'_>) -> Attempt<Vec<Target>> {
+        let mut targets = Vec::new();
+        for (path, write) in call.effects.writes.iter().take(limits::ITEMS_PER_CALL) {
+            let Some(key) = self.guarded(path, call.config) else { continue };
+            if !self.disk().stamp(&key.path).is_some_and(|stamp| stamp.is_folder) {
+                targets.push(Target { key, write: write.clone() });
+            } else if matches!(write, Write::Delete | Write::MoveTo(_)) {
+                self.load_tree(&key)?;
+                self.turn.admit_tree(&key).map_err(|denial| self.denied(&key, denial))?;
+                for file in self.known_below(&key, limits::ITEMS_PER_CALL)? {
+                    let rest =
+                        Path::new(&file.path).strip_prefix(&key.path).unwrap_or(Path::new(""));
+                    if let Write::MoveTo(to) = write
+                        && let Some(key) = self.guarded(&to.join(rest), call.config)
+                    {
+                        targets
+                            .push(Target { key, write: Write::CopyOf(file.path.as_str().into()) });
+                    }
+                    targets.push(Target { key: file, write: write.clone() });
+                }
+            }
+        }
+        targets.retain(|target| !call.config.ignore.cover(&target.key.path));
+        Ok(targets)
+    }
+
+    pub(super) fn known_below(&mut self, folder: &Key, limit: usize) -> Result<Vec<Key>> {
+        let rows = self.rows.under(&ARTIFACTS.below(folder), limit)?;
+        self.load_rows(&ARTIFACTS, &rows)?;
+        let known = self.turn.state.artifacts.iter();
+        let below = known.filter(|(key, it)| folder.covers(key) && it.content.exists());
+        Ok(below.map(|(key, _)| key.clone()).collect())
+    }
+}
