@@ -63,7 +63,7 @@ fn one_denial(refusal: &Refusal) -> Option<String> {
         }
         Reason::RevertsPeer if facts.diff.is_none() => format!(
             "This would undo work by {who} in {path}. Keep that work, and undo your own with a \
-             small edit. To discard it all with git, send that command again."
+             small edit. If you mean to discard that work, send the call again."
         ),
         Reason::RevertsPeer => format!(
             "Your text undoes the change below, which {who} made to {path}. Keep that change in \

@@ -150,6 +150,9 @@ impl Txn<'_> {
         if *case.write == Write::Discard && !case.is_repeat {
             return self.work_at_stake(case);
         }
+        if case.is_repeat && seen.denied.as_ref().is_some_and(|denied| denied.gives_way) {
+            return Ok(None);
+        }
         let Some(texts) = slice(&case.file.bytes).zip(slice(&case.draft)) else { return Ok(None) };
         let resent = seen.denied.is_some_and(|denied| denied.draft == case.draft_mark());
         // A file that someone else created may be replaced once it has been read.

@@ -16,6 +16,8 @@ pub struct Denied {
     pub(super) view_before: Option<View>,
     pub(super) version: Version,
     pub(super) draft: Option<Mark>,
+    /// It could show nothing, and said that the call may be sent again.
+    pub(super) gives_way: bool,
 }
 
 impl Txn<'_> {
@@ -36,8 +38,14 @@ impl Txn<'_> {
             }
             _ => self.show_what_was_missed(case, &mut refusal)?,
         }
-        let (version, draft) = (self.version(key), case.draft_mark());
-        self.seen(key).denied = Some(Denied { delivery, view_before: case.view, version, draft });
+        let is_last_word = refusal.facts.view.is_some() || refusal.reason == Reason::RevertsPeer;
+        self.seen(key).denied = Some(Denied {
+            delivery,
+            view_before: case.view,
+            version: self.version(key),
+            draft: case.draft_mark(),
+            gives_way: is_last_word && refusal.facts.diff.is_none(),
+        });
         Ok(refusal)
     }
 
