@@ -55,8 +55,9 @@ impl Txn<'_> {
 
     fn admit_all(&mut self, call: &ToolCall<'_>) -> Attempt<Vec<Admitted>> {
         let (mut admitted, mut refusals) = (Vec::new(), Vec::new());
-        for target in self.targets(call)? {
-            match self.admit(&target, call)? {
+        let targets = self.targets(call)?;
+        for target in &targets {
+            match self.admit(target, &targets, call)? {
                 Ok(write) => admitted.extend(write),
                 Err(refusal) => refusals.push(refusal),
             }
@@ -72,9 +73,10 @@ impl Txn<'_> {
     fn admit(
         &mut self,
         Target { key, write }: &Target,
+        all: &[Target],
         call: &ToolCall<'_>,
     ) -> Attempt<Result<Option<Admitted>>> {
-        let (draft, source_known) = self.draft(write)?;
+        let (draft, source_known) = self.draft(write, all)?;
         let Some(file) = self.glance(key)? else { return Ok(Ok(None)) };
         self.absorb_own_changes(key, &file)?;
         let (version, seen) = (self.version(key), self.seen(key));
@@ -102,7 +104,7 @@ impl Txn<'_> {
     }
 
     /// The new content if it is known, and for a copy, how much of its source the agent knows.
-    fn draft(&mut self, write: &Write) -> Attempt<(Bytes, Option<Shown>)> {
+    fn draft(&mut self, write: &Write, all: &[Target]) -> Attempt<(Bytes, Option<Shown>)> {
         let source = match write {
             Write::Text(text) => return Ok((Some(Arc::new(text.clone().into())), None)),
             Write::CopyOf(source) => self.engine.key(source).ok(),
@@ -112,7 +114,9 @@ impl Txn<'_> {
         let Some(file) = self.glance(&key)? else { return Ok((None, None)) };
         let view = self.seen(&key).last.filter(|view| self.turn.is_current(&key, view));
         let known = self.as_good_as_read(&key, &file, view)?;
-        Ok((file.bytes, known))
+        // Dropping a copy loses nothing, unless it is the only one.
+        let is_spare = !all.iter().any(|target| target.moves_away(&key));
+        Ok((file.bytes, known.or(is_spare.then_some(Shown::SCRAPS))))
     }
 
     fn open(&mut self, admitted: Admitted, call: &ToolCall<'_>) -> Result<Option<Opened>> {

@@ -15,6 +15,12 @@ pub struct Target {
     pub write: Write,
 }
 
+impl Target {
+    pub fn moves_away(&self, key: &Key) -> bool {
+        self.key == *key && matches!(self.write, Write::MoveTo(_))
+    }
+}
+
 impl Txn<'_> {
     /// A folder stands for the files in it that are known.
     pub(super) fn targets(&mut self, call: &ToolCall<'_>) -> Attempt<Vec<Target>> {
