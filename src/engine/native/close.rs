@@ -32,11 +32,12 @@ impl Txn<'_> {
             return Ok(open.began);
         }
         for write in &open.writes {
-            if let Some(replaced) = result.replaced.as_deref().filter(|_| write.kind != Kind::Edit)
-            {
+            if let Some(replaced) = &result.replaced {
                 self.keep_replaced(&write.key, replaced)?;
             }
-            reports.extend(self.close(write)?);
+            if let Some(mine) = self.close(write)? {
+                reports.extend(self.show_work_of_others(&write.key, mine)?);
+            }
         }
         if open.opaque {
             reports.extend(self.survey(Some(open.began))?);
@@ -70,20 +71,10 @@ impl Txn<'_> {
                     .calls
                     .iter_mut()
                     .for_each(|call| call.writes.retain(|it| *it != write));
-                // Nobody would pass on a report, so a view that is stale stays so.
-                self.load_path(&write.key)?;
-                let (view, seen) = (self.stale_since(&write), self.seen(&write.key).clone());
                 self.close(&write)?;
-                if view && write.kind == Kind::Edit {
-                    *self.seen(&write.key) = seen;
-                }
             }
         }
         Ok(())
-    }
-
-    fn stale_since(&mut self, write: &Opened) -> bool {
-        self.seen(&write.key).last.is_some_and(|view| view.version < write.write.base)
     }
 
     /// A person's edit that came while the host waited for approval is known only to the host.
@@ -107,7 +98,8 @@ impl Txn<'_> {
         Ok(())
     }
 
-    fn close(&mut self, opened: &Opened) -> Attempt<Option<Report>> {
+    /// Returns the version that is the write. A view that misses others' work stays stale.
+    fn close(&mut self, opened: &Opened) -> Attempt<Option<Version>> {
         let Opened { key, write, kind, knows, .. } = opened;
         self.load_path(key)?;
         if self.turn.state.intents.contains_key(key) {
@@ -131,19 +123,39 @@ impl Txn<'_> {
             }
             return Ok(None);
         };
-        let previous = Version(mine.0 - 1);
         let mut steps: Vec<Step> = Vec::new();
         if matches!(kind, Kind::Output | Kind::Discard) {
             steps.extend(self.seen(key).news.iter().filter(|(from, _)| *from != Version(0)));
         }
-        steps.extend(overtaken.map(|base| (base, previous)).filter(|(base, _)| *base < previous));
-        let report = self.settle_view(key, *kind, *knows, mine)?;
-        let written = self.turn.state.artifact(key).content;
-        self.unbury(key, &steps, mine, *kind)?;
-        match self.seen(key).last.filter(|_| self.turn.state.artifact(key).content != written) {
-            Some(view) => Ok(Some(self.catch_up_on(key, view, self.version(key))?)),
-            None => Ok(report),
+        if *kind == Kind::Discard {
+            steps.extend(self.last_changes_of_peers(key, mine)?);
         }
+        let previous = Version(mine.0 - 1);
+        steps.extend(overtaken.map(|base| (base, previous)).filter(|(base, _)| *base < previous));
+        self.settle_view(key, *kind, *knows, mine)?;
+        self.unbury(key, &steps, mine, *kind)?;
+        Ok(Some(mine))
+    }
+
+    /// What the file holds beside the agent's write `mine` that the agent has not seen.
+    fn show_work_of_others(&mut self, key: &Key, mine: Version) -> Result<Option<Report>> {
+        let Some(view) = self.stale_view(key) else { return Ok(None) };
+        let newest = self.version(key);
+        let until = if newest == mine { Version(mine.0 - 1) } else { newest };
+        self.catch_up_on(key, view, until).map(Some)
+    }
+
+    /// Of each peer at work, its last change before `mine`. It was news to the agent only if the
+    /// agent had read the file before.
+    pub(super) fn last_changes_of_peers(&self, key: &Key, mine: Version) -> Result<Vec<Step>> {
+        let (mut peers, mut steps) = (self.agents_at_work(), Vec::new());
+        peers.remove(&self.turn.caller.agent);
+        for version in (1..mine.0).rev().take(VERSIONS_SEARCHED) {
+            if self.revision(key, Version(version))?.is_some_and(|it| peers.remove(&it.author)) {
+                steps.push((Version(version - 1), Version(version)));
+            }
+        }
+        Ok(steps)
     }
 
     /// Keeps the version that has just been recorded as the caller's, and returns it.
@@ -176,24 +188,22 @@ impl Txn<'_> {
         kind: Kind,
         knows: Option<Shown>,
         mine: Version,
-    ) -> Result<Option<Report>> {
-        let previous = Version(mine.0 - 1);
-        let edited = self.revision(key, previous)?.map(|it| it.content).unwrap_or_default();
+    ) -> Result<()> {
+        let mark_of = |version| {
+            self.revision(key, version).map(|it| it.map(|it| it.content).unwrap_or_default().mark())
+        };
+        let (edited, written) = (mark_of(Version(mine.0 - 1))?, mark_of(mine)?);
         let seen = self.seen(key);
         seen.denied = None;
         if kind != Kind::Edit {
             (seen.last, seen.news) = (None, Vec::new());
-        } else if let Some(view) =
-            seen.last.filter(|view| view.mark != edited.mark() && view.version < mine)
-        {
-            let until = if self.version(key) == mine { previous } else { self.version(key) };
-            return self.catch_up_on(key, view, until).map(Some);
         }
-        let Some(shown) = knows else { return Ok(None) };
-        let content = self.revision(key, mine)?.map(|it| it.content).unwrap_or_default();
-        self.show_own(key, shown);
-        self.seen(key).last = Some(self.turn.view_of(mine, content.mark(), shown));
-        Ok(None)
+        let has_missed = seen.last.is_some_and(|view| view.mark != edited && view.version < mine);
+        if let Some(shown) = knows.filter(|_| !has_missed) {
+            self.show_own(key, shown);
+            self.seen(key).last = Some(self.turn.view_of(mine, written, shown));
+        }
+        Ok(())
     }
 
     /// Finds the `steps` of others that the version `mine` undid, and tells both sides. They are
@@ -232,6 +242,8 @@ impl Txn<'_> {
             self.turn.unbury(key, (to, &undone.authors), fate, content);
             if self.version(key) != before {
                 self.keep_current(key, merged.as_deref(), None)?;
+                // The merge is recorded as the agent's, yet its next text must keep the change.
+                self.seen(key).hears_of((from, to));
                 self.past_commit_point = true;
                 self.save()?;
                 // If the file cannot be written now, the next call finishes this.

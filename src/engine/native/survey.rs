@@ -8,7 +8,7 @@ use super::activity::{FILE_CLOCK_LAG, Kind};
 use super::glance::Glance;
 use crate::api::Result;
 use crate::content;
-use crate::engine::revisions::slice;
+use crate::engine::revisions::{Bytes, slice};
 use crate::engine::{Attempt, rows::Tag, slice::CLAIMS, txn::Txn};
 use crate::protocol::{CheckoutId, Key, Time};
 
@@ -100,6 +100,7 @@ impl Txn<'_> {
         let mine = self.keep_own(key, &file)?;
         let mut steps = self.seen(key).news.clone();
         steps.extend(stale.map(|view| (view.version, previous)));
+        steps.extend(self.last_changes_of_peers(key, mine)?);
         self.unbury(key, &steps, mine, Kind::Discard)?;
         Ok(self.take_as_known(key, stale.is_some(), before.filter(|_| !is_formatted), &file))
     }
@@ -109,7 +110,7 @@ impl Txn<'_> {
         &mut self,
         key: &Key,
         was_stale: bool,
-        before: Option<crate::engine::revisions::Bytes>,
+        before: Option<Bytes>,
         file: &Glance,
     ) -> Option<Report> {
         let view = self.seen(key).last.filter(|_| !was_stale)?;
