@@ -132,6 +132,9 @@ impl Hook {
             Event::CallsEnded => {
                 engine.calls_ended(&self.payload.tickets()).map(|()| Vec::new())?
             }
+            Event::ApprovalAsked => {
+                return engine.approval_asked().map(|()| Verdict::Pass(Vec::new()));
+            }
             Event::TurnEnded => return engine.turn_ended().map(|()| Verdict::Pass(Vec::new())),
             Event::Ended => return engine.session_ended().map(|()| Verdict::Pass(Vec::new())),
         };
@@ -159,7 +162,15 @@ impl Hook {
         for opened in roots.iter().map(|root| self.open(root)).chain([Ok((engine, config))]) {
             let (engine, config) = &opened?;
             let (ticket, delivery) = (payload.ticket(), payload.delivery());
-            let call = ToolCall { ticket, delivery, is_shell, effects: &effects, config };
+            let may_go_unreported = is_shell && host == Host::Codex;
+            let call = ToolCall {
+                ticket,
+                delivery,
+                is_shell,
+                may_go_unreported,
+                effects: &effects,
+                config,
+            };
             if self.event == Event::AfterTool {
                 let reports = engine.after_tool(&call, &tools::result(payload))?;
                 lines.extend(told(engine, &reports));

@@ -44,10 +44,19 @@ pub struct OpenCall {
     pub began: Time,
     pub is_shell: bool,
     pub opaque: bool,
-    pub background: bool,
+    pub stage: Stage,
     /// The agent has made another call since.
     pub overtaken: bool,
     pub writes: Vec<Opened>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Stage {
+    /// It may yet be refused. Only its second hook would show that it ran.
+    Announced,
+    /// It is taken to be running, since its host may never say.
+    Presumed,
+    Background,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -94,6 +103,13 @@ impl Activity {
     pub fn open(&mut self, call: OpenCall) {
         self.calls.drain(..self.calls.len().saturating_sub(MOST_CALLS - 1));
         self.calls.push(call);
+    }
+
+    /// The user has had a say since its last call, which may therefore never have run.
+    pub fn doubt_last_call(&mut self) {
+        for call in self.calls.iter_mut().filter(|call| !call.overtaken) {
+            call.stage = Stage::Announced;
+        }
     }
 
     pub fn ran_a_command(&mut self, from: Time, to: Time) {

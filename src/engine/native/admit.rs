@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::ToolCall;
-use super::activity::{Kind, OpenCall, Opened};
+use super::activity::{Kind, OpenCall, Opened, Stage};
 use super::{case::Case, targets::Target};
 use crate::api::Result;
 use crate::effects::Write;
@@ -24,7 +24,9 @@ struct Admitted {
 
 impl Txn<'_> {
     pub(super) fn open_call(&mut self, call: &ToolCall<'_>) -> Attempt<()> {
-        self.activity().calls.retain(|open| open.ticket != call.ticket || open.background);
+        self.activity()
+            .calls
+            .retain(|open| open.ticket != call.ticket || open.stage == Stage::Background);
         self.survey_unreported()?;
         let admitted = self.admit_all(call)?;
         if call.effects.opaque {
@@ -45,7 +47,7 @@ impl Txn<'_> {
             began: self.turn.now,
             is_shell: call.is_shell,
             opaque: call.effects.opaque,
-            background: call.effects.background,
+            stage: if call.may_go_unreported { Stage::Presumed } else { Stage::Announced },
             overtaken: false,
             writes,
         };

@@ -1,6 +1,6 @@
 //! The hook after a tool: recording what it wrote, and bringing back what that buried.
 
-use super::activity::{Kind, Opened};
+use super::activity::{Kind, OpenCall, Opened, Stage};
 use super::glance::Glance;
 use super::{Report, ToolCall, ToolResult};
 use crate::api::Result;
@@ -47,12 +47,8 @@ impl Txn<'_> {
             self.activity().ran_a_command(open.began, now);
         }
         let began = open.began;
-        if open.background || call.effects.background {
-            self.activity().open(super::activity::OpenCall {
-                background: true,
-                overtaken: true,
-                ..open
-            });
+        if call.effects.background {
+            self.activity().open(OpenCall { stage: Stage::Background, overtaken: true, ..open });
         } else if !call.effects.scripts.is_empty() {
             self.untie(|tie| tie == Tie::Call(call.ticket))?;
         }

@@ -1,7 +1,7 @@
 //! Looking at a file for a hook, and telling the agent's own changes from other people's.
 
 use super::Report;
-use super::activity::FILE_CLOCK_LAG;
+use super::activity::{FILE_CLOCK_LAG, Stage};
 use crate::api::{Reason, Result};
 use crate::content;
 use crate::engine::revisions::{Bytes, slice};
@@ -104,7 +104,7 @@ impl Txn<'_> {
     /// Whether a command of the agent that is still running writes the file, as a server its log.
     pub(super) fn is_fed_by_own_command(&mut self, key: &Key) -> Result<bool> {
         let since = self.seen(key).last.map_or(Version(0), |view| view.version);
-        let shells = self.activity().calls.iter().filter(|call| call.is_shell);
+        let shells = self.activity().calls.iter().filter(|call| call.stage != Stage::Announced);
         let (mut named, mut unnamed) = (false, false);
         for call in shells {
             named |= call.writes.iter().any(|write| write.key == *key);

@@ -20,6 +20,7 @@ use std::path::{Path, PathBuf};
 pub use activity::Noted;
 pub use deny::Denied;
 
+use self::activity::Stage;
 use super::{Attempt, Engine, rows::Tag, slice::CLAIMS, txn::Txn};
 use crate::api::{Held, Result};
 use crate::config::Config;
@@ -33,6 +34,8 @@ pub struct ToolCall<'a> {
     /// The same only if one hook is delivered twice.
     pub delivery: u64,
     pub is_shell: bool,
+    /// It is a command of a host that sends no second hook for one that outlives its call.
+    pub may_go_unreported: bool,
     pub effects: &'a Effects,
     pub config: &'a Config,
 }
@@ -95,12 +98,21 @@ impl Engine {
         })
     }
 
+    /// The host asks the user about the last call. That can take minutes, and the answer can be no.
+    pub fn approval_asked(&self) -> Result<()> {
+        self.unheard().natively(|txn| {
+            txn.activity().doubt_last_call();
+            Ok(())
+        })
+    }
+
     /// These calls are over, whether they ran or not.
     pub fn calls_ended(&self, tickets: &[Ticket]) -> Result<()> {
         self.natively(|txn| {
             let calls = &mut txn.activity().calls;
-            let over =
-                calls.extract_if(.., |call| !call.background && tickets.contains(&call.ticket));
+            let over = calls.extract_if(.., |call| {
+                call.stage != Stage::Background && tickets.contains(&call.ticket)
+            });
             let ties: Vec<Tie> = over.map(|call| Tie::Call(call.ticket)).collect();
             Ok(txn.untie(|tie| ties.contains(&tie))?)
         })
@@ -109,7 +121,7 @@ impl Engine {
     pub fn turn_ended(&self) -> Result<()> {
         self.unheard().natively(|txn| {
             txn.survey_unreported()?;
-            txn.activity().calls.retain(|call| call.background);
+            txn.activity().calls.retain(|call| call.stage != Stage::Announced);
             Ok(txn.untie(|_| true)?)
         })
     }

@@ -17,6 +17,8 @@ impl Engine {
     /// `afresh` has forgotten what it was told.
     pub fn news(&self, attached: &[PathBuf], afresh: bool, config: &Config) -> Result<Vec<Report>> {
         self.natively(|txn| {
+            // The end of a turn is not reported if the user cut it short.
+            txn.activity().doubt_last_call();
             txn.survey_unreported()?;
             for path in attached {
                 if let Some(key) =

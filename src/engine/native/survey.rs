@@ -4,7 +4,7 @@
 //! What changed in between is taken as the command's work: its formatter, or its build.
 
 use super::Report;
-use super::activity::{FILE_CLOCK_LAG, Kind};
+use super::activity::{FILE_CLOCK_LAG, Kind, Stage};
 use super::glance::Glance;
 use crate::api::Result;
 use crate::content;
@@ -49,7 +49,7 @@ impl Txn<'_> {
         let mut since: Option<Time> = None;
         for call in running {
             call.overtaken = true;
-            since = since.or(call.opaque.then_some(call.began));
+            since = since.or((call.opaque && call.stage == Stage::Presumed).then_some(call.began));
         }
         if let Some(since) = since {
             self.survey(Some(since))?;
