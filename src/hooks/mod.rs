@@ -7,14 +7,16 @@ mod payload;
 mod tools;
 mod words;
 
+use std::collections::BTreeSet;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::{sync::Arc, sync::mpsc, thread, time::Duration};
+use std::{fs, sync::Arc, sync::mpsc, thread, time::Duration};
 
 use serde_json::{Value, json};
 
 use crate::api::{Reason, Refusal, Result, Workspace};
 use crate::config::{self, Config};
+use crate::effects::Effects;
 use crate::engine::{Engine, Identity, Report, ToolCall};
 use crate::hosts::{self, Host, Links};
 use payload::{Event, Payload};
@@ -54,7 +56,8 @@ pub fn run(options: Options) {
 
 fn answer(options: Options, payload: Payload) -> Value {
     let Some(event) = payload.event() else { return json!({}) };
-    let root = options.root.clone().unwrap_or_else(|| home_root(options.host, &payload));
+    let root = options.root.clone().or_else(|| home_root(options.host, &payload));
+    let Some(root) = root else { return json!({}) };
     let hook = Arc::new(Hook { options, payload, event, root });
     match in_time(hook.clone()) {
         Ok(Verdict::Deny(reason)) => json!({ "decision": "block", "reason": reason }),
@@ -89,13 +92,24 @@ fn in_time(hook: Arc<Hook>) -> Result<Verdict> {
 }
 
 /// The root that the host's MCP server finds too: above the folder where the host was started.
-fn home_root(host: Host, payload: &Payload) -> PathBuf {
+fn home_root(host: Host, payload: &Payload) -> Option<PathBuf> {
     let started_in = match host {
         Host::Claude => hosts::variable("CLAUDE_PROJECT_DIR"),
         Host::Gemini => hosts::variable("GEMINI_PROJECT_DIR"),
+        Host::Codex if payload.tool_name.is_some() => return root_of_call(&payload.cwd()),
         Host::Codex => None,
     };
-    config::find_root(&started_in.map_or_else(|| payload.cwd(), PathBuf::from))
+    Some(config::find_root(&started_in.map_or_else(|| payload.cwd(), PathBuf::from)))
+}
+
+/// Codex tells only the folder of each call. A submodule, or a folder that is in no project, must
+/// not become a workspace by that.
+fn root_of_call(folder: &Path) -> Option<PathBuf> {
+    let is_submodule =
+        |git: &Path| fs::read_to_string(git).is_ok_and(|it| it.contains("/modules/"));
+    let is_repository = |git: &Path| git.exists() && !is_submodule(git);
+    let is_root = |it: &&Path| config::is_workspace(it) || is_repository(&it.join(".git"));
+    folder.ancestors().find(is_root).map(Into::into)
 }
 
 struct Hook {
@@ -148,37 +162,53 @@ impl Hook {
             links.for_mcp_call(payload.tool_use_id.as_deref().unwrap_or_default());
         }
         let Some(effects) = tools::effects(payload) else { return Ok(Verdict::Pass(Vec::new())) };
-        let is_shell = tools::is_shell(payload);
-        if self.event == Event::BeforeTool && is_shell {
+        if self.event == Event::BeforeTool && tools::is_shell(payload) {
             links.for_shell(payload.conversation(host), &effects.own_commands);
         }
-        let paths =
-            effects.writes.iter().map(|it| &it.0).chain(effects.reads.iter().map(|it| &it.0));
-        let mut roots: Vec<PathBuf> =
-            paths.filter_map(|path| self.other_root(&engine, path)).collect();
-        roots.sort();
-        roots.dedup();
         let mut lines = Vec::new();
-        for opened in roots.iter().map(|root| self.open(root)).chain([Ok((engine, config))]) {
-            let (engine, config) = &opened?;
-            let (ticket, delivery) = (payload.ticket(), payload.delivery());
-            let may_go_unreported = is_shell && host == Host::Codex;
-            let call = ToolCall {
-                ticket,
-                delivery,
-                is_shell,
-                may_go_unreported,
-                effects: &effects,
-                config,
-            };
-            if self.event == Event::AfterTool {
-                let reports = engine.after_tool(&call, &tools::result(payload))?;
-                lines.extend(told(engine, &reports));
-            } else if let Err(refusal) = engine.before_tool(&call) {
-                return words::denial(&refusal).map(Verdict::Deny).ok_or(refusal);
+        for root in self.other_roots(&engine, &effects) {
+            let (engine, config) = self.open(&root)?;
+            match self.tool_in(&engine, &config, &effects)? {
+                Verdict::Deny(reason) => {
+                    return Ok(Verdict::Deny(format!("{reason}\n{}", words::elsewhere(&root))));
+                }
+                Verdict::Pass(said) if said.is_empty() => {}
+                Verdict::Pass(said) => {
+                    lines.extend(said.into_iter().chain([words::elsewhere(&root)]))
+                }
             }
         }
-        Ok(Verdict::Pass(lines))
+        Ok(match self.tool_in(&engine, &config, &effects)? {
+            Verdict::Pass(said) => Verdict::Pass([lines, said].concat()),
+            denial => denial,
+        })
+    }
+
+    /// The call as far as it concerns one workspace.
+    fn tool_in(&self, engine: &Engine, config: &Config, effects: &Effects) -> Result<Verdict> {
+        let (payload, is_shell) = (&self.payload, tools::is_shell(&self.payload));
+        let call = ToolCall {
+            ticket: payload.ticket(),
+            delivery: payload.delivery(),
+            is_shell,
+            may_go_unreported: is_shell && self.options.host == Host::Codex,
+            effects,
+            config,
+        };
+        if self.event == Event::AfterTool {
+            let reports = engine.after_tool(&call, &tools::result(payload))?;
+            return Ok(Verdict::Pass(told(engine, &reports)));
+        }
+        match engine.before_tool(&call) {
+            Ok(()) => Ok(Verdict::Pass(Vec::new())),
+            Err(refusal) => words::denial(&refusal).map(Verdict::Deny).ok_or(refusal),
+        }
+    }
+
+    fn other_roots(&self, engine: &Engine, effects: &Effects) -> BTreeSet<PathBuf> {
+        let (writes, reads) = (effects.writes.iter(), effects.reads.iter());
+        let paths = writes.map(|(path, _)| path).chain(reads.map(|(path, _)| path));
+        paths.filter_map(|path| self.other_root(engine, path)).collect()
     }
 
     /// The workspace of a path that is not in the agent's own, if it is in one.

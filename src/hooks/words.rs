@@ -1,5 +1,7 @@
 //! What hooks say. A model that has only its host's own tools must be able to act on it.
 
+use std::path::Path;
+
 use crate::api::{Notice, Reason, Refusal};
 use crate::engine::Report;
 use crate::text::{self, names, sentence};
@@ -102,6 +104,11 @@ fn word(path: &str) -> String {
     } else {
         format!("'{}'", path.replace('\'', r"'\''"))
     }
+}
+
+/// Follows what is said of another workspace than the agent's own.
+pub fn elsewhere(root: &Path) -> String {
+    sentence(&format!("Those paths, and any commands for them, start from {}.", root.display()))
 }
 
 pub fn notice(notice: &Notice) -> String {
