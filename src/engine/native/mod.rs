@@ -70,6 +70,8 @@ impl Engine {
         self.transact(|txn| {
             txn.discreet = true;
             txn.close_unreported()?;
+            // A merge for an earlier call is saved by now, and this one can still be refused.
+            txn.past_commit_point = false;
             let outcome = operation(txn);
             txn.mark_at_work();
             outcome
