@@ -214,6 +214,7 @@ impl Txn<'_> {
         };
         let was_handed_over = self.turn.handoff(key).is_some_and(|(_, live)| live);
         let note = note.or(plan.note.as_deref()).map(Into::into);
+        let known_before = self.seen(key).last.filter(|view| self.turn.is_current(key, view));
         let version = self.turn.record(key, landing.new_content, *action, note);
         if version != landing.old_version {
             let mode = landing.old.as_ref().map(|old| old.mode).or(landing.mode);
@@ -233,6 +234,10 @@ impl Txn<'_> {
             seen.refused = None;
             self.show_own(key, knows)
         });
+        // An append returns no view, but must not make its writer's native calls stale.
+        if let Some(known) = known_before.filter(|_| view.is_none() && self.notebook.is_some()) {
+            self.show_own(key, known.shown.and_changes(true));
+        }
         Ok(Written {
             path: key.path.to_string(),
             version: version.0,
