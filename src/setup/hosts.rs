@@ -95,6 +95,7 @@ const CODEX: Profile = Profile {
             always("SessionStart"),
             always("UserPromptSubmit"),
             on_tools("PreToolUse", "Bash|Edit|Write"),
+            on_tools("PermissionRequest", "Bash"),
             on_tools("PostToolUse", "Bash|Edit|Write"),
             always("SubagentStart"),
             always("SubagentStop"),
