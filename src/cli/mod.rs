@@ -85,8 +85,9 @@ impl Settings {
     /// In the shell of a host's agent, a command is that agent.
     fn open_in_shell(&self, identity: fn(Option<&str>) -> Result<Identity>) -> Result<Workspace> {
         let (workspace, _) = self.open(identity)?;
-        let hosted = hosts::shell_caller(&workspace.engine, self.agent().as_deref());
-        Ok(hosted.map(|it| Workspace::over(workspace.engine.hosted_as(it))).unwrap_or(workspace))
+        let name = self.agent();
+        let hosted = hosts::shell_caller(&workspace.engine, name.as_deref(), identity(None)?);
+        Ok(hosted.map_or(workspace, Workspace::over))
     }
 
     fn root(&self) -> Result<PathBuf> {

@@ -7,11 +7,12 @@ mod process;
 
 use serde_json::{Map, Value};
 
-use crate::engine::{Engine, Hosted, Link};
+use crate::engine::{Engine, Hosted, Identity, Link};
 use crate::seams::Clock;
 use crate::store::SystemClock;
 
 const CLAUDE_SESSION: &str = "CLAUDE_CODE_SESSION_ID";
+const CODEX_THREAD: &str = "CODEX_THREAD_ID";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Host {
@@ -105,27 +106,35 @@ pub fn mcp_caller(engine: &Engine, meta: &Map<String, Value>, client: &str) -> O
     client.starts_with("gemini-cli").then(|| link_of_host_process(engine))?.map(|link| link.hosted)
 }
 
-/// The agent whose shell runs this command. With a `name` other than its hooks have, the command
-/// is an agent of its own.
-pub fn shell_caller(engine: &Engine, name: Option<&str>) -> Option<Hosted> {
+/// This command as the agent whose shell runs it. With a `name` that is not that agent's, the
+/// command is an agent of its own. `nameless` is its identity without that name.
+pub fn shell_caller(engine: &Engine, name: Option<&str>, nameless: Identity) -> Option<Engine> {
+    match link_of_shell(engine) {
+        Some(link) if name.is_none() || name == link.name.as_deref() => {
+            Some(engine.hosted_as(link.hosted))
+        }
+        // `run` passes the agent's name on to its command.
+        Some(link) => Some(engine.as_agent(nameless).hosted_as(link.hosted))
+            .filter(|agent| name == Some(&agent.name())),
+        None if name.is_some() => None,
+        None => Some(engine.hosted_as(match variable("CODEX_SESSION_ID") {
+            Some(session) => Host::Codex.agent(&session, variable(CODEX_THREAD).as_deref()),
+            None => Host::Claude.agent(&variable(CLAUDE_SESSION)?, None),
+        })),
+    }
+}
+
+fn link_of_shell(engine: &Engine) -> Option<Link> {
     let arguments: Vec<String> =
         std::env::args_os().skip(1).map(|it| it.to_string_lossy().into()).collect();
-    let (claude, codex) = (variable(CLAUDE_SESSION), variable("CODEX_THREAD_ID"));
     let links = [
-        claude.as_ref().and_then(|session| {
-            take(engine, &shell_key(session, &arguments))
-                .or_else(|| engine.linked(&shell_key(session, &[])))
+        variable(CLAUDE_SESSION).and_then(|session| {
+            take(engine, &shell_key(&session, &arguments))
+                .or_else(|| engine.linked(&shell_key(&session, &[])))
         }),
-        codex.as_ref().and_then(|thread| engine.linked(&shell_key(thread, &[]))),
+        variable(CODEX_THREAD).and_then(|thread| engine.linked(&shell_key(&thread, &[]))),
         variable("GEMINI_CLI").and_then(|_| link_of_host_process(engine)),
     ];
     // One host can be started from another's shell. The inner one has run its command last.
-    match links.into_iter().flatten().max_by_key(|link| link.at) {
-        Some(link) => (name.is_none() || name == link.name.as_deref()).then_some(link.hosted),
-        None if name.is_some() => None,
-        None => match (variable("CODEX_SESSION_ID"), claude) {
-            (Some(session), _) => Some(Host::Codex.agent(&session, codex.as_deref())),
-            (None, session) => Some(Host::Claude.agent(&session?, None)),
-        },
-    }
+    links.into_iter().flatten().max_by_key(|link| link.at)
 }
