@@ -84,7 +84,7 @@ impl Txn<'_> {
         let suffices = !case.is_authored() || knows == Some(Shown::Whole);
         let is_own = (is_stale || knows.is_none())
             && !case.is_authored()
-            && self.is_fed_by_own_command(key)?;
+            && self.is_fed_by_own_command(key, *case.write == Write::Delete)?;
         let basis = match case.view {
             _ if changes_nothing || is_own => Basis::Any,
             Some(view) => {

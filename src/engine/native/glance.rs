@@ -102,13 +102,14 @@ impl Txn<'_> {
     }
 
     /// Whether a command of the agent that is still running writes the file, as a server its log.
-    pub(super) fn is_fed_by_own_command(&mut self, key: &Key) -> Result<bool> {
+    /// If the command does not name it, that is a guess, and good enough only to `remove` it.
+    pub(super) fn is_fed_by_own_command(&mut self, key: &Key, remove: bool) -> Result<bool> {
         let since = self.seen(key).last.map_or(Version(0), |view| view.version);
         let shells = self.activity().calls.iter().filter(|call| call.stage != Stage::Announced);
         let (mut named, mut unnamed) = (false, false);
         for call in shells {
             named |= call.writes.iter().any(|write| write.key == *key);
-            unnamed |= call.opaque;
+            unnamed |= call.opaque && remove;
         }
         Ok((named || (unnamed && self.disk().is_ignored_by_git(&key.path)))
             && self.peers(key, since)?.is_empty())
