@@ -9,6 +9,7 @@ mod clock_jumps;
 mod crashes;
 mod docs;
 mod encodings;
+mod hooks;
 mod init;
 mod library;
 mod lifecycles;

@@ -1,10 +1,11 @@
-//! Scratch workspaces, and the three ways in which the tests reach the real binary.
+//! Scratch workspaces, and the ways in which the tests reach the real binary.
 
 mod agent;
 mod answer;
 pub mod load;
 mod process;
 mod scratch;
+mod session;
 mod wire;
 
 use std::time::{Duration, Instant};
@@ -14,6 +15,7 @@ pub use answer::Answer;
 pub use process::{Process, Ran};
 pub use scratch::Scratch;
 use serde_json::{Value, json};
+pub use session::{Call, Host, Said, Session, Tool, on_each_host, on_hosts};
 pub use wire::Wire;
 
 /// Only a test that is failing waits this long.

@@ -1,10 +1,12 @@
 //! A workspace in a temporary folder, and commands that run in it with a clean environment.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
+use std::time::{Duration, SystemTime};
 
 use tempfile::TempDir;
 
@@ -61,6 +63,21 @@ impl Scratch {
         fs::write(self.path(path), content).unwrap();
     }
 
+    /// Writes a file that is older than any session.
+    pub fn write_old(&self, path: &str, content: impl AsRef<[u8]>) {
+        self.write(path, content);
+        let long_ago = SystemTime::now() - Duration::from_secs(3600);
+        fs::File::open(self.path(path)).unwrap().set_modified(long_ago).unwrap();
+    }
+
+    /// Writes at a time that file clocks tell apart from that of any call before or after.
+    pub fn write_by_hand(&self, path: &str, content: impl AsRef<[u8]>) {
+        let pause = || std::thread::sleep(Duration::from_millis(25));
+        pause();
+        self.write(path, content);
+        pause();
+    }
+
     /// Saves as editors do, so that nobody sees the file half-written.
     pub fn save(&self, path: &str, content: impl AsRef<[u8]>) {
         self.write("draft~", content);
@@ -95,13 +112,31 @@ impl Scratch {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(&self.binary);
-        command.args(arguments).current_dir(&self.root).env_clear();
+        self.program(&self.binary, arguments)
+    }
+
+    pub fn program(&self, program: impl AsRef<OsStr>, arguments: &[&str]) -> Command {
+        let mut command = Command::new(program);
+        command.args(arguments).current_dir(&self.root).env_clear().env("HOME", &self.outside);
         command.env("PATH", std::env::var_os("PATH").unwrap());
         if let Some(user) = self.user {
             command.uid(user).gid(user);
         }
         command
+    }
+
+    /// Runs git as a person would, with no settings but the repository's.
+    pub fn git(&self, line: &str) -> Ran {
+        let line = format!("-c user.name=Pat -c user.email=pat@example.com {line}");
+        let mut git = self.program("git", &line.split_whitespace().collect::<Vec<_>>());
+        Ran::of(git.env("GIT_CONFIG_NOSYSTEM", "1"), b"")
+    }
+
+    /// Makes it a real repository, with all that it holds committed.
+    pub fn commit_all(&self) {
+        for line in ["init -q", "add .", "commit -qm first"] {
+            self.git(line).exits(0);
+        }
     }
 
     /// A server of the `files` toolset whose answers also have fields.

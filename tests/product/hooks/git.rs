@@ -1,0 +1,91 @@
+//! Git commands that discard work, and the pre-commit check.
+
+use super::*;
+
+fn repository() -> Scratch {
+    let scratch = with_plan();
+    scratch.commit_all();
+    scratch
+}
+
+#[test]
+fn discarding_the_work_of_a_peer_is_denied_once_and_then_both_are_told() {
+    on_each_host(|host| {
+        for command in ["git checkout -- plan.md", "git reset -q --hard"] {
+            let scratch = repository();
+            let [ada, bo] = scratch.sessions(host);
+            add_line(&bo);
+            // Having read it is no sign that the agent means to lose it.
+            ada.read("plan.md");
+
+            ada.shell(command).denied("reverts_peer").says("send the call again");
+            ada.shell(command).ok();
+            assert_eq!(scratch.text("plan.md"), PLAN);
+            bo.prompt("go on").says("replaced a change by");
+        }
+    });
+}
+
+#[test]
+fn an_unread_file_of_a_peer_is_not_cleaned_away_at_the_first_try() {
+    on_each_host(|host| {
+        let scratch = repository();
+        let [ada, bo] = scratch.sessions(host);
+        bo.write("new.md", "new\n").ok();
+        ada.shell("git clean -f").denied("unread_file").says("+new");
+        ada.shell("git clean -f").ok();
+    });
+}
+
+#[test]
+fn an_agent_alone_discards_its_own_work_and_even_the_store_without_a_denial() {
+    on_each_host(|host| {
+        let scratch = repository();
+        scratch.write_old("old.md", "old\n");
+        scratch.git("add old.md").exits(0);
+        let ada = scratch.session(host);
+        ada.edit("plan.md", "alpha", "first").ok();
+        ada.shell("git restore plan.md").ok();
+        ada.write("plan.md", MINE).ok();
+        ada.write("junk.md", "junk\n").ok();
+
+        ada.shell("git clean -fdx").ok();
+        assert!(!scratch.has("junk.md"));
+        ada.write("plan.md", BOTH).ok();
+        ada.write("junk.md", "more\n").ok();
+        ada.shell("rm old.md").ok();
+    });
+}
+
+#[test]
+fn a_commit_may_not_take_in_a_file_that_another_agent_has_claimed() {
+    on_each_host(|host| {
+        let scratch = repository();
+        scratch.write(".git/hooks/pre-commit", "#!/bin/sh\nexec writefence hook git\n");
+        scratch.chmod(".git/hooks/pre-commit", 0o755);
+        let commit = "git -c user.name=A -c user.email=a@example.com commit -qam next";
+        let [ada, bo] = scratch.sessions(host);
+        bo.shell("writefence claim plan.md").ok();
+        add_line(&bo);
+
+        let refused = ada.shell(commit);
+        assert!(refused.failed && refused.output.contains("plan.md is"), "{refused:?}");
+        bo.shell(commit).ok();
+    });
+}
+
+#[test]
+fn the_commit_check_makes_no_store_and_fails_open_unless_told_otherwise() {
+    let scratch = repository();
+    scratch.git("mv plan.md new.md").exits(0);
+    scratch.run("hook git").exits(0);
+    assert!(!scratch.has(".writefence"));
+    scratch.run("claim plan.md --agent bo").exits(0);
+    scratch.run("hook git").exits(1).says("bo");
+    scratch.run("hook git --agent bo").exits(0);
+
+    scratch.write("writefence.toml", "nonsense\n");
+    scratch.run("hook git").exits(0).says("did not check");
+    scratch.write("writefence.toml", "nonsense\nfail_closed = true\n");
+    scratch.run("hook git").exits(1).says("did not check");
+}
