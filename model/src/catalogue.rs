@@ -146,6 +146,27 @@ const SWEEPS: ownership::Bounds = ownership::Bounds {
     features: &[Sweep, BorrowedView],
     ..PLAIN
 };
+const TIES: ownership::Bounds = ownership::Bounds {
+    agents: 2,
+    claimable: &[0],
+    ticks: 1,
+    fences: 1,
+    features: &[Ties, Hooks, Commands, RemoveFolder, Reacquire, Transfer, Force],
+    ..PLAIN
+};
+/// Death and open writes together are too many states, so one takes the place of the other.
+const TIES_WITH_DEATH: ownership::Bounds = ownership::Bounds {
+    deaths: 1,
+    features: &[Ties, Commands, RemoveFolder, Reacquire, Transfer, Force],
+    ..TIES
+};
+const SUBAGENTS: ownership::Bounds = ownership::Bounds {
+    claimable: &[2],
+    ticks: 1,
+    fences: 1,
+    features: &[Subagents, Ties, Hooks, Append, Commands, RemoveFolder],
+    ..PLAIN
+};
 
 pub const MODELS: &[Entry] = &[
     Entry {
@@ -215,6 +236,18 @@ pub const MODELS: &[Entry] = &[
         deep: ownership(ownership::Bounds { ticks: 3, ..HOOKS }, 6_573_644),
     },
     Entry {
+        name: "ties",
+        invariants: CLAIMING,
+        usual: ownership(TIES, 380_852),
+        deep: ownership(TIES_WITH_DEATH, 2),
+    },
+    Entry {
+        name: "subagents",
+        invariants: CLAIMING,
+        usual: ownership(SUBAGENTS, 112_604),
+        deep: ownership(ownership::Bounds { ticks: 2, ..SUBAGENTS }, 1_658_381),
+    },
+    Entry {
         name: "sweeps",
         invariants: &[SingleWriter, NoLostUpdate, NoStaleApply, AlwaysRecoverable],
         usual: ownership(SWEEPS, 530_555),
@@ -245,15 +278,20 @@ const CLAIMING: &[Invariant] = &[
 ];
 
 /// Each mutant, the model that catches it, and the invariant that it breaks there.
+///
+/// Some run again in `subagents`, where all agents are kin, to show that kin are not exempt.
 pub const MUTANTS: &[(Mutant, &str, Invariant)] = &[
     (Mutant::Without(ClaimExcludesClaim), "fences", SingleWriter),
     (Mutant::Without(ClaimExcludesWrite), "fences", SingleWriter),
+    (Mutant::Without(ClaimExcludesWrite), "subagents", SingleWriter),
     (Mutant::Without(FolderCoversFiles), "folders", SingleWriter),
     (Mutant::Without(LeaseExcludesOthers), "hooks", SingleWriter),
+    (Mutant::Without(LeaseExcludesOthers), "subagents", SingleWriter),
     (Mutant::Without(OfferNotInsideClaim), "folder-transfers", SingleWriter),
     (Mutant::Without(SharedCompares), "writes", SharedIsCurrent),
     (Mutant::Without(VersionSurvivesDelete), "writes", MonotonicVersion),
     (Mutant::Without(CompareBase), "writes", NoLostUpdate),
+    (Mutant::Without(CompareBase), "subagents", NoLostUpdate),
     (Mutant::Without(CreateOnlyIfAbsent), "writes", NoLostUpdate),
     (Mutant::Without(ClashRefuses), "writes", NoLostUpdate),
     (Mutant::Without(PartialViewRefuses), "writes", NoLostUpdate),
@@ -282,6 +320,21 @@ pub const MUTANTS: &[(Mutant, &str, Invariant)] = &[
     (Mutant::Without(RequestIsRemembered), "crashes", AtMostOnce),
     (Mutant::Without(ClaimsLapse), "fences", AlwaysRecoverable),
     (Mutant::Without(LeasesLapse), "hooks", AlwaysRecoverable),
+    (Mutant::Without(TieSparesAskedClaim), "ties", NoZombieRevoke),
+    (Mutant::Without(CallTieSparesTurnTie), "ties", NoZombieRevoke),
+    (Mutant::Without(UntieOnlyTied), "ties", NoZombieRevoke),
+    (Mutant::Without(UntieOnlyOwn), "ties", NoZombieRevoke),
+    (Mutant::Without(TiedClaimEndsQuietly), "ties", NoNeedlessRefusal),
+    (Mutant::Without(TieSparesLapsedClaim), "ties", NoNeedlessRefusal),
+    (Mutant::Without(OfferEndsTies), "ties", NoNeedlessRefusal),
+    (Mutant::Without(ParentClaimAdmits), "subagents", NoNeedlessRefusal),
+    (Mutant::Without(ParentFenceRefuses), "subagents", NoStaleApply),
+    (Mutant::Without(TreeRespectsClaims), "ties", SingleWriter),
+    (Mutant::Without(TreeRespectsLeases), "subagents", SingleWriter),
+    (Mutant::Without(LateWriteSettlesOffers), "ties", NoZombieRevoke),
+    (Mutant::Without(TrespassIsTold), "ties", NoSilentRevoke),
+    (Mutant::Without(BurialIsTold), "ties", NoSilentRevoke),
+    (Mutant::Without(MergeBackHasIntent), "ties", NoLostUpdate),
 ];
 
 pub fn named(name: &str) -> Option<&'static Entry> {

@@ -18,7 +18,11 @@ enum Command {
         models: Vec<String>,
     },
     /// Switch off each guard in turn, and tell what then goes wrong
-    Mutants,
+    Mutants {
+        /// Only those that these models catch
+        #[arg(value_parser = model_names())]
+        models: Vec<String>,
+    },
     /// Open a model in stateright's explorer, on loopback
     Explore {
         #[arg(value_parser = model_names(), default_value = "fences")]
@@ -32,15 +36,17 @@ fn model_names() -> PossibleValuesParser {
     PossibleValuesParser::new(MODELS.iter().map(|entry| entry.name))
 }
 
+fn is_chosen(models: &[String], model: &str) -> bool {
+    models.is_empty() || models.iter().any(|name| name == model)
+}
+
 fn main() -> ExitCode {
     let passed = match Command::parse() {
         Command::Check { deep, models } => {
-            let chosen = MODELS
-                .iter()
-                .filter(|entry| models.is_empty() || models.iter().any(|name| name == entry.name));
+            let chosen = MODELS.iter().filter(|entry| is_chosen(&models, entry.name));
             check(chosen, deep)
         }
-        Command::Mutants => mutants(),
+        Command::Mutants { models } => mutants(&models),
         Command::Explore { model, port } => catalogue::named(&model).is_some_and(|entry| {
             println!("Open http://127.0.0.1:{port}/ to explore {model}.");
             entry.usual.model(entry.invariants, None).explore(port);
@@ -80,9 +86,11 @@ fn check<'a>(entries: impl Iterator<Item = &'a Entry>, deep: bool) -> bool {
     passed
 }
 
-fn mutants() -> bool {
+fn mutants(models: &[String]) -> bool {
     let mut all_caught = true;
-    for (mutant, model, invariant) in MUTANTS {
+    for (mutant, model, invariant) in
+        MUTANTS.iter().filter(|(_, model, _)| is_chosen(models, model))
+    {
         println!("Mutant {}, in the model {model}:", mutant.name());
         let model = catalogue::named(model)
             .map(|entry| entry.usual.model(std::slice::from_ref(invariant), Some(*mutant)));

@@ -62,10 +62,9 @@ fn the_table_of_invariants_is_true() {
         let models = MODELS.iter().filter(|entry| entry.invariants.contains(invariant));
         assert_eq!(row[2], models.map(|entry| entry.name).collect::<Vec<_>>().join(", "));
         let mutants = MUTANTS.iter().filter(|(.., broken)| broken == invariant);
-        assert_eq!(
-            row[3],
-            mutants.map(|(mutant, ..)| mutant.name()).collect::<Vec<_>>().join(", ")
-        );
+        let mut names: Vec<_> = mutants.map(|(mutant, ..)| mutant.name()).collect();
+        names.dedup();
+        assert_eq!(row[3], names.join(", "));
         for test in row[4].split(", ").map(|test| test.trim_matches('`')) {
             assert!(tests.contains(&format!("fn {test}(")), "no test is named {test}");
         }

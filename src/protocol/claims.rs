@@ -192,7 +192,10 @@ impl Turn {
             handoff: before.and_then(|claim| claim.handoff),
             holder: me,
         };
-        if let Some(fence) = self.state.fences.get_mut(&(claim.holder.id(), key.clone())) {
+        // A tied claim is no substitute for the lapsed one, which `reacquire` may still take.
+        if (terms.tie.is_none() || !self.guards(Guard::TieSparesLapsedClaim))
+            && let Some(fence) = self.state.fences.get_mut(&(claim.holder.id(), key.clone()))
+        {
             fence.lapsed = None;
         }
         self.state.claims.insert(key.clone(), claim);

@@ -148,10 +148,13 @@ impl Turn {
     fn reserve(&mut self, key: &Key, offer: &Offer) {
         let giver = self.caller.agent.clone();
         let own = self.claims_where(|scope, _| key.covers(scope)).into_iter();
+        // A tied claim does not come back: its turn may be over by then.
+        let ends_ties = self.guards(Guard::OfferEndsTies);
         let given_up: Vec<_> = own
             .filter_map(|scope| {
                 self.remove_claim(&scope).map(|claim| (scope, claim.session, claim.terms))
             })
+            .filter(|(.., terms)| terms.tie.is_none() || !ends_ties)
             .collect();
         if self.guards(Guard::GiverIsFenced) {
             self.fence(&giver, key, Cause::Transferred, None);

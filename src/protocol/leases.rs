@@ -57,6 +57,7 @@ impl Turn {
         let open = (self.caller.agent.id(), key.clone());
         let base = self.state.open_writes.get(&open).filter(|write| write.ticket == ticket)?.base;
         self.state.open_writes.remove(&open);
+        self.settle_offers(key);
         let version = self.record(key, found, Action::Commit, None);
         (version > base.next() && (in_time || self.guards(Guard::BaseOutlivesLease)))
             .then_some(base)
@@ -73,22 +74,28 @@ impl Turn {
     ) {
         let by = self.caller.agent.clone();
         if let Some(merged) = merged.filter(|merged| *merged != self.state.artifact(key).content) {
-            self.intend(key);
+            if self.guards(Guard::MergeBackHasIntent) {
+                self.intend(key);
+            }
             let note = format!("merged version {} back in", version.0);
             self.advance(key, merged, by.clone(), Action::Reconcile, Some(note.into()));
         }
         for author in authors.iter().cloned() {
             let notice =
                 NoticeKind::Buried { by: by.clone(), author: author.clone(), version, fate };
-            self.tell_both(&author, key, notice);
+            if self.guards(Guard::BurialIsTold) {
+                self.tell_both(&author, key, notice);
+            }
         }
     }
 
     /// Records what the caller's command has done to a file that it did not name.
     pub fn record_unannounced(&mut self, key: &Key, found: Content) {
+        self.settle_offers(key);
         let version = self.record(key, found, Action::Commit, None);
         if let Some(holder) = self.holder(key).map(|(_, claim)| claim.holder.clone())
             && !self.caller.acts_for(&holder)
+            && self.guards(Guard::TrespassIsTold)
         {
             let by = self.caller.agent.clone();
             self.tell_both(&holder.clone(), key, NoticeKind::Trespass { by, holder, version });
@@ -100,8 +107,18 @@ impl Turn {
         self.settle(|scope, _| scope.overlaps(key));
         let mut claims = self.state.claims.iter();
         match claims.find(|(scope, it)| scope.overlaps(key) && !self.caller.acts_for(&it.holder)) {
-            Some((scope, claim)) => Err(self.blocked_by(scope, claim)),
-            None => self.check_no_lease(key),
+            Some((scope, claim)) if self.guards(Guard::TreeRespectsClaims) => {
+                Err(self.blocked_by(scope, claim))
+            }
+            _ if self.guards(Guard::TreeRespectsLeases) => self.check_no_lease(key),
+            _ => Ok(()),
+        }
+    }
+
+    /// A write that is recorded after the fact must not accept an offer that has run out.
+    fn settle_offers(&mut self, key: &Key) {
+        if self.guards(Guard::LateWriteSettlesOffers) {
+            self.settle(|scope, claim| scope.covers(key) && claim.is_offer());
         }
     }
 

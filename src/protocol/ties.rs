@@ -21,7 +21,8 @@ impl Turn {
         let enough = self.now + Span(terms.length.0 / 2);
         let is_covered = self.holder(key).is_some_and(|(_, claim)| match claim.terms.tie {
             None => self.guards(Guard::TieSparesAskedClaim),
-            Some(Tie::Turn) => terms.tie != Some(Tie::Turn) || claim.deadline > enough,
+            Some(Tie::Turn) if terms.tie == Some(Tie::Turn) => claim.deadline > enough,
+            Some(Tie::Turn) => self.guards(Guard::CallTieSparesTurnTie),
             Some(Tie::Call(_)) => false,
         });
         if !is_covered && self.check_free(key).is_ok() {
@@ -31,9 +32,11 @@ impl Turn {
 
     /// Ends the caller's claims whose tie is `over`.
     pub fn release_tied(&mut self, over: impl Fn(Tie) -> bool) {
-        let (me, only_tied) = (self.caller.agent.clone(), self.guards(Guard::UntieOnlyTied));
+        let only_own = self.guards(Guard::UntieOnlyOwn);
+        let only_tied = self.guards(Guard::UntieOnlyTied);
         for key in self.claims_where(|_, claim| {
-            claim.holder == me && claim.terms.tie.map_or(!only_tied, &over)
+            (claim.holder == self.caller.agent || !only_own)
+                && claim.terms.tie.map_or(!only_tied, &over)
         }) {
             self.release_one(&key);
         }

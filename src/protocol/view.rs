@@ -105,7 +105,7 @@ impl Turn {
         reader: AgentId,
         read_at: Generation,
     ) -> Result<(), Denial> {
-        let agents = self.caller.selves().map(Agent::id).chain([reader]);
+        let agents = self.fenced_as().chain([reader]);
         let mut fences = agents.flat_map(|agent| self.fences_on(key, agent));
         match fences.find(|fence| read_at < fence.generation) {
             Some(fence) if self.guards(Guard::FenceRefusesView) => {
@@ -120,13 +120,19 @@ impl Turn {
 
     /// Refuses a write without a base from a caller that has not read since it was fenced.
     pub(super) fn check_reread(&self, key: &Key) -> Result<(), Denial> {
-        let mut fences = self.caller.selves().flat_map(|agent| self.fences_on(key, agent.id()));
+        let mut fences = self.fenced_as().flat_map(|agent| self.fences_on(key, agent));
         match fences.find(|fence| !fence.reread) {
             Some(fence) if self.guards(Guard::FenceRefusesBlindWrite) => {
                 Err(Denial::Fenced(Some(fence.clone())))
             }
             _ => Ok(()),
         }
+    }
+
+    /// The agents whose fences hold for the caller.
+    fn fenced_as(&self) -> impl Iterator<Item = AgentId> {
+        let depth = if self.guards(Guard::ParentFenceRefuses) { usize::MAX } else { 1 };
+        self.caller.selves().take(depth).map(Agent::id)
     }
 
     fn fences_on(&self, key: &Key, agent: AgentId) -> impl Iterator<Item = &Fence> {

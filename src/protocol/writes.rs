@@ -147,7 +147,7 @@ impl Turn {
         self.settle(|scope, _| scope.covers(key));
         let blocked = self
             .holder(key)
-            .filter(|(_, claim)| !self.caller.acts_for(&claim.holder) && self.guards(claims))
+            .filter(|(_, claim)| !self.may_write_under(&claim.holder) && self.guards(claims))
             .map(|(scope, claim)| self.blocked_by(scope, claim));
         if let Some(denial @ Denial::HandedOff(..)) = blocked {
             return Err(denial);
@@ -160,6 +160,11 @@ impl Turn {
             Basis::None | Basis::Any => self.check_reread(key)?,
         }
         blocked.map_or_else(|| self.check_no_lease(key), Err)
+    }
+
+    fn may_write_under(&self, holder: &Agent) -> bool {
+        self.caller.acts_for(holder)
+            && (*holder == self.caller.agent || self.guards(Guard::ParentClaimAdmits))
     }
 
     fn compare(&self, key: &Key, basis: &Basis, guard: Guard) -> Result<(), Denial> {

@@ -4,7 +4,7 @@ use smol_str::SmolStr;
 
 use super::ledger::{FileCopy, Gift, Grant, covers, overlap};
 use super::moves::{Call, Move};
-use super::{FILES, Step, Text};
+use super::{FILES, Feature, Step, Text};
 use crate::Invariant::*;
 use crate::protocol::{
     Denial, Key, NoticeKind, Offer, Retention, Shown, Span, Terms, Time, Version,
@@ -45,8 +45,7 @@ impl<'a> Step<'a> {
 
     fn call(&mut self, agent: usize, call: Call) -> &'static str {
         self.turn.caller = self.model.caller(&self.facts, agent);
-        // The hook that follows a tool must not end the lease that it comes to close.
-        if call != Call::PostHook {
+        if call.greets() {
             self.greet(agent);
         }
         match call {
@@ -67,6 +66,10 @@ impl<'a> Step<'a> {
             Call::ReadSnapshot => self.read_snapshot(),
             Call::PreHook(file) => self.pre_hook(agent, file),
             Call::PostHook => self.post_hook(agent),
+            Call::Tie(file, tie) => self.tie(agent, file, tie),
+            Call::Untie(tie) => self.untie(agent, tie),
+            Call::RemoveFolder => self.remove_folder(agent),
+            Call::Command(file) => self.command(agent, file),
         }
     }
 
@@ -83,7 +86,7 @@ impl<'a> Step<'a> {
         self.facts.tick + self.model.bounds.claim_ticks
     }
 
-    fn term(&self) -> Span {
+    pub fn term(&self) -> Span {
         Span::hours(self.model.bounds.claim_ticks)
     }
 
@@ -103,6 +106,12 @@ impl<'a> Step<'a> {
             self.demand(NoSilentRevoke, told);
             self.witness(NoSilentRevoke, told);
         }
+        // The end of a tied claim is no news.
+        let losses = notices.iter().filter(|it| matches!(it.kind, NoticeKind::ClaimLost(_)));
+        for notice in losses.filter(|_| self.model.has(Feature::Ties)) {
+            let is_due = (0..3).any(|scope| untold[scope] && notice.key == *self.key(scope));
+            self.demand(NoNeedlessRefusal, is_due);
+        }
     }
 
     pub fn look(&mut self, file: usize) {
@@ -112,8 +121,11 @@ impl<'a> Step<'a> {
     pub fn read(&mut self, agent: usize, file: usize, shown: Shown) -> &'static str {
         self.look(file);
         let view = self.turn.read(self.key(file), shown);
-        self.facts.agents[agent]
-            .has_read(file, FileCopy { view, text: self.facts.disk[file], fenced: false });
+        self.facts.has_read(
+            agent,
+            file,
+            FileCopy { view, text: self.facts.disk[file], fenced: false },
+        );
         ""
     }
 
@@ -122,7 +134,7 @@ impl<'a> Step<'a> {
         let until = self.term_end();
         let ledger = &mut self.facts.agents[agent];
         ledger.accept(scope, until);
-        ledger.grants[scope] = Some(Grant { until, offer: None });
+        ledger.grants[scope] = Some(Grant::asked(until));
     }
 
     fn claim(&mut self, agent: usize, scope: usize) -> &'static str {
@@ -150,10 +162,10 @@ impl<'a> Step<'a> {
 
     fn force(&mut self, scope: usize) {
         self.turn.force_release(Some(self.keys(scope)));
-        for ledger in &mut self.facts.agents {
+        for agent in 0..3 {
             for path in (0..3).filter(|path| overlap(scope, *path)) {
-                if ledger.grants[path].is_some() {
-                    ledger.lose(path);
+                if self.facts.agents[agent].grants[path].is_some() {
+                    self.facts.lose(agent, path);
                 }
             }
         }
@@ -193,11 +205,11 @@ impl<'a> Step<'a> {
                 self.facts.return_offer(scope, true, until);
             }
             self.demand(SingleWriter, !self.facts.another_holds(agent, scope));
+            self.facts.fence(agent, scope);
             let giver = &mut self.facts.agents[agent];
             let held = std::array::from_fn(|path| {
-                covers(scope, path) && giver.grants[path].take().is_some()
+                covers(scope, path) && giver.grants[path].take().is_some_and(|it| it.tie.is_none())
             });
-            giver.fence(scope);
             let still_holds = giver.holds(scope);
             let gift = Gift {
                 giver: agent,
@@ -205,7 +217,8 @@ impl<'a> Step<'a> {
                 life: if held.contains(&true) { giver.deaths } else { 0 },
             };
             self.demand(SingleWriter, !still_holds);
-            self.facts.agents[to].grants[scope] = Some(Grant { until, offer: Some(gift) });
+            self.facts.agents[to].grants[scope] =
+                Some(Grant { until, offer: Some(gift), tie: None });
         }
         verdict(&answer)
     }
@@ -255,11 +268,8 @@ impl<'a> Step<'a> {
 
     fn sweep(&mut self) {
         self.turn.sweep();
-        for (file, newest) in self
-            .versions()
-            .into_iter()
-            .enumerate()
-            .filter(|_| self.model.has(super::Feature::Snapshot))
+        for (file, newest) in
+            self.versions().into_iter().enumerate().filter(|_| self.model.has(Feature::Snapshot))
         {
             let key = self.key(file);
             for version in (1..=newest).map(Version) {

@@ -4,7 +4,7 @@
 //! someone next asks, and the invariants show that no caller can tell the difference.
 
 use super::{FILES, FOLDER, Facts, Text};
-use crate::protocol::View;
+use crate::protocol::{Tie, View};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Ledger {
@@ -16,13 +16,14 @@ pub struct Ledger {
     pub unread: [bool; 3],
     pub deaths: u8,
     pub tool: Option<Tool>,
+    pub parent: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct FileCopy {
     pub view: View,
     pub text: Text,
-    /// Its reader has since lost a claim over the file.
+    /// Its reader, or its reader's parent, has since lost a claim over the file.
     pub fenced: bool,
 }
 
@@ -30,6 +31,13 @@ pub struct FileCopy {
 pub struct Grant {
     pub until: u64,
     pub offer: Option<Gift>,
+    pub tie: Option<Tie>,
+}
+
+impl Grant {
+    pub fn asked(until: u64) -> Self {
+        Self { until, offer: None, tie: None }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -62,34 +70,22 @@ pub fn overlap(one: usize, other: usize) -> bool {
 impl Ledger {
     /// Whether it is Exclusive or Modified on a path that overlaps `path`.
     pub fn holds(&self, path: usize) -> bool {
+        self.claims(path) || self.writes(path)
+    }
+
+    fn claims(&self, path: usize) -> bool {
         (0..3).any(|scope| self.grants[scope].is_some() && overlap(scope, path))
-            || self.tool.is_some_and(|tool| tool.lease_until.is_some() && covers(path, tool.file))
     }
 
-    pub fn has_read(&mut self, file: usize, copy: FileCopy) {
-        self.copies[file] = Some(copy);
-        (self.unread[file], self.unread[FOLDER]) = (false, false);
-    }
-
-    pub fn fence(&mut self, scope: usize) {
-        self.unread[scope] = true;
-        for (_, copy) in self.copies.iter_mut().enumerate().filter(|(file, _)| covers(scope, *file))
-        {
-            copy.iter_mut().for_each(|copy| copy.fenced = true);
-        }
-    }
-
-    pub fn lose(&mut self, scope: usize) {
-        self.grants[scope] = None;
-        self.untold[scope] = true;
-        self.fence(scope);
+    fn writes(&self, path: usize) -> bool {
+        self.tool.is_some_and(|tool| tool.lease_until.is_some() && covers(path, tool.file))
     }
 
     /// Takes the offers that overlap `path`, as a write or a claim there does.
     pub fn accept(&mut self, path: usize, until: u64) {
         for (scope, grant) in self.grants.iter_mut().enumerate() {
             if overlap(scope, path) && grant.is_some_and(|grant| grant.offer.is_some()) {
-                *grant = Some(Grant { until, offer: None });
+                *grant = Some(Grant::asked(until));
             }
         }
     }
@@ -98,6 +94,52 @@ impl Ledger {
 impl Facts {
     pub fn another_holds(&self, agent: usize, path: usize) -> bool {
         self.agents.iter().enumerate().any(|(other, ledger)| other != agent && ledger.holds(path))
+    }
+
+    /// The agent whose claim keeps `agent` from writing `path`. Its parent's does not.
+    pub fn claimant_against(&self, agent: usize, path: usize) -> Option<usize> {
+        (0..3).find(|other| !self.acts_for(agent, *other) && self.agents[*other].claims(path))
+    }
+
+    /// An open write keeps out everyone, its writer's subagents too.
+    pub fn is_kept_out(&self, agent: usize, path: usize) -> bool {
+        self.claimant_against(agent, path).is_some()
+            || (0..3).any(|other| other != agent && self.agents[other].writes(path))
+    }
+
+    fn acts_for(&self, agent: usize, other: usize) -> bool {
+        agent == other || self.agents[agent].parent == Some(other)
+    }
+
+    /// A fence has one mark for "read since", so a subagent's read counts for its parent too.
+    pub fn has_read(&mut self, agent: usize, file: usize, copy: FileCopy) {
+        self.agents[agent].copies[file] = Some(copy);
+        for one in std::iter::once(agent).chain(self.agents[agent].parent) {
+            let unread = &mut self.agents[one].unread;
+            (unread[file], unread[FOLDER]) = (false, false);
+        }
+    }
+
+    pub fn must_reread(&self, agent: usize, file: usize) -> bool {
+        let mut selves = std::iter::once(agent).chain(self.agents[agent].parent);
+        selves.any(|one| self.agents[one].unread[file] || self.agents[one].unread[FOLDER])
+    }
+
+    pub fn fence(&mut self, agent: usize, scope: usize) {
+        self.agents[agent].unread[scope] = true;
+        for (reader, file) in (0..3).flat_map(|reader| (0..FILES).map(move |file| (reader, file))) {
+            if self.acts_for(reader, agent) && covers(scope, file) {
+                self.agents[reader].copies[file].iter_mut().for_each(|copy| copy.fenced = true);
+            }
+        }
+    }
+
+    /// A tied claim just ends: the agent never asked for it.
+    pub fn lose(&mut self, agent: usize, scope: usize) {
+        if self.agents[agent].grants[scope].take().is_none_or(|grant| grant.tie.is_none()) {
+            self.agents[agent].untold[scope] = true;
+            self.fence(agent, scope);
+        }
     }
 
     /// The agent to whom `scope` is on offer.
@@ -113,14 +155,13 @@ impl Facts {
         let Some((successor, gift)) = self.successor(scope) else { return };
         self.agents[successor].grants[scope] = None;
         if successor_loses {
-            self.agents[successor].lose(scope);
+            self.lose(successor, scope);
         }
-        let giver = &mut self.agents[gift.giver];
         for path in (0..3).filter(|path| gift.held[*path]) {
-            if gift.life == giver.deaths {
-                giver.grants[path] = Some(Grant { until, offer: None });
+            if gift.life == self.agents[gift.giver].deaths {
+                self.agents[gift.giver].grants[path] = Some(Grant::asked(until));
             } else {
-                giver.lose(path);
+                self.lose(gift.giver, path);
             }
         }
     }
@@ -132,7 +173,7 @@ impl Facts {
                 Some(Grant { offer: Some(_), .. }) => {
                     self.return_offer(scope, true, self.tick + claim_ticks)
                 }
-                Some(_) => self.agents[agent].lose(scope),
+                Some(_) => self.lose(agent, scope),
                 None => {}
             }
         }
@@ -143,11 +184,10 @@ impl Facts {
 
     /// An offer that it has not accepted waits for its next life.
     pub fn die(&mut self, agent: usize) {
-        let ledger = &mut self.agents[agent];
-        ledger.deaths += 1;
+        self.agents[agent].deaths += 1;
         for scope in 0..3 {
-            if ledger.grants[scope].is_some_and(|grant| grant.offer.is_none()) {
-                ledger.lose(scope);
+            if self.agents[agent].grants[scope].is_some_and(|grant| grant.offer.is_none()) {
+                self.lose(agent, scope);
             }
         }
     }

@@ -5,6 +5,7 @@
 
 mod calls;
 mod checks;
+mod hooks;
 mod ledger;
 mod moves;
 mod writes;
@@ -61,6 +62,12 @@ pub enum Feature {
     Snapshot,
     Sweep,
     Hooks,
+    Ties,
+    /// The first agent is the parent of the others.
+    Subagents,
+    RemoveFolder,
+    /// A command changes a file that no hook knew it would.
+    Commands,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -152,7 +159,8 @@ impl Ownership {
 
     fn caller(&self, facts: &Facts, agent: usize) -> Caller {
         let session = Some(session(agent, facts.agents[agent].deaths));
-        Caller { agent: self.agents[agent].clone(), parent: None, session }
+        let parent = facts.agents[agent].parent.map(|parent| self.agents[parent].clone());
+        Caller { agent: self.agents[agent].clone(), parent, session }
     }
 
     fn step(&self, world: &World) -> Step<'_> {
@@ -196,10 +204,14 @@ impl Model for Ownership {
     type Action = Move;
 
     fn init_states(&self) -> Vec<World> {
+        let parent = |agent| (agent > 0 && self.has(Feature::Subagents)).then_some(0);
         let facts = Facts {
             tick: 0,
             disk: [Text::X; FILES],
-            agents: [Ledger::default(); 3],
+            agents: std::array::from_fn(|agent| Ledger {
+                parent: parent(agent),
+                ..Ledger::default()
+            }),
             dropped: [0; FILES],
             cut: None,
             broken: None,

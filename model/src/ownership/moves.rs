@@ -3,8 +3,9 @@
 use std::fmt;
 
 use super::ledger::Tool;
-use super::{AGENTS, Facts, Feature, Ownership, PATHS, Text, World};
-use crate::protocol::State;
+use super::writes::TICKET;
+use super::{AGENTS, FOLDER, Facts, Feature, Ownership, PATHS, Text, World};
+use crate::protocol::{State, Tie};
 
 /// Agents, files and scopes are indexes into `AGENTS` and `PATHS`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,6 +41,21 @@ pub enum Call {
     ReadSnapshot,
     PreHook(usize),
     PostHook,
+    Tie(usize, Tie),
+    Untie(Tie),
+    RemoveFolder,
+    Command(usize),
+}
+
+impl Call {
+    /// The hook that follows a tool must not end the lease that it comes to close. The others
+    /// here can come with no way to pass on mail, so nothing is settled for them beforehand.
+    pub fn greets(self) -> bool {
+        !matches!(
+            self,
+            Self::PostHook | Self::Tie(..) | Self::Untie(_) | Self::RemoveFolder | Self::Command(_)
+        )
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,6 +115,7 @@ impl Ownership {
             let mut call = |call: Call, enabled: bool| offer(Move::Call(agent, call), enabled);
             self.file_calls(world, agent, versions_left, &mut call);
             self.claim_calls(world, agent, may_fence, &mut call);
+            self.hook_calls(&mut call);
         }
     }
 
@@ -141,6 +158,16 @@ impl Ownership {
             self.has(Feature::Snapshot) && agent == 0 && world.facts.cut.is_none(),
         );
         call(Call::ReadSnapshot, agent == 0 && world.facts.cut.is_some());
+    }
+
+    fn hook_calls(&self, call: &mut impl FnMut(Call, bool)) {
+        let files = 0..self.bounds.files;
+        for tie in [Tie::Turn, Tie::Call(TICKET)] {
+            files.clone().for_each(|file| call(Call::Tie(file, tie), self.has(Feature::Ties)));
+            call(Call::Untie(tie), self.has(Feature::Ties));
+        }
+        files.for_each(|file| call(Call::Command(file), self.has(Feature::Commands)));
+        call(Call::RemoveFolder, self.has(Feature::RemoveFolder));
     }
 
     fn claim_calls(
@@ -229,6 +256,12 @@ impl fmt::Display for Call {
             Self::ReadSnapshot => return write!(out, "reads through the snapshot"),
             Self::PreHook(file) => ("asks to write", file, " with its host's own tool"),
             Self::PostHook => return write!(out, "reports that its host's tool has run"),
+            Self::Tie(file, Tie::Turn) => ("has a hook claim", file, " for its turn"),
+            Self::Tie(file, Tie::Call(_)) => ("has a hook claim", file, " for one tool call"),
+            Self::Untie(Tie::Turn) => return write!(out, "ends its turn"),
+            Self::Untie(Tie::Call(_)) => return write!(out, "ends that tool call"),
+            Self::RemoveFolder => ("asks to remove", FOLDER, ""),
+            Self::Command(file) => ("runs a command that overwrites", file, " unannounced"),
         };
         write!(out, "{verb} {}{rest}", PATHS[path])
     }

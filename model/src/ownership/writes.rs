@@ -3,14 +3,14 @@
 use super::calls::verdict;
 use super::ledger::{FileCopy, Tool};
 use super::moves::How;
-use super::{FILES, FOLDER, Step, Text};
+use super::{FILES, Step, Text};
 use crate::Invariant::*;
 use crate::protocol::{
     Action, Admission, Basis, Denial, Findings, Proposal, Shape, Shown, Span, Ticket,
 };
 
 /// An agent has one tool call open at a time, so every agent can use the same ticket.
-const TICKET: Ticket = Ticket(1);
+pub const TICKET: Ticket = Ticket(1);
 
 /// A write as the ledger sees it.
 #[derive(Clone, Copy)]
@@ -52,15 +52,15 @@ impl Step<'_> {
     }
 
     fn audit(&mut self, Attempt { agent, file, how, copy }: Attempt, admitted: bool) {
-        let (disk, ledger) = (self.facts.disk[file], self.facts.agents[agent]);
+        let disk = self.facts.disk[file];
         let loses_nothing = match (how, copy) {
             (How::Append | How::Merge { clashes: false }, _) => true,
             (How::Merge { clashes: true }, Some(copy)) => copy.text == disk,
             (_, Some(copy)) => copy.text == disk && copy.view.shown == Shown::Whole,
             (_, None) => disk == Text::Absent,
         };
-        let fenced = copy.map_or(ledger.unread[file] || ledger.unread[FOLDER], |copy| copy.fenced);
-        let held = self.facts.another_holds(agent, file);
+        let fenced = copy.map_or(self.facts.must_reread(agent, file), |copy| copy.fenced);
+        let held = self.facts.is_kept_out(agent, file);
         if admitted {
             self.demand(SingleWriter, !held);
             self.demand(NoLostUpdate, loses_nothing);
@@ -136,7 +136,7 @@ impl Step<'_> {
         let answer = self.turn.gate(self.key(file), &Basis::View(copy.view));
         let sound = copy.text == self.facts.disk[file]
             && !copy.fenced
-            && !self.facts.another_holds(agent, file);
+            && !self.facts.is_kept_out(agent, file);
         self.demand(NoStaleAdmit, answer.is_err() || sound);
         self.demand(NoNeedlessRefusal, answer.is_ok() || !sound);
         self.witness(NoStaleAdmit, answer.is_err());
@@ -170,6 +170,8 @@ impl Step<'_> {
         let key = self.key(tool.file);
         let overtaken =
             self.turn.close_write(key, TICKET, self.facts.disk[tool.file].content()).is_some();
+        let until = self.term_end();
+        self.facts.agents[agent].accept(tool.file, until);
         self.demand(NoLostUpdate, overtaken || tool.wrote != Some(true));
         self.witness(NoZombieRevoke, self.facts.another_holds(agent, tool.file));
         if overtaken {
