@@ -62,17 +62,20 @@ fn answer(options: Options, payload: Payload) -> Value {
     match in_time(hook.clone()) {
         Ok(Verdict::Deny(reason)) => json!({ "decision": "block", "reason": reason }),
         Ok(Verdict::Pass(lines)) if lines.is_empty() => json!({}),
-        Ok(Verdict::Pass(lines)) => json!({ "hookSpecificOutput": {
-            "hookEventName": hook.payload.hook_event_name,
-            "additionalContext": words::context(&lines),
-        }}),
+        Ok(Verdict::Pass(lines)) => json!({ "hookSpecificOutput": hook.context(&lines) }),
         Err(fault) if event == Event::BeforeTool && Config::fails_closed(&hook.root) => {
             let reason = words::failed_closed(&fault);
             json!({ "decision": "block", "reason": reason, "systemMessage": reason })
         }
         Err(fault) => {
-            _ = writeln!(io::stderr(), "{}", words::failed_open(&fault));
-            json!({ "systemMessage": words::failed_open(&fault) })
+            let warning = words::failed_open(&fault);
+            _ = writeln!(io::stderr(), "{warning}");
+            let mut answer = json!({ "systemMessage": warning });
+            // `codex exec` shows the user nothing but what the model says.
+            if hook.options.host == Host::Codex && event == Event::Prompt {
+                answer["hookSpecificOutput"] = hook.context(&[words::pass_on(&fault)]);
+            }
+            answer
         }
     }
 }
@@ -120,6 +123,13 @@ struct Hook {
 }
 
 impl Hook {
+    fn context(&self, lines: &[String]) -> Value {
+        json!({
+            "hookEventName": self.payload.hook_event_name,
+            "additionalContext": words::context(lines),
+        })
+    }
+
     fn open(&self, root: &Path) -> Result<(Engine, Config)> {
         let root = config::canonical_root(root)?;
         let config = Config::load(&root)?;

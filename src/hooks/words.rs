@@ -162,6 +162,10 @@ pub fn context(lines: &[String]) -> String {
     text::clipped(&format!("writefence: {}", lines.join("\n")), CONTEXT_CHARS).into()
 }
 
+pub fn pass_on(fault: &Refusal) -> String {
+    sentence(&format!("Tell the user that files are not guarded at the moment. {}", fault.detail))
+}
+
 pub fn failed_open(fault: &Refusal) -> String {
     sentence(&format!(
         "writefence did not guard this step. {} `writefence doctor` may say more.",

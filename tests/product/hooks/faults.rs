@@ -23,7 +23,8 @@ fn with_a_broken_config_or_store_the_tool_runs_and_the_user_is_told_unless_it_fa
             scratch.write("writefence.toml", [FAIL_CLOSED, rest].concat());
             let denied = ada.write("plan.md", PLAN).says("fail_closed").says(words);
             assert!(denied.denial.is_some() && denied.warning.contains(words));
-            ada.prompt("mend it").warns(words);
+            let told = ada.prompt("mend it").warns(words);
+            assert_eq!(told.context.contains("Tell the user"), host == Host::Codex, "{told:?}");
         }
     });
 }
