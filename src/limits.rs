@@ -18,6 +18,15 @@ pub const NOTE_CHARS: usize = 20_000;
 pub const NAME_CHARS: usize = 64;
 pub const REQUEST_ID_CHARS: usize = 200;
 pub const LIVE_SNAPSHOTS: usize = 1000;
+/// A status, an error, a reason or the like.
+pub const REMARK_CHARS: usize = 500;
+/// A state document, a packet, an output or a session's context, as JSON.
+pub const DOCUMENT_BYTES: usize = MIB;
+/// Tasks and hand-off packets that are unfinished.
+pub const OPEN_JOBS: u64 = 100_000;
+pub const UNITS_PER_CALL: usize = 10_000;
+/// The entries on one page of a log or a queue.
+pub const PAGE_ITEMS: usize = 500;
 /// One answer of an MCP tool.
 pub const ANSWER_CHARS: usize = 36_000;
 
@@ -31,4 +40,5 @@ pub const WRITE_LEASE: Duration = Duration::from_secs(3);
 pub const DEFAULT_CLAIM: Duration = Duration::from_secs(1800);
 pub const DEFAULT_SNAPSHOT: Duration = Duration::from_secs(600);
 pub const DEFAULT_WAIT: Duration = Duration::from_secs(60);
+pub const DEFAULT_PAGE: usize = 50;
 pub const DEFAULT_HISTORY: usize = 30;

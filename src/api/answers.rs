@@ -271,6 +271,10 @@ pub struct Event {
     /// The agent's own note.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+    #[serde(skip)]
+    pub(crate) seconds_ago: u64,
+    #[serde(skip)]
+    pub(crate) is_refused_claim: bool,
 }
 
 /// Something that happened to the caller between its calls.

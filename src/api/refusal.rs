@@ -60,6 +60,9 @@ pub struct Facts {
     /// The other files of a publish that are stale or in conflict, each with its own facts.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub also: Vec<Refusal>,
+    /// What only the team toolsets add.
+    #[serde(flatten)]
+    pub(crate) extra: serde_json::Map<String, serde_json::Value>,
     #[serde(skip)]
     pub(crate) handoff: Option<HandoffDenial>,
     #[serde(skip)]
@@ -135,6 +138,22 @@ reasons! {
     NotText = "not_text", "stop";
     /// A limit was passed.
     TooLarge = "too_large", "fix_call";
+    /// No message, task, packet, session, unit, output or agent has that id or name.
+    NotFound = "not_found", "fix_call";
+    /// The caller is no member, party or permitted sender.
+    NotAllowed = "not_allowed", "stop";
+    /// The task, unit or packet is not in a state that allows this.
+    WrongState = "wrong_state", "stop";
+    /// The caller does not have the task or unit, or no longer.
+    LeaseLost = "lease_lost", "stop";
+    /// The unit depends on others that are not completed.
+    DependencyPending = "dependency_pending", "wait";
+    /// The units depend on each other in a circle.
+    DependencyCycle = "dependency_cycle", "fix_call";
+    /// The session's time is up.
+    SessionExpired = "session_expired", "stop";
+    /// The output was not published in time.
+    TimedOut = "timed_out", "wait";
     /// The store stayed locked, or another program is writing the file.
     Busy = "busy", "wait";
     /// A fault. Nothing was changed.
@@ -160,7 +179,7 @@ impl Refusal {
 
     /// Whether the very same call may succeed later.
     pub fn is_retryable(&self) -> bool {
-        matches!(self.reason, Reason::OtherHolder | Reason::Busy)
+        self.reason.recover() == "wait"
     }
 
     pub(crate) fn is_fault(&self) -> bool {
@@ -186,6 +205,11 @@ impl Refusal {
 
     pub(crate) fn at(mut self, path: &str) -> Self {
         self.facts.path = Some(path.to_owned());
+        self
+    }
+
+    pub(crate) fn with(mut self, field: &str, value: impl Serialize) -> Self {
+        self.facts.extra.insert(field.into(), serde_json::json!(value));
         self
     }
 

@@ -25,6 +25,8 @@ pub enum Answer {
     Checked(Checkup),
     Exported(u64),
     Imported(u64),
+    /// The fields of a team call, and the same for a person.
+    Team(Value, Vec<String>),
 }
 
 impl Answer {
@@ -53,6 +55,7 @@ impl Answer {
             }
             Self::Released(paths) => json!({ "released": paths }),
             Self::Transferred(handoffs) => json!({ "transfers": handoffs }),
+            Self::Team(fields, _) => fields.clone(),
             Self::Proceed => json!({ "decision": "proceed" }),
             Self::Snapshot(snapshot) => json!(snapshot),
             Self::Dropped(snapshot) => json!({ "dropped": snapshot.snapshot }),

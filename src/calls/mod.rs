@@ -3,6 +3,7 @@
 mod answer;
 mod claims;
 mod reads;
+pub mod team;
 mod writes;
 
 use std::path::PathBuf;

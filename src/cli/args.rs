@@ -49,6 +49,8 @@ pub enum Command {
     Run(RunArgs),
     #[command(flatten)]
     Call(Box<CallCommand>),
+    #[command(flatten)]
+    Team(super::team::TeamCommand),
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -387,6 +389,6 @@ fn path_view(pair: &str) -> Result<PathView, String> {
     Ok(PathView { path: here(path).map_err(|error| error.to_string())?, view: view.into() })
 }
 
-fn json(text: &str) -> serde_json::Result<serde_json::Value> {
+pub fn json(text: &str) -> serde_json::Result<serde_json::Value> {
     serde_json::from_str(text)
 }

@@ -9,6 +9,7 @@ mod input;
 mod output;
 mod pre_commit;
 mod run;
+mod team;
 mod update;
 
 use std::path::PathBuf;
@@ -42,6 +43,11 @@ pub fn main() -> ExitCode {
         Command::Run(args) => settings
             .open_in_shell(Identity::beside)
             .and_then(|it| run::run(&it.engine, args, output)),
+        Command::Team(command) => {
+            settings.open_in_shell(Identity::passing).map(|Workspace { engine }| {
+                output.finish(&team::run(command, &engine), engine.take_notices())
+            })
+        }
         Command::Call(command) => settings
             .open_in_shell(Identity::passing)
             .map(|workspace| commands::run(*command, &workspace, output)),

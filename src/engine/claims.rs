@@ -10,7 +10,7 @@ use super::slice::{CLAIMS, FENCES};
 use super::{Attempt, Engine, check_count, check_length, txn::Txn, wait::check_wait};
 use crate::api::{Claim, Handoff, Held, Reason, Refusal, Result, Step, Transfer};
 use crate::limits;
-use crate::protocol::{self, Agent, Key, LONGEST_CLAIM, Offer, Span, Terms};
+use crate::protocol::{self, Action, Agent, Key, LONGEST_CLAIM, Offer, Span, Terms};
 
 impl Engine {
     pub fn claim(&self, request: &Claim) -> Result<Vec<Held>> {
@@ -19,7 +19,12 @@ impl Engine {
         let keys = self.scopes(&request.paths)?;
         let purpose = request.purpose.as_deref().map(SmolStr::from);
         let terms = Terms { purpose, length: checked_ttl(request.ttl)?, tie: None };
-        let claim = || self.transact(|txn| txn.claim(&keys, &terms));
+        let claim = || {
+            self.transact(|txn| {
+                txn.refusal_action = Some(Action::ClaimRefused);
+                txn.claim(&keys, &terms)
+            })
+        };
         if request.wait.is_zero() {
             return claim();
         }
@@ -27,7 +32,7 @@ impl Engine {
             |refusal: &Refusal| refusal.is_retryable() || refusal.reason == Reason::HandedOff;
         let granted = self.wait_until(&[], request.wait, &request.cancel, || {
             let tried = self.query(|txn| {
-                txn.unlogged = true;
+                txn.refusal_action = None;
                 txn.claim(&keys, &terms)
             });
             tried
@@ -63,6 +68,28 @@ impl Engine {
                 txn.turn.release(keys.as_deref())
             };
             Ok(released.into_iter().map(|key| key.path.into()).collect())
+        })
+    }
+
+    pub fn holder_of(&self, path: &Path) -> Result<Option<Held>> {
+        let key = self.key(path)?;
+        self.query(|txn| {
+            txn.load_path(&key)?;
+            Ok(txn.turn.holder(&key).map(|(scope, claim)| txn.held(scope, claim)))
+        })
+    }
+
+    /// Other agents' claims that overlap `paths`, each once.
+    pub fn claims_in_the_way(&self, paths: &[PathBuf]) -> Result<Vec<Held>> {
+        let keys = self.scopes(paths)?;
+        self.query(|txn| {
+            keys.iter().try_for_each(|key| txn.load_tree(key))?;
+            let claims = txn.turn.state.claims.iter().filter(|(scope, claim)| {
+                let is_live =
+                    claim.holder != txn.turn.caller.agent && txn.turn.lapse(claim).is_none();
+                is_live && keys.iter().any(|key| key.overlaps(scope))
+            });
+            Ok(claims.take(limits::PAGE_ITEMS).map(|(key, claim)| txn.held(key, claim)).collect())
         })
     }
 
@@ -140,7 +167,7 @@ impl Engine {
     }
 
     /// `dir`, `dir/` and `dir/**` are all the folder.
-    fn scopes(&self, paths: &[PathBuf]) -> Result<Vec<Key>> {
+    pub(super) fn scopes(&self, paths: &[PathBuf]) -> Result<Vec<Key>> {
         check_count("paths", paths.len())?;
         let folders =
             paths.iter().map(|path| match path.parent().filter(|_| path.ends_with("**")) {
@@ -170,7 +197,7 @@ pub fn checked_ttl(ttl: Duration) -> Result<Span> {
 }
 
 impl Txn<'_> {
-    fn claim(&mut self, keys: &[Key], terms: &Terms) -> Attempt<Vec<Held>> {
+    pub(super) fn claim(&mut self, keys: &[Key], terms: &Terms) -> Attempt<Vec<Held>> {
         self.check_can_hold()?;
         keys.iter().try_for_each(|key| self.load_tree(key))?;
         self.turn.claim(keys, terms).map_err(|(key, denial)| self.denied(&key, denial))?;
@@ -189,7 +216,7 @@ impl Txn<'_> {
         Err(Refusal::argument(format!("No agent is named {name:?}. status lists those that run.")))
     }
 
-    fn check_can_hold(&self) -> Result<()> {
+    pub(super) fn check_can_hold(&self) -> Result<()> {
         if self.turn.caller.agent == Agent::ANONYMOUS {
             return Err(Refusal::argument(
                 "Claims need a name: give --agent NAME, or set WRITEFENCE_AGENT.",

@@ -61,6 +61,7 @@ impl Engine {
             over_records("versions", check_versions),
             over_records("events", check_events),
             over_records("claims", check_claims),
+            over_records("log entries", check_log),
             Check::run("unfinished writes", |check| {
                 *check =
                     self.transact(|txn| Ok(Check::run(&check.check, |it| check_intents(txn, it))))?;
@@ -100,6 +101,13 @@ fn check_events(txn: &mut Txn<'_>, check: &mut Check) -> Result<()> {
     };
     txn.rows
         .each(&Tag::Event.row().and_below(), |key, row| check.note(event(number_at(key, 1), row)))
+}
+
+fn check_log(txn: &mut Txn<'_>, check: &mut Check) -> Result<()> {
+    txn.rows.each(&Tag::Entry.row().and_below(), |key, row| {
+        let unlisted = || format!("log entry {} is not in its indexes", number_at(key, 1));
+        check.note(txn.is_indexed(row).and_then(|is_indexed| demand(is_indexed, unlisted)))
+    })
 }
 
 fn check_claims(txn: &mut Txn<'_>, check: &mut Check) -> Result<()> {

@@ -3,7 +3,7 @@
 use super::rows::{RowKey, Tag, damaged, encode, id_of, number_at};
 use super::{Engine, txn::Txn, word};
 use crate::api::{self, History, Reason, Refusal, Result};
-use crate::protocol::{Action, CheckoutId, Event, Key};
+use crate::protocol::{Action, CheckoutId, Event, Key, Time};
 use crate::{limits, seams::Order};
 
 /// A spool that has grown to this is moved into the store by the call that filled it.
@@ -56,12 +56,12 @@ impl Txn<'_> {
                 | InvalidContent
         );
         let Some(path) = refusal.facts.path.as_deref().filter(|_| is_conflict) else { return };
-        if self.unlogged {
-            return;
-        }
+        let Some(action) = self.refusal_action else { return };
         let key = Key::file(CheckoutId(0), path);
-        let mut event = Event::new(self.turn.now, Action::Refused, &self.turn.caller.agent, &key);
+        let mut event = Event::new(self.turn.now, action, &self.turn.caller.agent, &key);
         event.reason = Some(refusal.reason.as_str().into());
+        event.note =
+            refusal.facts.holder.as_ref().map(|it| format!("held by {}", it.held_by).into());
         let line = [encode(&event), vec![b'\n']].concat();
         if self.engine.seams().notes.spool(&line) > SPOOL_BYTES && self.rows.is_locked() {
             self.take_spool();
@@ -92,17 +92,24 @@ impl Txn<'_> {
             self.rows.scan(&start, &start.clone().number(before), Order::Descending, limit)?;
         let read = |id: u64| {
             let event = self.rows.get(&event_row(id))?;
-            Ok(shown(id, event.ok_or_else(|| damaged(format!("event {id} is missing")))?))
+            Ok(shown(
+                id,
+                self.turn.now,
+                event.ok_or_else(|| damaged(format!("event {id} is missing")))?,
+            ))
         };
         rows.iter().map(|(row, _)| read(number_at(row, start.0.len()))).collect()
     }
 }
 
-fn shown(id: u64, event: Event) -> api::Event {
+fn shown(id: u64, now: Time, event: Event) -> api::Event {
+    let is_refused_claim = event.action == Action::ClaimRefused;
     api::Event {
         id,
+        is_refused_claim,
+        seconds_ago: now.since(event.at).0 / 1000,
         time: super::explain::timestamp(event.at),
-        action: word(event.action),
+        action: word(if is_refused_claim { Action::Refused } else { event.action }),
         agent: event.agent.to_string(),
         path: event.key.path.into(),
         version: event.version.map(|version| version.0),

@@ -26,6 +26,10 @@ impl Hosted {
         Self { main, subagent: subagent.map(|id| short(id).into()) }
     }
 
+    pub(super) fn is_subagent(&self) -> bool {
+        self.subagent.is_some()
+    }
+
     /// Its notes go by this, whatever name it is given later.
     pub(super) fn notebook(&self) -> Agent {
         self.names(None).0

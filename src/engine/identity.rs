@@ -57,7 +57,7 @@ impl Identity {
 fn checked(name: &str) -> Result<Agent> {
     check_name("The agent name", name)?;
     let agent = Agent::new(name);
-    if [Agent::OUTSIDE, Agent::ANONYMOUS].contains(&agent) {
+    if [Agent::OUTSIDE, Agent::ANONYMOUS, Agent::BROKER].contains(&agent) {
         return Err(Refusal::argument(format!("The agent name {name:?} is reserved.")));
     }
     Ok(agent)
@@ -101,6 +101,10 @@ impl Current {
 
     pub fn is_live(&self) -> bool {
         self.caller.session.is_some()
+    }
+
+    pub fn has_given_name(&self) -> bool {
+        self.named && self.hosted.as_ref().is_none_or(|it| it.notebook() != self.caller.agent)
     }
 
     pub fn is_named(&self) -> bool {
@@ -151,6 +155,10 @@ impl Engine {
         let news = current.meet(store, self.seams())?;
         held(&self.me.notices).extend(news);
         Ok(current.caller.clone())
+    }
+
+    pub fn has_given_name(&self) -> bool {
+        held(&self.me.identity).has_given_name()
     }
 
     pub fn hosted(&self) -> Option<Hosted> {

@@ -21,6 +21,12 @@ pub struct Meta {
     pub generation: Generation,
     pub floor: Generation,
     pub next_event: u64,
+    /// The number of the newest entry of the log.
+    #[serde(default)]
+    pub last_entry: u64,
+    /// The tasks and packets that are unfinished.
+    #[serde(default)]
+    pub open_jobs: u64,
     pub sweep: Progress,
 }
 
@@ -28,7 +34,22 @@ impl Meta {
     pub fn new(is_successor: bool, sweep: Progress) -> Self {
         let (generation, floor) = (Generation(0), Generation(0));
         let id = crate::random();
-        Self { format: FORMAT, id, is_successor, generation, floor, next_event: 1, sweep }
+        Self {
+            format: FORMAT,
+            id,
+            is_successor,
+            generation,
+            floor,
+            next_event: 1,
+            last_entry: 0,
+            open_jobs: 0,
+            sweep,
+        }
+    }
+
+    /// Rises with everything that retention will have to remove one day.
+    pub fn work_done(&self) -> u64 {
+        self.next_event + self.last_entry
     }
 
     pub fn into_successor(self) -> Self {

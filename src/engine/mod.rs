@@ -30,6 +30,7 @@ mod slice;
 mod snapshots;
 mod status;
 mod sweep;
+pub mod team;
 mod token;
 mod txn;
 mod wait;
@@ -39,6 +40,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 pub use doctor::Check;
+pub use explain::timestamp;
 pub use hosted::{Hosted, Link};
 pub use identity::Identity;
 pub use native::{Report, ToolCall, ToolResult};
@@ -224,7 +226,7 @@ fn check_name(what: &str, name: &str) -> Result<()> {
 }
 
 /// The word under which a unit variant is serialised.
-fn word(variant: impl serde::Serialize) -> String {
+pub fn word(variant: impl serde::Serialize) -> String {
     match serde_json::to_value(variant) {
         Ok(serde_json::Value::String(word)) => word,
         _ => String::new(),

@@ -22,8 +22,10 @@ pub enum Tag {
     Claim = b'c',
     Event = b'e',
     Fence = b'f',
+    Entry = b'g',
     EndedHandoff = b'h',
     Intent = b'i',
+    EntryByChannel = b'j',
     KeyById = b'k',
     Mail = b'l',
     Meta = b'm',
@@ -33,6 +35,10 @@ pub enum Tag {
     Receipt = b'q',
     Revision = b'r',
     Salvaged = b's',
+    Job = b't',
+    Member = b'u',
+    JobByTaking = b'v',
+    JobByList = b'w',
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

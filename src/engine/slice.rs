@@ -11,6 +11,7 @@ use super::rows::{RowKey, Rows, Tag, digest, encode, id_of, number_at};
 use super::txn::Txn;
 use crate::api::Result;
 use crate::protocol::{Agent, AgentId, Artifact, Claim, Fence, Handoff, Intent, Key, Notice};
+use crate::protocol::{Job, JobId};
 use crate::protocol::{LONGEST_CLAIM, Receipt, RequestKey, SessionId, Snapshot, State, Time};
 use crate::seams::{Order, Row};
 
@@ -51,6 +52,9 @@ pub const MAIL: Table<(AgentId, Notice), Time> = Table {
     row: |row, (agent, notice)| row.number(agent.0).number(digest(&encode(notice))),
     of: |state| &mut state.mail,
 };
+
+pub const JOBS: Table<JobId, Job> =
+    Table { tag: Tag::Job, row: |row, id| row.number(id.0), of: |state| &mut state.jobs };
 
 pub trait Stored: Clone + Eq + Serialize + DeserializeOwned {}
 impl<T: Clone + Eq + Serialize + DeserializeOwned> Stored for T {}
@@ -174,8 +178,13 @@ impl Txn<'_> {
     }
 
     fn load_lapsed_claims(&mut self, agent: AgentId) -> Result<()> {
-        let party = Tag::ClaimByParty.row().number(agent.0);
-        let (mut from, end) = (party.clone(), party.clone().end());
+        let lapsed = self.lapsed_rows(&Tag::ClaimByParty.row().number(agent.0))?;
+        self.load_indexed_claims(&lapsed)
+    }
+
+    /// The rows of an index by session and deadline whose session or time may have ended.
+    pub fn lapsed_rows(&mut self, party: &RowKey) -> Result<Vec<Row>> {
+        let (mut from, end, mut lapsed) = (party.clone(), party.clone().end(), Vec::new());
         while let Some((first, _)) = self.rows.scan(&from, &end, Order::Ascending, 1)?.pop() {
             let session = SessionId(number_at(&first, party.0.len()));
             let start = party.clone().number(session.0);
@@ -187,15 +196,10 @@ impl Txn<'_> {
                 start.clone().number(now.0 + 1)..start.clone().number((now + LONGEST_CLAIM).0 + 1)
             };
             for (low, high) in [(&start, &live.start), (&live.end, &from)] {
-                self.load_indexed_claims(&self.rows.scan(
-                    low,
-                    high,
-                    Order::Ascending,
-                    usize::MAX,
-                )?)?;
+                lapsed.extend(self.rows.scan(low, high, Order::Ascending, usize::MAX)?);
             }
         }
-        Ok(())
+        Ok(lapsed)
     }
 
     fn load_indexed_claims(&mut self, index: &[Row]) -> Result<()> {
@@ -207,14 +211,16 @@ impl Txn<'_> {
     }
 
     /// Tells the turn which of the sessions in its records have ended.
-    fn probe_sessions(&mut self) {
+    pub fn probe_sessions(&mut self) {
         let state = &self.turn.state;
         let handoffs = state.claims.values().filter_map(|claim| claim.handoff.as_ref());
         let givers =
             handoffs.flat_map(|handoff| &handoff.given_up).filter_map(|(_, session, _)| *session);
+        let taken = state.jobs.values().filter(|job| job.state.is_taken());
         let sessions: BTreeSet<SessionId> =
             (state.claims.values().filter_map(|claim| claim.session))
                 .chain(givers)
+                .chain(taken.filter_map(|job| job.taking.as_ref()?.session))
                 .chain(state.receipts.values().filter_map(|receipt| receipt.name_ends_with))
                 .collect();
         for session in sessions {
@@ -231,6 +237,7 @@ impl Txn<'_> {
     }
 
     pub(super) fn write_records(&mut self) {
+        self.index_jobs();
         let (saved, state, rows) = (&mut self.saved, &mut self.turn.state, &mut self.rows);
         let (before, after) = (party_rows(&saved.claims), party_rows(&state.claims));
         before.difference(&after).for_each(|(row, _)| rows.delete(row.clone()));
@@ -246,5 +253,6 @@ impl Txn<'_> {
         SNAPSHOTS.write(saved, state, rows);
         RECEIPTS.write(saved, state, rows);
         MAIL.write(saved, state, rows);
+        JOBS.write(saved, state, rows);
     }
 }

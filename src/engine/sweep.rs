@@ -33,17 +33,20 @@ pub struct Progress {
     /// The row at which the walk over records that expire goes on.
     #[serde(with = "hex")]
     row: Vec<u8>,
+    /// Entries of the log before this one have been judged in this round.
+    #[serde(default)]
+    pub entry: u64,
     last_step_event: u64,
     last_round: Time,
 }
 
 impl Progress {
     pub fn new(now: Time) -> Self {
-        Self { event: 0, row: Vec::new(), last_step_event: 0, last_round: now }
+        Self { event: 0, row: Vec::new(), entry: 0, last_step_event: 0, last_round: now }
     }
 
-    pub fn is_due(&self, next_event: u64, now: Time) -> bool {
-        next_event.saturating_sub(self.last_step_event) >= EVENTS_BETWEEN_STEPS
+    pub fn is_due(&self, work_done: u64, now: Time) -> bool {
+        work_done.saturating_sub(self.last_step_event) >= EVENTS_BETWEEN_STEPS
             || self.is_round_due(now)
     }
 
@@ -122,11 +125,13 @@ impl Txn<'_> {
         if self.meta.sweep.is_round_due(self.turn.now) {
             self.tidy_beside_store()?;
         }
-        let (removed, events_done) = self.sweep_events()?;
+        let (mut removed, events_done) = self.sweep_events()?;
         let records_done = self.sweep_records()?;
-        self.meta.sweep.last_step_event = self.meta.next_event;
+        let (entries, log_done) = self.sweep_log(ROWS_PER_STEP)?;
+        removed.events += entries;
+        self.meta.sweep.last_step_event = self.meta.work_done();
         self.save()?;
-        Ok((removed, events_done && records_done))
+        Ok((removed, events_done && records_done && log_done))
     }
 
     fn tidy_beside_store(&mut self) -> Result<()> {
@@ -145,8 +150,8 @@ impl Txn<'_> {
         {
             self.rows.delete(row);
         }
-        self.meta.sweep.last_round = self.turn.now;
-        Ok(())
+        (self.meta.sweep.last_round, self.meta.sweep.entry) = (self.turn.now, 0);
+        self.sweep_roster()
     }
 
     /// An event that made a version stays for as long as that version does.

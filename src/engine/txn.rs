@@ -8,7 +8,7 @@ use super::meta::Meta;
 use super::rows::{Rows, Tag};
 use super::{Attempt, Engine, Mode, Stop, held, leases, native, seen::Memory, sweep::Progress};
 use crate::api::{Notice, Refusal, Result};
-use crate::protocol::{Agent, CheckoutId, Key, SessionId, State, Turn};
+use crate::protocol::{Action, Agent, CheckoutId, Event, Key, Scope, SessionId, State, Turn};
 use crate::seams::Disk;
 
 pub struct Txn<'a> {
@@ -35,8 +35,8 @@ pub struct Txn<'a> {
     pub bytes_read: usize,
     /// The caller's write may be in place, so the call can neither start over nor be refused.
     pub past_commit_point: bool,
-    /// A refusal is only one round of a wait, and stays out of the history.
-    pub unlogged: bool,
+    /// How the history shows a refusal. One that is only a round of a wait stays out of it.
+    pub refusal_action: Option<Action>,
     /// The caller did not ask us for these files, so the content of what git ignores is not kept.
     pub discreet: bool,
 }
@@ -96,7 +96,7 @@ impl<'a> Txn<'a> {
             staged: None,
             bytes_read: 0,
             past_commit_point: false,
-            unlogged: false,
+            refusal_action: Some(Action::Refused),
             discreet: false,
         })
     }
@@ -132,7 +132,9 @@ impl<'a> Txn<'a> {
             // A commit that reports an error can still land, and with it what the caller asked for.
             let (state, saved) = (&self.turn.state, &self.saved);
             let has_effect = outcome.is_ok()
-                && (state.claims != saved.claims || state.snapshots != saved.snapshots);
+                && (state.claims != saved.claims
+                    || state.snapshots != saved.snapshots
+                    || self.has_team_changes());
             self.save()
                 .map_err(|fault| if has_effect { fault.unknown_outcome() } else { fault })?;
         } else if mode == Mode::Snapshot && (self.has_changes() || self.has_new_activity()) {
@@ -148,9 +150,16 @@ impl<'a> Txn<'a> {
     fn wrap_up(&mut self) {
         self.keep_memories();
         self.keep_activity();
-        if self.rows.is_locked() && self.meta.sweep.is_due(self.meta.next_event, self.turn.now) {
+        if self.rows.is_locked() && self.meta.sweep.is_due(self.meta.work_done(), self.turn.now) {
             _ = self.sweep_step();
         }
+    }
+
+    fn has_team_changes(&self) -> bool {
+        let is_document = |event: &Event| event.key.scope == Scope::Document;
+        self.saved_meta.as_ref().is_some_and(|saved| saved.last_entry != self.meta.last_entry)
+            || self.turn.state.jobs != self.saved.jobs
+            || self.turn.events.iter().any(is_document)
     }
 
     fn has_changes(&self) -> bool {
@@ -167,6 +176,7 @@ impl<'a> Txn<'a> {
         let claim_ended = self.saved.claims.iter().any(|(key, before)| {
             self.turn.state.claims.get(key).is_none_or(|now| now.holder != before.holder)
         });
+        let has_news = self.has_team_changes();
         self.write_records();
         self.write_events();
         (self.meta.generation, self.meta.floor) =
@@ -177,7 +187,7 @@ impl<'a> Txn<'a> {
         self.saved_meta = Some(self.meta.clone());
         self.saved.clone_from(&self.turn.state);
         held(&self.engine.me.notices).extend(self.mail.drain(..));
-        if claim_ended {
+        if claim_ended || has_news {
             self.engine.seams().watch.ring();
         }
         Ok(())

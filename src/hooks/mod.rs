@@ -162,7 +162,7 @@ impl Hook {
             Event::TurnEnded => return engine.turn_ended().map(|()| Verdict::Pass(Vec::new())),
             Event::Ended => return engine.session_ended().map(|()| Verdict::Pass(Vec::new())),
         };
-        Ok(Verdict::Pass(told(&engine, &reports)))
+        Ok(with_messages(&engine, told(&engine, &reports)))
     }
 
     fn tool(&self, engine: Engine, config: Config) -> Result<Verdict> {
@@ -188,10 +188,13 @@ impl Hook {
                 }
             }
         }
-        Ok(match self.tool_in(&engine, &config, &effects)? {
-            Verdict::Pass(said) => Verdict::Pass([lines, said].concat()),
-            denial => denial,
-        })
+        match self.tool_in(&engine, &config, &effects)? {
+            Verdict::Pass(said) if self.event == Event::AfterTool => {
+                Ok(with_messages(&engine, [lines, said].concat()))
+            }
+            Verdict::Pass(said) => Ok(Verdict::Pass([lines, said].concat())),
+            denial => Ok(denial),
+        }
     }
 
     /// The call as far as it concerns one workspace.
@@ -234,4 +237,13 @@ impl Hook {
 fn told(engine: &Engine, reports: &[Report]) -> Vec<String> {
     let notices = engine.take_notices();
     notices.iter().map(words::notice).chain(words::reports(reports)).collect()
+}
+
+/// A message is delivered once, so only as many are taken as the model will be shown.
+fn with_messages(engine: &Engine, mut lines: Vec<String>) -> Verdict {
+    // If the store is busy, they come with the next hook.
+    if let Ok(page) = engine.deliver(words::room_for_messages(&lines)) {
+        lines.extend(words::messages(&page));
+    }
+    Verdict::Pass(lines)
 }

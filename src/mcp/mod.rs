@@ -7,6 +7,7 @@ mod resources;
 mod schema;
 mod server;
 mod swg;
+mod team;
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -23,6 +24,12 @@ pub enum ToolsetName {
     Files,
     /// The tools of agent-coherence's stale-write-guard-fs.
     Swg,
+    /// Shared documents, leases, decisions and hand-offs, as in agent-state.
+    State,
+    /// Claims, messages and tasks, as in agent-lease-mcp.
+    Room,
+    /// Sessions, work units and outputs, as in shared-memory-mcp.
+    Sessions,
     /// Every toolset.
     All,
 }

@@ -1,17 +1,20 @@
 //! The protocol handler: routes calls to toolsets, off the async thread.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock};
 use rmcp::model::{Implementation, ListResourceTemplatesResult, ListResourcesResult};
 use rmcp::model::{ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams};
-use rmcp::model::{ReadResourceResponse, ServerCapabilities, ServerConfig};
+use rmcp::model::{
+    ProgressNotificationParam, ReadResourceResponse, ServerCapabilities, ServerConfig,
+};
 use rmcp::model::{SubscribeRequestParams, SubscriptionFilter, UnsubscribeRequestParams};
 use rmcp::service::{RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::Value;
 use tokio::sync::{Mutex, Semaphore};
 
+use super::team::{Room, TeamTools};
 use super::{Options, Reply, Toolset, ToolsetName, files::Files, intake, swg::Swg};
 use super::{callers::Callers, resources::Resources, schema::Effect};
 use crate::api::{Cancel, Reason, Refusal, Result, Waker};
@@ -23,6 +26,7 @@ const RUNNING_CALLS: usize = 32;
 const RUNNING_WAITS: usize = 64;
 /// Calls that run or queue. One more is refused as `busy`.
 const CALLS_IN_FLIGHT: usize = 1024;
+const PROGRESS_EVERY: Duration = Duration::from_secs(2);
 
 type Context = RequestContext<RoleServer>;
 
@@ -43,11 +47,23 @@ impl Server {
         let chosen =
             |name| options.toolsets.contains(&name) || options.toolsets.contains(&ToolsetName::All);
         let mut toolsets: Vec<Arc<dyn Toolset>> = Vec::new();
+        let room = || Room::new(&engine, &options.root, chosen(ToolsetName::Files));
+        let room = chosen(ToolsetName::Room).then(room).transpose()?;
         if chosen(ToolsetName::Files) {
-            toolsets.push(Arc::new(Files::new(&engine, options.structured)));
+            let room = room.as_ref().map(Room::default_ttl);
+            toolsets.push(Arc::new(Files::new(&engine, options.structured, room)));
         }
         if chosen(ToolsetName::Swg) {
             toolsets.push(Arc::new(Swg::new(&engine, &options.managed)?));
+        }
+        if chosen(ToolsetName::State) {
+            toolsets.push(Arc::new(TeamTools::state(&engine, options.structured)));
+        }
+        if let Some(room) = room {
+            toolsets.push(Arc::new(room));
+        }
+        if chosen(ToolsetName::Sessions) {
+            toolsets.push(Arc::new(TeamTools::sessions(&engine, options.structured)));
         }
         let callers = Some(Callers::new(engine.clone()));
         // Hosts list resources by themselves, which must not make the server count as an agent.
@@ -87,8 +103,7 @@ impl Server {
             return toolset.refuse(refusal);
         }
         let Ok(_counted) = self.in_flight.try_acquire() else { return busy() };
-        let waits = tool == "wait"
-            || arguments["wait_seconds"].as_f64().is_some_and(|seconds| seconds > 0.0);
+        let waits = waits(&tool, &arguments);
         let changes =
             toolset.tools().iter().any(|it| it.name == tool && it.effect != Effect::ReadsOnly);
         // Behind a stuck lock each call takes its full wait, and those must not add up.
@@ -128,6 +143,32 @@ impl Server {
             )
         };
         self.resources.as_ref().ok_or_else(absent)
+    }
+}
+
+fn waits(tool: &str, arguments: &Value) -> bool {
+    matches!(tool, "wait" | "await_dependency")
+        || arguments["wait_seconds"].as_f64().is_some_and(|seconds| seconds > 0.0)
+}
+
+/// Ends when the call is cancelled. Until then it tells a client that asked for progress how long
+/// the call has waited, which also keeps that client from timing out.
+async fn until_cancelled(context: &Context, waits: bool) {
+    let report = async {
+        let token = context.meta.get_progress_token().filter(|_| waits)?;
+        for beat in 1_u32.. {
+            tokio::time::sleep(PROGRESS_EVERY).await;
+            let waited = ProgressNotificationParam::new(
+                token.clone(),
+                (PROGRESS_EVERY * beat).as_secs_f64(),
+            );
+            context.peer.notify_progress(waited.with_message("seconds waited")).await.ok()?;
+        }
+        Some(())
+    };
+    tokio::select! {
+        () = context.ct.cancelled() => {}
+        _ = report => context.ct.cancelled().await,
     }
 }
 
@@ -185,7 +226,8 @@ impl ServerHandler for Server {
         let caller = self.callers.as_ref().and_then(|callers| callers.of(&context.meta, &client));
         let toolset = &caller.map_or_else(|| toolset.clone(), |engine| toolset.for_agent(&engine));
         let arguments = request.arguments.unwrap_or_default().into();
-        let reply = self.run(toolset, request.name.into(), arguments, context.ct.cancelled()).await;
+        let cancelled = until_cancelled(&context, waits(&request.name, &arguments));
+        let reply = self.run(toolset, request.name.into(), arguments, cancelled).await;
         let content = reply.texts.into_iter().map(ContentBlock::text).collect();
         let mut result = if reply.is_error {
             CallToolResult::error(content)

@@ -122,13 +122,16 @@ impl Turn {
 
     /// Why `claim` is over, if it is. Deadlines are judged when needed; nothing sweeps them.
     pub fn lapse(&self, claim: &Claim) -> Option<Cause> {
-        let clock_went_back = claim.deadline > self.now + LONGEST_CLAIM + CLOCK_SLACK;
-        if !self.guards(Guard::ClaimsLapse) {
-            None
-        } else if claim.session.is_some_and(|session| self.dead.contains(&session)) {
+        self.why_over(claim.session, claim.deadline).filter(|_| self.guards(Guard::ClaimsLapse))
+    }
+
+    /// The same for anything that lasts until `deadline`, and no longer than `session`.
+    pub(super) fn why_over(&self, session: Option<SessionId>, deadline: Time) -> Option<Cause> {
+        let clock_went_back = deadline > self.now + LONGEST_CLAIM + CLOCK_SLACK;
+        if session.is_some_and(|session| self.dead.contains(&session)) {
             Some(Cause::Died)
         } else {
-            (claim.deadline <= self.now || clock_went_back).then_some(Cause::Expired)
+            (deadline <= self.now || clock_went_back).then_some(Cause::Expired)
         }
     }
 

@@ -42,6 +42,7 @@ pub enum Action {
     /// What the file holds once a late edit has been dealt with.
     Reconcile,
     Refused,
+    ClaimRefused,
     Claim,
     Release,
     ClaimExpired,
@@ -53,6 +54,9 @@ pub enum Action {
     Withdraw,
     OfferExpired,
     Forget,
+    /// An agent said that it has run out of quota.
+    Limit,
+    Failover,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -16,6 +16,16 @@ macro_rules! guards {
 }
 
 guards! {
+    OnlyPendingIsTaken,
+    OnlyAddresseeTakes,
+    OnlyTakerAsksAgain,
+    OnlyStuckIsRetried,
+    TokenFencesReport,
+    EndIsFinal,
+    StartedJobIsReviewed,
+    NeedsComeFirst,
+    CyclesRefused,
+    TakingsLapse,
     ClaimExcludesClaim,
     ClaimExcludesWrite,
     FolderCoversFiles,

@@ -97,6 +97,8 @@ impl Agent {
     pub const OUTSIDE: Self = Self(SmolStr::new_inline("outside"));
     /// Any caller that has no name and no lasting process.
     pub const ANONYMOUS: Self = Self(SmolStr::new_inline("anonymous"));
+    /// The author of what the queue itself has to say.
+    pub const BROKER: Self = Self(SmolStr::new_inline("broker"));
 
     pub fn new(name: &str) -> Self {
         Self(name.into())

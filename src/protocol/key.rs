@@ -31,6 +31,10 @@ impl Key {
         Self { scope: Scope::Checkout(checkout), path: path.into() }
     }
 
+    pub fn document(name: &str) -> Self {
+        Self { scope: Scope::Document, path: name.into() }
+    }
+
     pub fn root() -> Self {
         Self::file(CheckoutId(0), Self::ROOT_PATH)
     }

@@ -16,6 +16,7 @@ mod handoff;
 mod ids;
 mod key;
 mod leases;
+mod queue;
 mod requests;
 mod retention;
 mod snapshots;
@@ -36,6 +37,7 @@ pub use ids::{Agent, AgentId, CheckoutId, Content, Generation, Hash, Mark, Sessi
 pub use ids::{Span, Time, Version};
 pub use key::{Key, Scope};
 pub use leases::{Lease, OpenWrite, Ticket};
+pub use queue::{Bid, Job, JobDenial, JobId, JobState, Proof, Queue, Taking, Token};
 pub use requests::{Receipt, RequestKey};
 pub use retention::Retention;
 pub use snapshots::Snapshot;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use super::{Agent, AgentId, Claim, Content, Generation, Handoff, Intent, Key, Notice};
-use super::{Lease, OpenWrite, Receipt, RequestKey, Snapshot, Terms, Time, Version};
+use super::{Job, JobId, Lease, OpenWrite, Receipt, RequestKey, Snapshot, Terms, Time, Version};
 
 /// A workspace, or the part of one that an operation touches.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -22,6 +22,7 @@ pub struct State {
     pub fences: BTreeMap<(AgentId, Key), Fence>,
     /// The last hand-off of each path, once it is over. A live one is part of its claim.
     pub ended_handoffs: BTreeMap<Key, Handoff>,
+    pub jobs: BTreeMap<JobId, Job>,
     pub snapshots: BTreeMap<SmolStr, Snapshot>,
     pub receipts: BTreeMap<RequestKey, Receipt>,
     /// What each agent has yet to be told, and since when.

@@ -39,6 +39,7 @@ pub(super) fn of(outcome: &Result<Answer>, capped: bool) -> Vec<Entry<'_>> {
         Ok(Answer::Transferred(handoffs)) => {
             handoffs.iter().map(|handoff| words.handoff(handoff).into()).collect()
         }
+        Ok(Answer::Team(_, lines)) => lines.iter().map(|line| line.clone().into()).collect(),
         Ok(Answer::Proceed) => line("proceed"),
         Ok(Answer::Snapshot(taken)) => snapshot(taken),
         Ok(Answer::Dropped(taken)) => line(&format!("dropped {}", taken.snapshot)),
@@ -91,6 +92,9 @@ impl Words {
             ));
         }
         lines.extend(facts.holder.as_ref().map(|holder| self.holder(holder)));
+        lines.extend(
+            facts.extra.get("etag").and_then(|it| it.as_str()).map(|etag| format!("etag: {etag}")),
+        );
         let retryable = if refusal.is_retryable() { " (retryable)" } else { "" };
         lines.push(format!("recover: {}{retryable}", refusal.recover()));
         lines.extend(facts.view.as_ref().map(|view| view_line(view, false)));

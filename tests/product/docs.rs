@@ -76,7 +76,7 @@ fn section(tool: &Value) -> String {
 #[test]
 fn the_tool_reference_matches_the_schemas() {
     let (scratch, mut text) = (Scratch::new(), String::new());
-    for toolset in ["files", "swg"] {
+    for toolset in ["files", "swg", "state", "room", "sessions"] {
         text += &format!("\n## The `{toolset}` toolset\n");
         let server = Agent::start(&mut scratch.command(&["mcp", "--tools", toolset]));
         text.extend(server.tools().iter().map(section));

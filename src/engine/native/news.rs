@@ -8,7 +8,7 @@ use crate::config::Config;
 use crate::effects::Lines;
 use crate::engine::rows::{Tag, digest, encode};
 use crate::engine::{Attempt, Engine, slice::CLAIMS, txn::Txn};
-use crate::protocol::{CheckoutId, Key, Tie, Time};
+use crate::protocol::{CheckoutId, Key, Scope, Tie, Time};
 
 const MOST_CLAIMS: usize = 256;
 
@@ -57,11 +57,12 @@ impl Txn<'_> {
     /// All of the others' claims, if they are not those that the agent was last told of.
     fn new_claims(&mut self, afresh: bool) -> Result<Vec<Report>> {
         self.load_rows(&CLAIMS, &self.rows.under(&Tag::Claim.row(), MOST_CLAIMS)?)?;
-        let claims = self.turn.state.claims.iter().filter(|(_, claim)| {
+        let claims = self.turn.state.claims.iter().filter(|(key, claim)| {
             let is_passing = matches!(claim.terms.tie, Some(Tie::Call(_)));
             !self.turn.caller.acts_for(&claim.holder)
                 && self.turn.lapse(claim).is_none()
                 && !is_passing
+                && key.scope != Scope::Document
         });
         let held: Vec<Held> = claims.map(|(key, claim)| self.held(key, claim)).collect();
         let names: Vec<_> = held.iter().map(|it| (&it.path, &it.holder.held_by)).collect();

@@ -10,7 +10,7 @@ use crate::api::Result;
 use crate::content;
 use crate::engine::revisions::{Bytes, slice};
 use crate::engine::{Attempt, rows::Tag, slice::CLAIMS, txn::Txn};
-use crate::protocol::{CheckoutId, Key, Time};
+use crate::protocol::{CheckoutId, Key, Scope, Time};
 
 const MOST_CLAIMS: usize = 64;
 const MOST_CLAIMED_FILES: usize = 128;
@@ -63,7 +63,9 @@ impl Txn<'_> {
     pub(super) fn watch_claimed_files(&mut self) -> Result<()> {
         self.load_rows(&CLAIMS, &self.rows.under(&Tag::Claim.row(), MOST_CLAIMS)?)?;
         let claims = self.turn.state.claims.iter();
-        let others = claims.filter(|(_, claim)| !self.turn.caller.acts_for(&claim.holder));
+        let others = claims.filter(|(key, claim)| {
+            key.scope != Scope::Document && !self.turn.caller.acts_for(&claim.holder)
+        });
         let mut files = Vec::new();
         for scope in others.map(|(scope, _)| scope.clone()).collect::<Vec<_>>() {
             match self.disk().stamp(&scope.path).is_some_and(|stamp| stamp.is_folder) {

@@ -2,12 +2,12 @@
 
 mod tools;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Reply, Toolset, schema::Tool};
+use super::{Reply, Toolset, schema::Tool, team::with_room_fields};
 use crate::api::{Cancel, Refusal, Result};
 use crate::calls::{self, Answer, Call};
 use crate::engine::{Engine, not_text};
@@ -19,11 +19,13 @@ const FRAME_CHARS: usize = 6000;
 pub struct Files {
     engine: Engine,
     structured: bool,
+    /// Beside the `room` toolset: how long its claims last by default.
+    room: Option<Duration>,
 }
 
 impl Files {
-    pub fn new(engine: &Engine, structured: bool) -> Self {
-        Self { engine: engine.with_room(limits::ANSWER_CHARS - FRAME_CHARS), structured }
+    pub fn new(engine: &Engine, structured: bool, room: Option<Duration>) -> Self {
+        Self { engine: engine.with_room(limits::ANSWER_CHARS - FRAME_CHARS), structured, room }
     }
 
     fn run<C: Call + DeserializeOwned>(&self, arguments: Value, cancel: &Cancel) -> Result<Answer> {
@@ -38,14 +40,14 @@ impl Files {
         }
     }
 
-    fn reply(&self, outcome: &Result<Answer>, cancel: &Cancel) -> Reply {
+    fn reply(&self, outcome: &Result<Answer>, structured: bool, cancel: &Cancel) -> Reply {
         // The answer to a cancelled call is dropped, and notices with it.
         let mut notices =
             if cancel.is_cancelled() { Vec::new() } else { self.engine.take_notices() };
         let (text, untold) = text::render(outcome, notices.clone(), Some(limits::ANSWER_CHARS));
         notices.truncate(notices.len() - untold.len());
         self.engine.keep_notices(untold);
-        let fields = self.structured.then(|| Answer::json(outcome, &notices));
+        let fields = structured.then(|| Answer::json(outcome, &notices));
         Reply { texts: vec![text], fields, is_error: outcome.is_err() }
     }
 }
@@ -59,7 +61,7 @@ impl Toolset for Files {
         tools::INSTRUCTIONS
     }
 
-    fn call(&self, tool: &str, arguments: Value, cancel: &Cancel) -> Reply {
+    fn call(&self, tool: &str, mut arguments: Value, cancel: &Cancel) -> Reply {
         let run = match tool {
             "read" => Self::run::<calls::ReadCall>,
             "edit" => Self::run::<calls::EditCall>,
@@ -77,14 +79,30 @@ impl Toolset for Files {
             "history" => Self::run::<calls::HistoryCall>,
             _ => return self.refuse(Refusal::argument(format!("There is no tool named {tool}."))),
         };
-        self.reply(&run(self, arguments, cancel), cancel)
+        let Some(ttl) = self.room.filter(|_| matches!(tool, "claim" | "release" | "history"))
+        else {
+            return self.reply(&run(self, arguments, cancel), self.structured, cancel);
+        };
+        if tool == "claim"
+            && arguments["ttl_seconds"].as_f64().is_none_or(|ttl| ttl == 0.0)
+            && !arguments["ttl_seconds"].is_string()
+        {
+            arguments["ttl_seconds"] = ttl.as_secs().into();
+        }
+        let (paths, outcome) = (arguments["paths"].clone(), run(self, arguments, cancel));
+        let mut reply = self.reply(&outcome, true, cancel);
+        reply
+            .fields
+            .iter_mut()
+            .for_each(|it| with_room_fields(&self.engine, tool, &paths, &outcome, it));
+        reply
     }
 
     fn for_agent(&self, engine: &Engine) -> Arc<dyn Toolset> {
-        Arc::new(Self::new(engine, self.structured))
+        Arc::new(Self::new(engine, self.structured, self.room))
     }
 
     fn refuse(&self, refusal: Refusal) -> Reply {
-        self.reply(&Err(refusal), &Cancel::default())
+        self.reply(&Err(refusal), self.structured, &Cancel::default())
     }
 }

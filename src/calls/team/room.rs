@@ -1,0 +1,251 @@
+//! Messages, tasks and presence, with the arguments and fields of agent-lease-mcp.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Team, TeamCall, page_size, secrets::cleaned, wait, with_more};
+use crate::api::{Refusal, Result};
+use crate::engine::team::{Kind, Message, Outgoing, Page, Posted};
+use crate::protocol::{Job, JobId, JobState, Proof, Span, Time, Token};
+
+const DEFAULT_TASK_LEASE_SECONDS: i64 = 60;
+const LONGEST_TASK_LEASE_SECONDS: i64 = 3600;
+const DEFAULT_LIMIT_MINUTES: i64 = 60;
+const LONGEST_LIMIT_MINUTES: i64 = 7 * 24 * 60;
+
+pub fn epoch_seconds(time: Time) -> f64 {
+    time.0 as f64 / 1000.0
+}
+
+fn task_lease(seconds: i64) -> Span {
+    Span::seconds(seconds.clamp(1, LONGEST_TASK_LEASE_SECONDS).unsigned_abs())
+}
+
+fn lease_until(job: &Job) -> Option<f64> {
+    job.taking
+        .as_ref()
+        .filter(|_| job.state.is_taken())
+        .map(|taking| epoch_seconds(taking.deadline))
+}
+
+/// The fields that a message and a job share.
+fn record(posted: &Posted) -> Value {
+    let (entry, job) = (&posted.entry, posted.job.as_ref());
+    json!({
+        "id": entry.id, "agent": entry.author, "recipient": posted.recipient(),
+        "kind": entry.body.kind, "text": entry.body.text, "reply_to": entry.body.reply_to,
+        "state": job.map(|job| job.state), "attempts": job.map(|job| job.attempts),
+        "last_error": job.map(|job| job.remark.as_deref().unwrap_or_default()),
+        "seconds_ago": posted.seconds_ago,
+    })
+}
+
+pub fn message(posted: &Posted) -> Value {
+    let (mut fields, accepted) =
+        (record(posted), posted.job.as_ref().and_then(|job| job.accepted.as_ref()));
+    fields["seen"] = posted.seen.into();
+    fields["accepted"] = accepted.is_some().into();
+    fields["accept_note"] = json!(accepted);
+    fields
+}
+
+pub fn jobs(page: &Page<Posted>) -> Value {
+    let job = |posted: &Posted| {
+        let mut fields = record(posted);
+        fields["lease_until"] = json!(posted.job.as_ref().and_then(lease_until));
+        fields
+    };
+    with_more(json!({ "jobs": page.items.iter().map(job).collect::<Value>() }), page.more)
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Say {
+    pub text: String,
+}
+
+impl TeamCall for Say {
+    fn run(self, team: &Team<'_>) -> Result<Value> {
+        let (to, kind) = ("*".into(), Some(Kind::Broadcast));
+        let sent =
+            Send { to, text: self.text, kind, dedupe_key: None, reply_to: None }.run(team)?;
+        Ok(json!({ "id": sent["id"] }))
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Send {
+    pub to: String,
+    pub text: String,
+    pub kind: Option<Kind>,
+    pub dedupe_key: Option<String>,
+    pub reply_to: Option<u64>,
+}
+
+impl TeamCall for Send {
+    fn run(self, team: &Team<'_>) -> Result<Value> {
+        let (kind, text) = (self.kind.unwrap_or(Kind::Chat), cleaned(&self.text));
+        let message = Message { to: self.to.trim().into(), kind, text, reply_to: self.reply_to };
+        let dedupe_key = self.dedupe_key.filter(|key| !key.is_empty());
+        let id = team.engine.send(&Outgoing { message, dedupe_key }, team.rights)?;
+        Ok(json!({ "id": id, "to": self.to, "kind": kind }))
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Inbox {
+    pub since_id: Option<u64>,
+    pub limit: Option<i64>,
+    pub wait_seconds: Option<f64>,
+}
+
+impl TeamCall for Inbox {
+    fn run(self, team: &Team<'_>) -> Result<Value> {
+        let (since, wait) = (self.since_id.unwrap_or(0), wait("wait_seconds", self.wait_seconds)?);
+        let page = team.engine.inbox(since, page_size(self.limit), wait, team.cancel)?;
+        let last_id = page.items.last().map_or(since, |posted| posted.entry.id);
+        let messages: Value = page.items.iter().map(message).collect();
+        Ok(with_more(json!({ "messages": messages, "last_id": last_id }), page.more))
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Jobs {
+    recipient: Option<String>,
+    limit: Option<i64>,
+    before: Option<u64>,
+}
+
+impl TeamCall for Jobs {
+    fn run(self, team: &Team<'_>) -> Result<Value> {
+        let recipient = self.recipient.filter(|name| !name.is_empty());
+        let mut fields =
+            jobs(&team.engine.jobs(recipient.as_deref(), self.before, page_size(self.limit))?);
+        fields["recipient"] = recipient.unwrap_or_else(|| team.engine.name()).into();
+        Ok(fields)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NextTask {
+    pub lease_seconds: Option<i64>,
+    pub wait_seconds: Option<f64>,
+}
+
+impl TeamCall for NextTask {
+    fn run(self, team: &Team<'_>) -> Result<Value> {
+        let length = task_lease(self.lease_seconds.unwrap_or(DEFAULT_TASK_LEASE_SECONDS));
+        let wait = wait("wait_seconds", self.wait_seconds)?;
+        let task =
+            team.engine.next_task(length, wait, team.rights, team.cancel)?.and_then(|posted| {
+                let (entry, job) = (&posted.entry, posted.job.as_ref()?);
+                Some(json!({
+                    "id": entry.id, "from": entry.author, "to": posted.recipient(),
+                    "kind": entry.body.kind, "text": entry.body.text, "state": job.state,
+                    "attempts": job.attempts, "lease_token": job.taking.as_ref()?.token,
+                    "lease_until": lease_until(job), "reply_to": entry.body.reply_to,
+                }))
+            });
+        Ok(json!({ "task": task }))
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Ack {
+    pub message_id: u64,
+    pub state: JobState,
+    pub lease_token: Option<String>,
+    pub error: Option<String>,
+    pub lease_seconds: Option<i64>,
+}
+
+impl TeamCall for Ack {
+    fn run(self, team: &Team<'_>) -> Result<Value> {
+        // A garbled token is one that nobody was given.
+        let token = |text: String| Token(hex::FromHex::from_hex(text.trim()).unwrap_or_default());
+        let proof = self
+            .lease_token
+            .filter(|it| !it.is_empty())
+            .map_or(Proof::None, |it| Proof::Token(token(it)));
+        let error = self.error.filter(|error| !error.is_empty()).map(|error| cleaned(&error));
+        let (id, length) = (JobId(self.message_id), self.lease_seconds.map(task_lease));
+        let job = team.engine.ack(id, proof, self.state, error.as_deref(), length)?;
+        let mut fields = json!({ "ok": true, "id": id, "state": job.state });
+        if length.is_some() {
+            fields["lease_until"] = json!(lease_until(&job));
+        }
+        Ok(fields)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Accept {
+    message_id: u64,
+    note: Option<String>,
+}
+
+impl TeamCall for Accept {
+    fn run(self, team: &Team<'_>) -> Result<Value> {
+        team.engine
+            .accept_message(JobId(self.message_id), &cleaned(&self.note.unwrap_or_default()))?;
+        Ok(json!({ "ok": true, "id": self.message_id }))
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ReportLimit {
+    minutes: Option<i64>,
+    reason: Option<String>,
+}
+
+impl TeamCall for ReportLimit {
+    fn run(self, team: &Team<'_>) -> Result<Value> {
+        let minutes = self.minutes.unwrap_or(DEFAULT_LIMIT_MINUTES).clamp(1, LONGEST_LIMIT_MINUTES);
+        let (length, reason) =
+            (Span::seconds(minutes.unsigned_abs() * 60), self.reason.unwrap_or_default());
+        team.engine.report_limit(length, &cleaned(&reason), team.rights)?;
+        Ok(json!({ "ok": true, "limited_minutes": minutes }))
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Retry {
+    pub message_id: u64,
+    pub recipient: Option<String>,
+    pub not_before: Option<f64>,
+    pub to: Option<String>,
+}
+
+impl TeamCall for Retry {
+    fn run(self, team: &Team<'_>) -> Result<Value> {
+        let not_before = match self.not_before.unwrap_or(0.0) {
+            seconds if seconds >= 0.0 => Time((seconds * 1000.0) as u64),
+            _ => return Err(Refusal::argument("not_before must not be negative.")),
+        };
+        let (id, recipient) = (JobId(self.message_id), self.recipient.as_deref());
+        team.engine.retry(id, recipient, not_before, self.to.as_deref(), team.rights)?;
+        Ok(json!({ "ok": true, "id": id, "state": JobState::Pending }))
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Cancel {
+    pub message_id: u64,
+    pub recipient: Option<String>,
+}
+
+impl TeamCall for Cancel {
+    fn run(self, team: &Team<'_>) -> Result<Value> {
+        team.engine.cancel_job(JobId(self.message_id), self.recipient.as_deref(), team.rights)?;
+        Ok(json!({ "ok": true, "id": self.message_id, "state": JobState::Cancelled }))
+    }
+}

@@ -1,0 +1,144 @@
+//! The grammar of the team commands. Its doc comments are the `--help` texts.
+
+use clap::Subcommand;
+use serde_json::Value;
+
+use crate::engine::team::Kind;
+
+#[derive(Subcommand)]
+pub enum TeamCommand {
+    /// Tell every agent something
+    Say { text: String },
+    /// Send one agent a message or a task
+    Send {
+        /// An agent's name; a task to '*' goes to the first taker
+        to: String,
+        text: String,
+        #[arg(long, default_value = "chat")]
+        kind: Kind,
+        /// The message that this one answers
+        #[arg(long, value_name = "ID")]
+        reply_to: Option<u64>,
+        /// A repeat with this key sends nothing
+        #[arg(long, value_name = "KEY")]
+        dedupe_key: Option<String>,
+    },
+    /// List the messages to the room, to you and from you, oldest first
+    Inbox {
+        /// Only those after this one
+        #[arg(long, alias = "since", value_name = "ID")]
+        since_id: Option<u64>,
+        /// At most this many [default: 50]
+        #[arg(long, value_name = "N")]
+        limit: Option<i64>,
+        /// Wait this long for one
+        #[arg(long, alias = "wait", value_name = "SECONDS")]
+        wait_seconds: Option<f64>,
+    },
+    /// List everyone's unfinished tasks, newest first, or work on one
+    #[command(args_conflicts_with_subcommands = true)]
+    Tasks {
+        /// Finished ones too
+        #[arg(long)]
+        all: bool,
+        /// At most this many
+        #[arg(long, value_name = "N", default_value = "50")]
+        limit: usize,
+        /// Only those older than this one
+        #[arg(long, value_name = "ID")]
+        before: Option<u64>,
+        #[command(subcommand)]
+        action: Option<TaskAction>,
+    },
+    /// Read or replace a shared document
+    State {
+        /// [default: default]
+        #[arg(long, global = true, value_name = "NAME")]
+        namespace: Option<String>,
+        #[command(subcommand)]
+        action: StateAction,
+    },
+    /// List the team's decisions, oldest first, or add one
+    Decisions {
+        /// [default: default]
+        #[arg(long, global = true, value_name = "NAME")]
+        namespace: Option<String>,
+        /// Only those after this one
+        #[arg(long, value_name = "ID")]
+        since: Option<u64>,
+        /// At most this many [default: 50]
+        #[arg(long, value_name = "N")]
+        limit: Option<i64>,
+        #[command(subcommand)]
+        action: Option<DecisionAction>,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum TaskAction {
+    /// Take the oldest task that is ready for you
+    Next {
+        /// How long it is yours [default: 60]
+        #[arg(long, alias = "lease", value_name = "SECONDS")]
+        lease_seconds: Option<i64>,
+        /// Wait this long for one
+        #[arg(long, alias = "wait", value_name = "SECONDS")]
+        wait_seconds: Option<f64>,
+    },
+    /// Report on a task that you took
+    Ack {
+        id: u64,
+        /// Such as started, succeeded, failed or needs_review
+        state: String,
+        /// The token that came with the task
+        #[arg(long, alias = "token", value_name = "TOKEN")]
+        lease_token: String,
+        /// What the sender is told
+        #[arg(long, allow_hyphen_values = true)]
+        error: Option<String>,
+        /// Renew the lease for this long
+        #[arg(long, alias = "lease", value_name = "SECONDS")]
+        lease_seconds: Option<i64>,
+    },
+    /// Queue a task again that failed, needs review or is a dead letter
+    Retry {
+        id: u64,
+        /// Give it to this agent, or with '*' to the first taker
+        #[arg(long, value_name = "NAME")]
+        to: Option<String>,
+    },
+    /// Call a task off
+    Cancel { id: u64 },
+}
+
+#[derive(Subcommand)]
+pub enum StateAction {
+    /// Print a document and its etag
+    Get {
+        key: String,
+        /// An earlier version
+        #[arg(long)]
+        version: Option<u64>,
+    },
+    /// Replace a document
+    Set {
+        key: String,
+        /// [default: standard input]
+        #[arg(value_name = "JSON", allow_negative_numbers = true, value_parser = crate::cli::args::json)]
+        state: Option<Value>,
+        /// Only if it still has this etag
+        #[arg(long, value_name = "ETAG")]
+        if_match: Option<String>,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum DecisionAction {
+    /// Add a decision
+    Add {
+        decision: String,
+        /// Say why
+        #[arg(long, allow_hyphen_values = true)]
+        rationale: Option<String>,
+    },
+}

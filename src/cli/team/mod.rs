@@ -1,0 +1,153 @@
+//! The team commands: each is one call, and its answer in words.
+
+mod args;
+
+pub use args::TeamCommand;
+use args::{DecisionAction, StateAction, TaskAction};
+use serde_json::Value;
+
+use super::input;
+use crate::api::{Cancel, Result};
+use crate::calls::team::{self, Team, TeamCall, room, state};
+use crate::calls::{Answer, parse};
+use crate::engine::{Engine, team::Rights};
+use crate::protocol::Agent;
+use crate::text::{escaped, quoted};
+
+type Words = fn(&Value) -> Vec<String>;
+
+pub fn run(command: TeamCommand, engine: &Engine) -> Result<Answer> {
+    let is_operator = engine.name() == Agent::ANONYMOUS.0;
+    let rights = Rights { is_operator, ..team::rights_from_environment()? };
+    let team = &Team { engine, rights: &rights, cancel: &Cancel::default() };
+    let (fields, words): (Value, Words) = match command {
+        TeamCommand::Say { text } => (room::Say { text }.run(team)?, sent),
+        TeamCommand::Send { to, text, kind, reply_to, dedupe_key } => {
+            (room::Send { to, text, kind: Some(kind), dedupe_key, reply_to }.run(team)?, sent)
+        }
+        TeamCommand::Inbox { since_id, limit, wait_seconds } => {
+            (room::Inbox { since_id, limit, wait_seconds }.run(team)?, |it| {
+                listed(it, "messages", message)
+            })
+        }
+        TeamCommand::Tasks { action: Some(action), .. } => task(action, team)?,
+        TeamCommand::Tasks { all, limit, before, action: None } => {
+            (room::jobs(&engine.tasks(all, before, limit)?), |it| listed(it, "jobs", message))
+        }
+        TeamCommand::State { namespace, action: StateAction::Get { key, version } } => {
+            (state::GetState { key, version, namespace }.run(team)?, document)
+        }
+        TeamCommand::State { namespace, action: StateAction::Set { key, state, if_match } } => {
+            let state = state.map_or_else(input::json_input, Ok)?;
+            (state::UpdateState { key, state, if_match, namespace }.run(team)?, document)
+        }
+        TeamCommand::Decisions {
+            namespace,
+            action: Some(DecisionAction::Add { decision, rationale }),
+            ..
+        } => {
+            let added = state::RecordDecision { decision, rationale, namespace }.run(team)?;
+            (added, |it| vec![format!("recorded #{}", it["id"])])
+        }
+        TeamCommand::Decisions { namespace, since, limit, action: None } => {
+            (state::ListDecisions { since, limit, namespace }.run(team)?, |it| {
+                listed(it, "decisions", decision)
+            })
+        }
+    };
+    let lines = words(&fields);
+    Ok(Answer::Team(fields, lines))
+}
+
+fn task(action: TaskAction, team: &Team<'_>) -> Result<(Value, Words)> {
+    let moved: Words = |it| vec![format!("#{} {}", it["id"], text(&it["state"]))];
+    Ok(match action {
+        TaskAction::Next { lease_seconds, wait_seconds } => {
+            (room::NextTask { lease_seconds, wait_seconds }.run(team)?, taken)
+        }
+        TaskAction::Ack { id, state, lease_token, error, lease_seconds } => {
+            let (state, lease_token) = (parse(state.into())?, Some(lease_token));
+            (
+                room::Ack { message_id: id, state, lease_token, error, lease_seconds }.run(team)?,
+                moved,
+            )
+        }
+        TaskAction::Retry { id, to } => (
+            room::Retry { message_id: id, recipient: None, not_before: None, to }.run(team)?,
+            moved,
+        ),
+        TaskAction::Cancel { id } => {
+            (room::Cancel { message_id: id, recipient: None }.run(team)?, moved)
+        }
+    })
+}
+
+fn text(field: &Value) -> &str {
+    field.as_str().unwrap_or_default()
+}
+
+/// ` label "text"`, if there is a text.
+fn remark(label: &str, field: &Value) -> String {
+    if text(field).is_empty() { String::new() } else { format!(" {label} {}", quoted(text(field))) }
+}
+
+fn sent(fields: &Value) -> Vec<String> {
+    vec![format!("sent #{}", fields["id"])]
+}
+
+fn listed(fields: &Value, list: &str, line: fn(&Value) -> String) -> Vec<String> {
+    let mut lines: Vec<String> = fields[list].as_array().into_iter().flatten().map(line).collect();
+    lines.extend(lines.is_empty().then(|| "None.".into()));
+    lines.extend((fields["more"] == true).then(|| "There are more.".into()));
+    lines
+}
+
+fn message(it: &Value) -> String {
+    let state =
+        if it["kind"] == "task" { format!(" {}", text(&it["state"])) } else { String::new() };
+    format!(
+        "#{} {} s ago {} to {}, {}{state}: {}{}",
+        it["id"],
+        it["seconds_ago"],
+        text(&it["agent"]),
+        text(&it["recipient"]),
+        text(&it["kind"]),
+        quoted(text(&it["text"])),
+        remark("with", &it["last_error"])
+    )
+}
+
+fn taken(fields: &Value) -> Vec<String> {
+    let task = &fields["task"];
+    if task.is_null() {
+        return vec!["No task is ready.".into()];
+    }
+    let heading =
+        format!("#{} from {}: {}", task["id"], text(&task["from"]), quoted(text(&task["text"])));
+    vec![heading, format!("lease_token: {}", text(&task["lease_token"]))]
+}
+
+fn document(it: &Value) -> Vec<String> {
+    let standing = if it["exists"] == false {
+        "does not exist".into()
+    } else {
+        format!("version {}", it["version"])
+    };
+    let mut lines =
+        vec![format!("{} {standing}", text(&it["key"])), format!("etag: {}", text(&it["etag"]))];
+    lines.extend(
+        (it["exists"] == true)
+            .then(|| format!("\n{}", escaped(&format!("{:#}", it["state"]), &['\n']))),
+    );
+    lines
+}
+
+fn decision(it: &Value) -> String {
+    let (time, agent) = (text(&it["time"]), text(&it["agent"]));
+    format!(
+        "#{} {time} {agent}: {}{}",
+        it["id"],
+        quoted(text(&it["decision"])),
+        remark("because", &it["rationale"])
+    )
+}

@@ -1,0 +1,296 @@
+//! Messages to the room and to one agent.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::jobs::{ANYONE, List};
+use super::log::{Channel, Cursor, Entry, Keep, Page};
+use super::{Rights, check_text, not_found};
+use crate::api::{Cancel, Reason, Refusal, Result};
+use crate::engine::rows::Tag;
+use crate::engine::{Attempt, Engine, check_length, txn::Txn};
+use crate::limits;
+use crate::protocol::{Agent, Job, JobId, Queue, Span};
+
+/// Hooks push only the newest talk of the room, and none that is older than this.
+const ROOM_NEWS: usize = 10;
+const ROOM_NEWS_LIFE: Span = Span::hours(1);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Chat,
+    Task,
+    Broadcast,
+    Control,
+    Result,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Message {
+    /// A name, or `*`.
+    pub to: String,
+    pub kind: Kind,
+    pub text: String,
+    pub reply_to: Option<u64>,
+}
+
+pub struct Outgoing {
+    pub message: Message,
+    /// The same message under the same key is sent once.
+    pub dedupe_key: Option<String>,
+}
+
+/// A message with what has become of it.
+pub struct Posted {
+    pub entry: Entry<Message>,
+    pub job: Option<Job>,
+    /// Its recipient has been given it.
+    pub seen: bool,
+    pub seconds_ago: u64,
+}
+
+impl Posted {
+    /// A task can have moved on since it was sent.
+    pub fn recipient(&self) -> &str {
+        self.job.as_ref().map_or(&self.entry.body.to, super::jobs::recipient_of)
+    }
+}
+
+fn to(name: &str) -> Channel {
+    Channel::of(&["to", name])
+}
+
+fn from(agent: &Agent) -> Channel {
+    Channel::of(&["from", &agent.0])
+}
+
+impl Engine {
+    pub fn send(&self, outgoing: &Outgoing, rights: &Rights) -> Result<u64> {
+        let Outgoing { message, dedupe_key } = outgoing;
+        check_text("The text", &message.text)?;
+        check_length("The dedupe_key", dedupe_key.as_deref(), limits::NAME_CHARS)?;
+        self.transact(|txn| {
+            let me = txn.turn.caller.agent.clone();
+            let once = dedupe_key.as_deref().map(|key| Channel::of(&["dedupe", &me.0, key]));
+            match once.map(|channel| txn.latest::<Message>(channel)).transpose()?.flatten() {
+                Some(first) if first.body == *message => return Ok(first.id),
+                Some(first) => {
+                    let detail =
+                        format!("This dedupe_key was used for another message, #{}.", first.id);
+                    return Err(Refusal::argument(detail).into());
+                }
+                None => {}
+            }
+            let recipient = txn.check_message(message, rights)?;
+            let id = txn.post(me, message.clone(), once)?;
+            match (message.kind, recipient) {
+                (Kind::Task, recipient) => txn.add_job(id, Queue::Tasks, recipient)?,
+                (Kind::Result, _) | (_, None) => {}
+                (_, recipient) => txn.add_job(id, Queue::Chat, recipient)?,
+            }
+            txn.update_member(|_| {})?;
+            Ok(id)
+        })
+    }
+
+    /// The messages after `since` that are to the room, to the caller or from it, oldest first.
+    pub fn inbox(
+        &self,
+        since: u64,
+        limit: usize,
+        wait: Duration,
+        cancel: &Cancel,
+    ) -> Result<Page<Posted>> {
+        let page = self.team_waiting(wait, cancel, |txn| {
+            let page = txn.messages(Cursor::After(since), limit)?;
+            let me = &txn.turn.caller.agent;
+            let from_others = page.items.iter().rfind(|it| it.entry.author != *me);
+            let last = from_others.map(|it| it.entry.id);
+            // What is read here need not come through a hook as well.
+            txn.update_member(|member| {
+                if let Some(last) = last.filter(|_| since <= member.cursor) {
+                    member.cursor = member.cursor.max(last);
+                }
+            })?;
+            Ok(Some(page).filter(|page| wait.is_zero() || !page.items.is_empty()))
+        })?;
+        Ok(page.unwrap_or(Page { items: Vec::new(), more: false }))
+    }
+
+    /// The newest of them, oldest first.
+    pub fn recent_messages(&self, limit: usize) -> Result<Vec<Posted>> {
+        self.team(|txn| Ok(txn.messages(Cursor::NEWEST, limit)?.items.into_iter().rev().collect()))
+    }
+
+    /// Up to `most` messages of others that the caller has not been given yet. Each is given once.
+    pub fn deliver(&self, most: usize) -> Result<Page<Posted>> {
+        self.query(|txn| {
+            let (me, now) = (txn.turn.caller.agent.clone(), txn.turn.now);
+            let cursor = txn.member(&me)?.map_or(0, |member| member.cursor);
+            let addressed = txn.ids(
+                Tag::EntryByChannel,
+                &[to(&me.0)],
+                Cursor::After(cursor),
+                limits::PAGE_ITEMS,
+            )?;
+            let mut ids = txn.ids(Tag::EntryByChannel, &[to(ANYONE)], Cursor::NEWEST, ROOM_NEWS)?;
+            // A subagent has its one job, and its parent hears the room.
+            ids.retain(|id| *id > cursor && !self.hosted().is_some_and(|it| it.is_subagent()));
+            ids.extend(addressed);
+            ids.sort_unstable();
+            let mut page = Page { items: Vec::<Posted>::new(), more: false };
+            for id in ids {
+                let entry: Entry<Message> = txn.entry(id)?;
+                if entry.author == me
+                    || (entry.body.to == ANYONE && now.since(entry.at) > ROOM_NEWS_LIFE)
+                {
+                    continue;
+                }
+                page.more = page.items.len() == most;
+                if page.more {
+                    break;
+                }
+                page.items.push(txn.posted(entry)?);
+            }
+            if let Some(last) = page.items.last() {
+                txn.need_lock()?;
+                txn.update_member(|member| member.cursor = last.entry.id)?;
+            }
+            Ok(page)
+        })
+    }
+
+    /// The addressed messages and tasks of `recipient` that the caller is party to, newest first.
+    pub fn jobs(
+        &self,
+        recipient: Option<&str>,
+        before: Option<u64>,
+        limit: usize,
+    ) -> Result<Page<Posted>> {
+        self.team(|txn| {
+            let me = txn.turn.caller.agent.clone();
+            let list = match recipient.filter(|name| *name != me.0) {
+                Some(other) => List::Between(&me.0, other),
+                None => List::For(&me.0),
+            };
+            Ok(txn.listed(&list, before, limit)?)
+        })
+    }
+
+    /// Everyone's tasks, newest first.
+    pub fn tasks(
+        &self,
+        finished_too: bool,
+        before: Option<u64>,
+        limit: usize,
+    ) -> Result<Page<Posted>> {
+        self.team(|txn| {
+            Ok(txn.listed(
+                if finished_too { &List::All } else { &List::Unfinished },
+                before,
+                limit,
+            )?)
+        })
+    }
+}
+
+impl Txn<'_> {
+    /// Returns the recipient, unless it is everyone.
+    fn check_message(&self, message: &Message, rights: &Rights) -> Result<Option<Agent>> {
+        let caller = &self.turn.caller;
+        if matches!(message.kind, Kind::Task | Kind::Control)
+            && !rights.task_senders.is_empty()
+            && !rights.task_senders.iter().any(|sender| caller.acts_for(sender))
+        {
+            let detail = format!(
+                "{} is not among those who may send tasks and control messages.",
+                caller.agent
+            );
+            return Err(Refusal::new(Reason::NotAllowed, detail));
+        }
+        if message.kind == Kind::Task {
+            self.check_room_for_job()?;
+        }
+        if let Some(id) = message.reply_to
+            && self.entry_in::<Message>(&self.own_channels(), id)?.is_none()
+            && self.rows.bytes(&Tag::Job.row().number(id))?.is_none()
+        {
+            return Err(not_found(format!("There is no message #{id} to reply to.")));
+        }
+        self.addressee(&message.to, rights)
+    }
+
+    /// A misspelt name would leave a message that nobody ever reads.
+    pub(super) fn addressee(&self, name: &str, rights: &Rights) -> Result<Option<Agent>> {
+        check_length("The recipient", Some(name), 2 * limits::NAME_CHARS)?;
+        let agent = Agent::new(name);
+        if name == ANYONE {
+            return Ok(None);
+        }
+        if agent == Agent::ANONYMOUS
+            || self.member(&agent)?.is_some()
+            || rights.failover.names(&agent)
+            || self.knows(&agent)
+        {
+            return Ok(Some(agent));
+        }
+        Err(not_found(format!(
+            "No agent named {name:?} has been here. room lists those that have; * is anyone."
+        )))
+    }
+
+    pub(super) fn post(
+        &mut self,
+        author: Agent,
+        message: Message,
+        also: Option<Channel>,
+    ) -> Attempt<u64> {
+        let channels: Vec<Channel> =
+            [to(&message.to), from(&author)].into_iter().chain(also).collect();
+        Ok(self.append_as(author, &channels, Keep::Usual, message)?.id)
+    }
+
+    /// A word on what has become of the message `about`.
+    pub(super) fn post_result(
+        &mut self,
+        author: Agent,
+        to: &Agent,
+        about: JobId,
+        text: String,
+    ) -> Attempt<()> {
+        let message =
+            Message { to: to.to_string(), kind: Kind::Result, text, reply_to: Some(about.0) };
+        self.post(author, message, None).map(drop)
+    }
+
+    fn own_channels(&self) -> [Channel; 3] {
+        let me = &self.turn.caller.agent;
+        [to(ANYONE), to(&me.0), from(me)]
+    }
+
+    fn messages(&mut self, cursor: Cursor, limit: usize) -> Result<Page<Posted>> {
+        let page = self.page(Tag::EntryByChannel, &self.own_channels(), cursor, limit)?;
+        page.try_map(|entry| self.posted(entry))
+    }
+
+    fn listed(
+        &mut self,
+        list: &List<'_>,
+        before: Option<u64>,
+        limit: usize,
+    ) -> Result<Page<Posted>> {
+        let cursor = before.map_or(Cursor::NEWEST, Cursor::Before);
+        let page = self.page(Tag::JobByList, &[list.of(&Queue::Tasks)], cursor, limit)?;
+        page.try_map(|entry| self.posted(entry))
+    }
+
+    pub(super) fn posted(&mut self, entry: Entry<Message>) -> Result<Posted> {
+        let job = self.job(JobId(entry.id))?.cloned();
+        let reader = job.as_ref().and_then(Job::recipient).map(|to| self.member(to)).transpose()?;
+        let seen = reader.flatten().is_some_and(|reader| reader.cursor >= entry.id)
+            || job.as_ref().is_some_and(|job| job.accepted.is_some());
+        Ok(Posted { seconds_ago: self.turn.now.since(entry.at).0 / 1000, entry, job, seen })
+    }
+}
