@@ -36,6 +36,7 @@ mod config;
 mod content;
 mod effects;
 mod engine;
+mod git;
 mod hooks;
 mod hosts;
 mod limits;

@@ -139,6 +139,18 @@ pub trait Disk: Send + Sync {
     fn is_ignored_by_git(&self, _path: &str) -> bool {
         false
     }
+    /// What the git commit that is checked out has at `path`, if it has a file there.
+    fn committed(&self, _path: &str) -> Option<Content> {
+        None
+    }
+    /// Up to `limit` of the files in a folder that git does not ignore.
+    fn files_below(&self, _folder: &str, _limit: usize) -> Vec<String> {
+        Vec::new()
+    }
+    /// Whether `path` is the state folder, or lies in it.
+    fn is_state(&self, _path: &Path) -> bool {
+        false
+    }
 }
 
 /// Unsynced scraps. Losing one can cost a refusal or a line of history, never a write.

@@ -78,12 +78,15 @@ pub fn of_mail(mail: &protocol::Notice) -> Notice {
             let fate = match fate {
                 Fate::MergedBack => "It has been merged back in.".into(),
                 Fate::Kept => format!(
-                    "It is not in the file; version {version} in the history has it. Put it back, unless that was meant."
+                    "It is not in the file; version {version} in the history has it. Put it back, \
+                     unless that was meant or the branch was switched."
                 ),
                 Fate::Gone => {
                     "Only the file's hash is kept, so the change has to be made again.".into()
                 }
             };
+            let author =
+                if *author == Agent::OUTSIDE { "a person or another program" } else { &author.0 };
             ("buried", format!("A write by {by} replaced a change by {author} to {path}. {fate}"))
         }
         NoticeKind::Trespass { by, holder, version: Version(version) } => (

@@ -14,8 +14,8 @@ use crate::api::{Reason, Refusal, Result};
 use crate::protocol::{Agent, Content, Key, Mark, Time, Version};
 use crate::seams::Order;
 
-/// How many versions back an answer looks for their authors.
-const AUTHORS_LOOKED_UP: usize = 64;
+/// How many versions back a search by author or content goes.
+pub const VERSIONS_LOOKED_UP: usize = 64;
 /// What a keyframe is taken to weigh at least, so that tiny files do not start one each time.
 const LEAST_KEYFRAME_BYTES: usize = 4096;
 
@@ -38,6 +38,9 @@ pub struct Revision {
     /// Only its hash is kept: git ignores the file, or it is past the size limit.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub withheld: bool,
+    /// A program's output that git ignores, such as a log, is nobody's work.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_scratch: bool,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -105,10 +108,39 @@ impl Txn<'_> {
             keyframe = Some(frame);
         }
         let size = bytes.map_or(0, <[u8]>::len);
-        let revision =
-            Revision { content, author, at: self.turn.now, mode, size, keyframe, withheld };
+        let revision = Revision {
+            content,
+            author,
+            at: self.turn.now,
+            mode,
+            size,
+            keyframe,
+            withheld,
+            is_scratch: false,
+        };
         self.rows.put(revision_row(key, version), &revision);
         Ok(())
+    }
+
+    /// Notes that `version` is the output of a program.
+    pub fn mark_output(&mut self, key: &Key, version: Version) -> Result<()> {
+        if let Some(revision) = self.revision(key, version)?.filter(|it| it.withheld)
+            && self.disk().is_ignored_by_git(&key.path)
+        {
+            self.rows.put(revision_row(key, version), &Revision { is_scratch: true, ..revision });
+        }
+        Ok(())
+    }
+
+    /// The newest of the recent versions that held `content`.
+    pub fn last_version_with(&self, key: &Key, content: Content) -> Result<Option<Version>> {
+        let newest = self.turn.state.artifact(key).version;
+        for version in (1..=newest.0).rev().take(VERSIONS_LOOKED_UP).map(Version) {
+            if self.revision(key, version)?.is_some_and(|it| it.content == content) {
+                return Ok(Some(version));
+            }
+        }
+        Ok(None)
     }
 
     fn pack(
@@ -188,7 +220,7 @@ impl Txn<'_> {
     /// Who made the versions after `since` and up to `until`, each once, oldest first.
     pub fn authors(&self, key: &Key, since: Version, until: Version) -> Result<Vec<Agent>> {
         let (from, to) = (revision_row(key, since).end(), revision_row(key, until).end());
-        let mut rows = self.rows.scan(&from, &to, Order::Descending, AUTHORS_LOOKED_UP)?;
+        let mut rows = self.rows.scan(&from, &to, Order::Descending, VERSIONS_LOOKED_UP)?;
         rows.reverse();
         let saved = rows.iter().map(|(_, row)| Ok(self.rows.decode::<Revision>(row)?.author));
         let unsaved = self.turn.events.iter().filter(|event| {

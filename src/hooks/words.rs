@@ -81,7 +81,7 @@ fn one_denial(refusal: &Refusal) -> Option<String> {
             text::holder(facts.holder.as_ref()?, PURPOSE_CHARS),
             word = word(path),
         ),
-        Reason::HandedOff => refusal.detail.clone(),
+        Reason::HandedOff | Reason::NotAllowed => refusal.detail.clone(),
         _ => return None,
     };
     let diff = facts.diff.as_deref().filter(|_| !facts.file_is_missing).unwrap_or_default();

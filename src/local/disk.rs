@@ -9,11 +9,11 @@ use rustix::fs::{Access, AtFlags, CWD, FileType, Mode, OFlags, RenameFlags, Xatt
 use rustix::fs::{accessat, mkdirat, openat, renameat_with, statat, unlinkat};
 use rustix::io::Errno;
 
-use super::{StateFolder, attributes, open_folder::OpenFolder, open_writer, paths};
+use super::{STATE_FOLDER, StateFolder, attributes, open_folder::OpenFolder, open_writer, paths};
 use crate::api::{Reason, Refusal, Result};
-use crate::limits;
 use crate::protocol::{Content, Hash, Time};
 use crate::seams::{Disk, Found, Place, Stamp, Swap, Swapped};
+use crate::{git, limits};
 
 const STAGE: &str = "stage";
 const SET_ASIDE: &str = "unrecorded";
@@ -317,5 +317,20 @@ impl Disk for LocalDisk {
 
     fn is_ignored_by_git(&self, path: &str) -> bool {
         super::git_ignore::is_ignored(&self.folder.root().join(path))
+    }
+
+    fn committed(&self, path: &str) -> Option<Content> {
+        git::committed(self.folder.root(), path).map(|bytes| Content::of(Some(&bytes)))
+    }
+
+    fn files_below(&self, folder: &str, limit: usize) -> Vec<String> {
+        let files = super::git_ignore::files_below(&self.folder.root().join(folder));
+        files.take(limit).flat_map(|file| self.resolve(&file)).collect()
+    }
+
+    fn is_state(&self, path: &Path) -> bool {
+        let folder = path.ancestors().find(|it| it.ends_with(STATE_FOLDER));
+        let root = folder.and_then(Path::parent).and_then(|it| it.canonicalize().ok());
+        root.as_deref() == Some(self.folder.root())
     }
 }

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use ignore::{DirEntry, WalkBuilder};
 
 /// The nearest rule decides, but nothing below an ignored folder can be brought back.
 pub fn is_ignored(file: &Path) -> bool {
@@ -21,6 +22,18 @@ pub fn is_ignored(file: &Path) -> bool {
         let mut verdicts = above.map(|rules| rules.matched(path, path != file));
         verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
     })
+}
+
+/// The regular files in `folder` that git does not ignore.
+pub fn files_below(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let mut walk = WalkBuilder::new(folder);
+    walk.hidden(false).ignore(false).require_git(false).filter_entry(|it| it.file_name() != ".git");
+    let entries = (!is_ignored(folder.join("any").as_path()))
+        .then(|| walk.build())
+        .into_iter()
+        .flatten()
+        .flatten();
+    entries.filter(|it| it.file_type().is_some_and(|kind| kind.is_file())).map(DirEntry::into_path)
 }
 
 fn read(folder: &Path, rules: &Path) -> Option<Gitignore> {

@@ -9,7 +9,7 @@ pub struct Unread {
     pub is_empty: bool,
     /// It was last written before the caller's session began.
     pub is_old: bool,
-    /// It was last written while one of the caller's own commands ran.
+    /// It was last written by one of the caller's own commands, or its finished subagents.
     pub is_own_output: bool,
     pub has_peers_work: bool,
     pub has_work_of_peer_at_work: bool,

@@ -18,6 +18,8 @@ const MOST_WATCHED: usize = 512;
 /// A host that is killed reports no end, so silence for this long counts as one.
 const AT_WORK_FOR: Span = Span::seconds(1800);
 const HEARTBEAT: Span = Span::seconds(60);
+/// A command in the background reports no end. It counts as the writer of changes for this long.
+const DETACHED_FOR: Span = Span::seconds(60);
 /// File times come from a clock that moves in ticks, and can lag this far behind.
 pub const FILE_CLOCK_LAG: Span = Span(10);
 
@@ -35,6 +37,12 @@ pub struct Activity {
     pub watched: Vec<Watched>,
     /// A digest of the claims that it was last told of.
     pub claims_told: u64,
+    /// It has been denied once for removing the store.
+    #[serde(default)]
+    pub is_warned_of_reset: bool,
+    /// Its start is on record. In a store that replaced another, this shows who came from that.
+    #[serde(default)]
+    pub has_started: bool,
 }
 
 /// A call whose second hook has not come, or that goes on in the background.
@@ -68,6 +76,9 @@ pub struct Opened {
     pub expected: Option<Content>,
     /// What the agent will know of that, apart from changes that it has yet to be shown.
     pub knows: Option<Shown>,
+    /// Its source may be a secret, so its content is not kept either.
+    #[serde(default)]
+    pub copies_ignored: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -123,6 +134,22 @@ impl Activity {
 
     pub fn was_running_at(&self, written: Time) -> bool {
         self.periods.iter().any(|(from, to)| *from <= written + FILE_CLOCK_LAG && written <= *to)
+    }
+
+    pub fn had_just_detached_at(&self, written: Time) -> bool {
+        let mut detached =
+            self.calls.iter().filter(|call| call.opaque && call.stage == Stage::Background);
+        detached.any(|call| {
+            call.began <= written + FILE_CLOCK_LAG && written <= call.began + DETACHED_FOR
+        })
+    }
+
+    /// The same for a command that may not have ended yet.
+    pub fn may_have_run_at(&self, written: Time) -> bool {
+        let is_running = |call: &OpenCall| {
+            call.opaque && !call.overtaken && call.began <= written + FILE_CLOCK_LAG
+        };
+        self.was_running_at(written) || self.calls.iter().any(is_running)
     }
 
     /// Whether one of its commands may have written `key` since `since`.
@@ -199,11 +226,11 @@ impl Txn<'_> {
         activities.filter_map(|activity| Some((activity.agent.clone()?, activity)))
     }
 
-    pub(super) fn others_at_work(&self) -> impl Iterator<Item = Activity> {
+    pub(super) fn others_at_work(&self) -> impl Iterator<Item = (Agent, Activity)> {
         let is_other = |(agent, activity): &(Agent, Activity)| {
             *agent != self.turn.caller.agent && activity.is_at_work(self.turn.now)
         };
-        self.activities().filter(is_other).map(|(_, activity)| activity)
+        self.activities().filter(is_other)
     }
 
     /// Those with a running process, and those whose hooks have been heard from lately.

@@ -20,6 +20,7 @@ struct Admitted {
     kind: Kind,
     expected: Option<Content>,
     knows: Option<Shown>,
+    copies_ignored: bool,
 }
 
 impl Txn<'_> {
@@ -28,6 +29,7 @@ impl Txn<'_> {
             .calls
             .retain(|open| open.ticket != call.ticket || open.stage == Stage::Background);
         self.survey_unreported()?;
+        self.admit_reset(call)?;
         let admitted = self.admit_all(call)?;
         if call.effects.opaque {
             self.watch_claimed_files()?;
@@ -102,7 +104,8 @@ impl Txn<'_> {
             Write::CopyOf(_) | Write::Output => (Kind::Output, Some(Shown::Whole)),
             Write::Discard => (Kind::Discard, Some(Shown::Whole)),
         };
-        Ok(Ok(Some(Admitted { proposal, kind, expected, knows })))
+        let copies_ignored = matches!(write, Write::CopyOf(source) if self.engine.key(source).is_ok_and(|it| self.disk().is_ignored_by_git(&it.path)));
+        Ok(Ok(Some(Admitted { proposal, kind, expected, knows, copies_ignored })))
     }
 
     /// The new content if it is known, and for a copy, how much of its source the agent knows.
@@ -122,7 +125,7 @@ impl Txn<'_> {
     }
 
     fn open(&mut self, admitted: Admitted, call: &ToolCall<'_>) -> Result<Option<Opened>> {
-        let Admitted { proposal, kind, expected, knows } = admitted;
+        let Admitted { proposal, kind, expected, knows, copies_ignored } = admitted;
         let (me, key) = (self.turn.caller.agent.id(), proposal.key.clone());
         // Only a write that changes nothing can be refused here, and it needs no lease.
         _ = self.turn.open_write(&proposal, call.ticket, limits::WRITE_LEASE.into());
@@ -132,7 +135,7 @@ impl Txn<'_> {
         if call.config.auto_claim.cover(&key.path) {
             self.tie(&key, "editing it in this turn", TURN_CLAIM, Tie::Turn)?;
         }
-        Ok(Some(Opened { key, write, kind, expected, knows }))
+        Ok(Some(Opened { key, write, kind, expected, knows, copies_ignored }))
     }
 
     fn tie(&mut self, key: &Key, purpose: &str, length: Span, tie: Tie) -> Result<()> {

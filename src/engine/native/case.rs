@@ -7,7 +7,7 @@ use crate::effects::Write;
 use crate::engine::revisions::{Bytes, slice};
 use crate::engine::{reverts::Reverted, txn::Txn};
 use crate::limits;
-use crate::protocol::{Admission, Basis, Cause, Content, Denial, Findings, Key, Mark};
+use crate::protocol::{Admission, Agent, Basis, Cause, Content, Denial, Findings, Key, Mark};
 use crate::protocol::{Proposal, Shape, Shown, Version, View};
 
 /// A write beside the file that it meets.
@@ -84,7 +84,8 @@ impl Txn<'_> {
         let suffices = !case.is_authored() || knows == Some(Shown::Whole);
         let is_own = (is_stale || knows.is_none())
             && !case.is_authored()
-            && self.is_fed_by_own_command(key, *case.write == Write::Delete)?;
+            && (self.revision(key, self.version(key))?.is_some_and(|it| it.is_scratch)
+                || self.is_fed_by_own_command(key, *case.write == Write::Delete)?);
         let basis = match case.view {
             _ if changes_nothing || is_own => Basis::Any,
             Some(view) => {
@@ -153,7 +154,13 @@ impl Txn<'_> {
         if case.is_repeat && seen.denied.as_ref().is_some_and(|denied| denied.gives_way) {
             return Ok(None);
         }
-        let Some(texts) = slice(&case.file.bytes).zip(slice(&case.draft)) else { return Ok(None) };
+        // To delete a file and then add it again is to replace it.
+        let (version, author) = (self.version(key), &self.turn.state.artifact(key).author);
+        let now = match case.file.content.exists() || *author != self.turn.caller.agent {
+            true => case.file.bytes.clone(),
+            false => self.bytes_of(key, Version(version.0.saturating_sub(1)))?.flatten(),
+        };
+        let Some(texts) = slice(&now).zip(slice(&case.draft)) else { return Ok(None) };
         let resent = seen.denied.is_some_and(|denied| denied.draft == case.draft_mark());
         // A file that someone else created may be replaced once it has been read.
         let mut steps = seen.news.into_iter().rev().filter(|(from, _)| *from != Version(0));
@@ -162,14 +169,29 @@ impl Txn<'_> {
 
     /// Having read a peer's uncommitted work is no sign that the agent means to discard it.
     fn work_at_stake(&mut self, case: &Case<'_>) -> Result<Option<Reverted>> {
-        let (mut authors, at_work) = (self.peers(case.key, Version(0))?, self.agents_at_work());
-        authors.retain(|author| at_work.contains(author));
-        for (from, to) in self.seen(case.key).news.clone() {
-            authors.extend(self.authors(case.key, from, to)?);
+        let key = case.key;
+        if self.authors_at_stake(key, Version(0))?.is_empty() {
+            return Ok(None);
         }
-        authors.retain(|author| *author != self.turn.caller.agent);
+        // Asking git takes time, so it is left until there is something to deny.
+        let committed = self.disk().committed(&key.path).map(|it| self.last_version_with(key, it));
+        let authors =
+            self.authors_at_stake(key, committed.transpose()?.flatten().unwrap_or(Version(0)))?;
+        Ok((!authors.is_empty()).then_some(Reverted { authors, before: None, after: None }))
+    }
+
+    fn authors_at_stake(&mut self, key: &Key, since: Version) -> Result<Vec<Agent>> {
+        let (mut authors, at_work) = (self.peers(key, since)?, self.agents_at_work());
+        authors.retain(|author| at_work.contains(author));
+        for (from, to) in self.seen(key).news.clone().into_iter().filter(|(_, to)| *to > since) {
+            authors.extend(self.authors(key, from.max(since), to)?);
+        }
+        if self.turn.state.artifact(key).author == Agent::OUTSIDE {
+            authors.extend(self.suspects(key));
+        }
+        authors.retain(|author| !self.is_own_or_inherited(author));
         authors.sort();
         authors.dedup();
-        Ok((!authors.is_empty()).then_some(Reverted { authors, before: None, after: None }))
+        Ok(authors)
     }
 }

@@ -5,15 +5,13 @@ use super::glance::Glance;
 use super::{Report, ToolCall, ToolResult};
 use crate::api::Result;
 use crate::content;
-use crate::engine::revisions::slice;
+use crate::engine::revisions::{VERSIONS_LOOKED_UP, slice};
 use crate::engine::{Attempt, seen::Step, txn::Txn};
 use crate::limits;
 use crate::protocol::{Agent, Content, Fate, Key, Shown, Sight, Span, Tie, Time, Version};
 
 /// How long before its second hook a call without a first one is taken to have begun.
 const UNANNOUNCED_CALL: Span = Span::seconds(2);
-/// How far back a late write is looked for among the versions.
-const VERSIONS_SEARCHED: usize = 64;
 
 impl Txn<'_> {
     /// Returns when the call began.
@@ -101,7 +99,8 @@ impl Txn<'_> {
         if self.turn.state.intents.contains_key(key) {
             return Ok(self.glance(key).map(|_| None)?);
         }
-        let Some(file) = self.fetch(key)? else { return Ok(None) };
+        let Some(mut file) = self.fetch(key)? else { return Ok(None) };
+        file.bytes.take_if(|_| opened.copies_ignored);
         let before = self.version(key);
         self.turn
             .state
@@ -119,6 +118,9 @@ impl Txn<'_> {
             }
             return Ok(None);
         };
+        if *kind == Kind::Output {
+            self.mark_output(key, mine)?;
+        }
         let mut steps: Vec<Step> = Vec::new();
         if matches!(kind, Kind::Output | Kind::Discard) {
             steps.extend(self.seen(key).news.iter().filter(|(from, _)| *from != Version(0)));
@@ -146,7 +148,7 @@ impl Txn<'_> {
     pub(super) fn last_changes_of_peers(&self, key: &Key, mine: Version) -> Result<Vec<Step>> {
         let (mut peers, mut steps) = (self.agents_at_work(), Vec::new());
         peers.remove(&self.turn.caller.agent);
-        for version in (1..mine.0).rev().take(VERSIONS_SEARCHED) {
+        for version in (1..mine.0).rev().take(VERSIONS_LOOKED_UP) {
             if self.revision(key, Version(version))?.is_some_and(|it| peers.remove(&it.author)) {
                 steps.push((Version(version - 1), Version(version)));
             }
@@ -165,7 +167,7 @@ impl Txn<'_> {
     /// Another's look may have recorded the write already: as the caller's, or as an outside edit.
     fn find_own_version(&self, opened: &Opened) -> Result<Option<Version>> {
         let since_base = opened.write.base.0 + 1..=self.version(&opened.key).0;
-        for version in since_base.rev().take(VERSIONS_SEARCHED).map(Version) {
+        for version in since_base.rev().take(VERSIONS_LOOKED_UP).map(Version) {
             let Some(revision) = self.revision(&opened.key, version)? else { continue };
             let fits = opened.expected.is_none_or(|expected| expected == revision.content);
             if revision.author == self.turn.caller.agent
@@ -192,7 +194,8 @@ impl Txn<'_> {
         let seen = self.seen(key);
         seen.denied = None;
         if kind != Kind::Edit {
-            (seen.last, seen.news) = (None, Vec::new());
+            seen.last = None;
+            seen.news.retain(|_| written == Content::ABSENT.mark());
         }
         let has_missed = seen.last.is_some_and(|view| view.mark != edited && view.version < mine);
         if let Some(shown) = knows.filter(|_| !has_missed) {

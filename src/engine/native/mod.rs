@@ -5,12 +5,14 @@
 
 mod activity;
 mod admit;
+mod authorship;
 mod case;
 mod close;
 mod deny;
 mod glance;
 mod news;
 mod reads;
+mod reset;
 mod survey;
 mod targets;
 
@@ -95,6 +97,7 @@ impl Engine {
                     reports.extend(txn.note_read(&key, lines, began, output)?);
                 }
             }
+            txn.tell_of_reset(false);
             txn.mark_at_work();
             Ok(reports)
         })

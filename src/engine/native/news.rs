@@ -29,6 +29,7 @@ impl Engine {
             }
             let mut reports = txn.changed_files()?;
             reports.extend(txn.new_claims(afresh)?);
+            txn.tell_of_reset(afresh);
             Ok(reports)
         })
     }

@@ -36,6 +36,7 @@ impl Txn<'_> {
         if !is_older && !page.as_ref().is_some_and(is_in_output) {
             return Ok(None);
         }
+        let page = page.filter(|(text, page)| !output.is_cut_short(&text[page.clone()]));
         self.absorb_own_changes(key, &file)?;
         let with_page = |known: Shown| match &page {
             Some((text, page)) => {
@@ -70,6 +71,14 @@ fn bytes_of(lines: &Lines, text: &str) -> Option<Range<usize>> {
 }
 
 impl Output<'_> {
+    /// Hosts cut the middle out of a long output, and say so in its place.
+    fn is_cut_short(self, text: &str) -> bool {
+        self.is_mixed
+            && (self.text.lines().count() < text.trim().lines().count()
+                || self.text.contains("truncated"))
+            && !self.holds(text)
+    }
+
     /// Whether it has each line of `text`, in order. Commands number lines, and hosts trim them.
     fn holds(self, text: &str) -> bool {
         fn lines(text: &str) -> impl Iterator<Item = &str> {

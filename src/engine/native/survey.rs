@@ -91,7 +91,9 @@ impl Txn<'_> {
         let is_formatted =
             texts.is_some_and(|(old, new)| content::differs_only_in_layout(old, new));
         let stale = self.stale_view(key);
-        if !is_formatted && self.others_at_work().any(|other| other.may_have_written(key, since)) {
+        if !is_formatted
+            && self.others_at_work().any(|(_, other)| other.may_have_written(key, since))
+        {
             self.glance(key)?;
             let view = self.stale_view(key);
             return Ok(view

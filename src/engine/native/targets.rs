@@ -22,7 +22,7 @@ impl Target {
 }
 
 impl Txn<'_> {
-    /// A folder stands for the files in it that are known.
+    /// A folder stands for the files in it that are known, or that may be someone's new work.
     pub(super) fn targets(&mut self, call: &ToolCall<'_>) -> Attempt<Vec<Target>> {
         let mut targets = Vec::new();
         for (path, write) in call.effects.writes.iter().take(limits::ITEMS_PER_CALL) {
@@ -32,7 +32,11 @@ impl Txn<'_> {
             } else if matches!(write, Write::Delete | Write::MoveTo(_)) {
                 self.load_tree(&key)?;
                 self.turn.admit_tree(&key).map_err(|denial| self.denied(&key, denial))?;
-                for file in self.known_below(&key, limits::ITEMS_PER_CALL)? {
+                let mut files = self.known_below(&key, limits::ITEMS_PER_CALL)?;
+                if *write == Write::Delete {
+                    files.extend(self.unknown_below(&key));
+                }
+                for file in files {
                     let rest =
                         Path::new(&file.path).strip_prefix(&key.path).unwrap_or(Path::new(""));
                     if let Write::MoveTo(to) = write
@@ -47,6 +51,18 @@ impl Txn<'_> {
         }
         targets.retain(|target| !call.config.ignore.cover(&target.key.path));
         Ok(targets)
+    }
+
+    /// After [`Txn::known_below`].
+    fn unknown_below(&mut self, folder: &Key) -> Vec<Key> {
+        let mut unknown = Vec::new();
+        for path in self.disk().files_below(&folder.path, limits::ITEMS_PER_CALL) {
+            let key = Key { path: path.into(), ..folder.clone() };
+            if !self.turn.state.artifact(&key).content.exists() && self.is_unaccounted_for(&key) {
+                unknown.push(key);
+            }
+        }
+        unknown
     }
 
     pub(super) fn known_below(&mut self, folder: &Key, limit: usize) -> Result<Vec<Key>> {

@@ -1,18 +1,12 @@
 //! Asks git which files have changes that a command would throw away.
 
 use std::ffi::OsStr;
-use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::sync::mpsc;
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use crate::git;
 use crate::shell::{MAX_BYTES, MAX_PATHS, is_known, paths};
-
-/// For all the questions about one command together.
-const MAX_WAIT: Duration = Duration::from_secs(3);
 
 /// Which changes go.
 pub enum Loss {
@@ -57,6 +51,7 @@ impl Loss {
 /// Methods give `None` if git does not answer in time.
 #[derive(Default)]
 pub struct Queries {
+    /// For all the questions about one command together.
     deadline: Option<Instant>,
 }
 
@@ -104,24 +99,9 @@ impl Queries {
     }
 
     fn ask(&mut self, cwd: &Path, args: &[&str]) -> Option<Vec<u8>> {
-        let deadline = *self.deadline.get_or_insert_with(|| Instant::now() + MAX_WAIT);
+        let deadline = *self.deadline.get_or_insert_with(|| Instant::now() + git::LONGEST_WAIT);
         let time_left = deadline.checked_duration_since(Instant::now())?;
-        let mut git = Command::new("git");
-        // A monitor is a program that the repository names, and it may stay running.
-        git.args(["-c", "core.fsmonitor=false"]).args(args).current_dir(cwd);
-        git.env("GIT_OPTIONAL_LOCKS", "0").stdin(Stdio::null()).stderr(Stdio::null());
-        let mut child = git.stdout(Stdio::piped()).spawn().ok()?;
-        let (sender, receiver) = mpsc::channel();
-        let stdout = child.stdout.take();
-        let reader = thread::Builder::new().spawn(move || {
-            let mut answer = Vec::new();
-            stdout?.take(MAX_BYTES as u64).read_to_end(&mut answer).ok()?;
-            sender.send(answer).ok()
-        });
-        let answer = reader.ok().and_then(|_| receiver.recv_timeout(time_left).ok());
-        _ = child.kill();
-        _ = child.wait();
-        answer
+        Some(git::ask(cwd, args, time_left, MAX_BYTES)?.output)
     }
 }
 

@@ -199,3 +199,95 @@ fn a_command_that_outlives_its_call_on_codex_causes_no_denial() {
     ada.write("plan.md", MINE).ok();
     ada.shell("rm built.txt").ok();
 }
+
+#[test]
+fn a_file_that_a_peers_script_may_have_written_is_not_the_output_of_ones_own_command() {
+    on_each_host(|host| {
+        let scratch = with_plan();
+        let [ada, bo] = scratch.sessions(host);
+        scratch.write("../build.sh", "true");
+        let build = ada.begin(Tool::shell("sh ../build.sh")).admitted();
+        opaque(&scratch, &bo, "echo from a peer >> plan.md");
+        build.complete().ok();
+        ada.write("plan.md", MINE).denied("unread_file");
+    });
+}
+
+#[test]
+fn removing_a_folder_respects_new_files_that_no_hook_has_seen() {
+    on_each_host(|host| {
+        let scratch = Scratch::with(".gitignore", "*.o\n");
+        scratch.write_old("src/old.c", "old\n");
+        let ada = scratch.session(host);
+        opaque(&scratch, &ada, "echo own > src/own.c");
+        scratch.write_by_hand("src/new.c", "a person's\n");
+        scratch.write_by_hand("src/new.o", "built\n");
+
+        let denial = ada.shell("rm -r src").denied("unread_file").says("+a person's");
+        denial.omits("old.c").omits("own.c").omits("new.o");
+        ada.shell("rm -r src").silent();
+        assert!(history_has(&scratch, "src/new.c", "a person's\n"));
+    });
+}
+
+#[test]
+fn a_cat_that_the_host_cut_short_is_no_whole_read() {
+    let scratch = with_plan();
+    let [ada, bo] = scratch.sessions(Host::Codex);
+    add_line(&bo);
+    let cut = "alpha\n…3 tokens truncated…\ndelta\n";
+    let call = serde_json::json!({ "tool_name": "Bash", "tool_use_id": "cut",
+        "tool_input": { "command": "cat plan.md" }, "tool_response": cut });
+    scratch.write_by_hand("other.md", "");
+    ada.event("PreToolUse", call.clone()).silent();
+    ada.event("PostToolUse", call).silent();
+    ada.write("plan.md", MINE).denied("partial_view");
+}
+
+#[test]
+fn deleting_a_file_first_does_not_get_an_old_draft_through() {
+    on_each_host(|host| {
+        let scratch = with_plan();
+        let [ada, bo] = reader_and_peer(&scratch, host);
+        add_line(&bo);
+        ada.write("plan.md", MINE).denied("stale_view");
+        ada.shell("rm plan.md").ok();
+        ada.write("plan.md", MINE).denied("reverts_peer");
+        ada.write("plan.md", BOTH).ok();
+    });
+}
+
+#[test]
+fn a_copy_of_a_file_that_git_ignores_is_not_kept_either() {
+    let scratch = Scratch::with(".gitignore", ".env\n");
+    scratch.write_old(".env", "KEY=secret\n");
+    scratch.session(Host::Claude).shell("mv .env env.bak").silent();
+    let journal = scratch.bytes(".writefence/store.journal");
+    assert!(!journal.windows(6).any(|bytes| bytes == b"secret"));
+}
+
+#[test]
+fn what_a_command_writes_just_after_going_to_the_background_is_its_own() {
+    on_hosts(&[Host::Claude, Host::Gemini], |host| {
+        let scratch = with_plan();
+        let ada = scratch.session(host);
+        ada.read("plan.md");
+        scratch.write("../tool.sh", "true");
+        ada.shell("sh ../tool.sh &").ok();
+        scratch.write_by_hand("plan.md", "generated\n");
+        scratch.write_by_hand("report.txt", "generated\n");
+        ada.write("plan.md", MINE).ok();
+        ada.shell("rm report.txt").ok();
+    });
+}
+
+#[test]
+fn output_that_git_ignores_is_nobodys_work() {
+    on_each_host(|host| {
+        let scratch = Scratch::with(".gitignore", "*.log\n");
+        let [ada, bo] = scratch.sessions(host);
+        ada.shell("ls > test.log").ok();
+        bo.shell("ls -l > test.log").ok();
+        ada.shell("rm test.log").ok();
+    });
+}

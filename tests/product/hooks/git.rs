@@ -89,3 +89,61 @@ fn the_commit_check_makes_no_store_and_fails_open_unless_told_otherwise() {
     scratch.write("writefence.toml", "nonsense\nfail_closed = true\n");
     scratch.run("hook git").exits(1).says("did not check");
 }
+
+#[test]
+fn removing_the_store_under_a_peer_is_denied_once_and_then_everyone_is_told() {
+    on_each_host(|host| {
+        for command in ["git clean -fdxq", "git stash -aq", "rm -r .writefence"] {
+            let scratch = repository();
+            let [ada, bo] = reader_and_peer(&scratch, host);
+            ada.shell("git clean -fdx -e .writefence").silent();
+            ada.shell(command).denied("not_allowed").says("-e .writefence");
+            ada.shell("rm -r .writefence").ok();
+            bo.prompt("go on").says("store was reset");
+            bo.prompt("go on").silent();
+            scratch.session(host).prompt("begin").silent();
+        }
+    });
+}
+
+#[test]
+fn work_that_is_committed_is_not_at_stake() {
+    on_each_host(|host| {
+        let scratch = repository();
+        let [ada, bo] = reader_and_peer(&scratch, host);
+        add_line(&bo);
+        scratch.git("commit -qam theirs").exits(0);
+        ada.read("plan.md");
+        ada.edit("plan.md", "alpha", "first").ok();
+        ada.shell("git checkout plan.md").ok();
+        assert_eq!(scratch.text("plan.md"), THEIRS);
+    });
+}
+
+#[test]
+fn what_a_peers_script_wrote_is_at_stake() {
+    on_each_host(|host| {
+        let scratch = repository();
+        let [ada, bo] = scratch.sessions(host);
+        scratch.write("../tool.sh", "echo from a peer >> plan.md");
+        bo.shell("sh ../tool.sh").ok();
+        ada.read("plan.md");
+        ada.shell("git checkout -- .").denied("reverts_peer").says(&bo.name());
+    });
+}
+
+#[test]
+fn the_work_of_a_finished_subagent_is_its_parents_to_discard() {
+    on_hosts(&[Host::Claude, Host::Codex], |host| {
+        let scratch = repository();
+        let ada = scratch.session(host);
+        ada.read("plan.md");
+        let child = ada.subagent();
+        add_line(&child);
+        child.write("notes.md", "notes\n").ok();
+        child.end();
+        ada.shell("rm notes.md").ok();
+        ada.read("plan.md");
+        ada.shell("git checkout plan.md").ok();
+    });
+}

@@ -1,0 +1,43 @@
+//! Asking git a question, within a time and a size.
+
+use std::io::Read;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::{sync::mpsc, thread, time::Duration};
+
+pub const LONGEST_WAIT: Duration = Duration::from_secs(3);
+
+pub struct Answer {
+    /// Cut off at the size that was allowed.
+    pub output: Vec<u8>,
+    pub succeeded: bool,
+}
+
+/// `None` if git is missing, or does not answer in time.
+pub fn ask(cwd: &Path, args: &[&str], wait: Duration, most_bytes: usize) -> Option<Answer> {
+    let mut git = Command::new("git");
+    // A monitor is a program that the repository names, and it may stay running.
+    git.args(["-c", "core.fsmonitor=false"]).args(args).current_dir(cwd);
+    git.env("GIT_OPTIONAL_LOCKS", "0").stdin(Stdio::null()).stderr(Stdio::null());
+    let mut child = git.stdout(Stdio::piped()).spawn().ok()?;
+    let (sender, receiver) = mpsc::channel();
+    let stdout = child.stdout.take();
+    let reader = thread::Builder::new().spawn(move || {
+        let mut output = Vec::new();
+        stdout?.take(most_bytes as u64).read_to_end(&mut output).ok()?;
+        sender.send(output).ok()
+    });
+    let output = reader.ok().and_then(|_| receiver.recv_timeout(wait).ok());
+    if output.as_ref().is_none_or(|output| output.len() == most_bytes) {
+        _ = child.kill();
+    }
+    let succeeded = child.wait().is_ok_and(|status| status.success());
+    Some(Answer { output: output?, succeeded })
+}
+
+/// What the commit that is checked out has at `path`, as a checkout would write it.
+pub fn committed(root: &Path, path: &str) -> Option<Vec<u8>> {
+    let args = ["cat-file", "--filters", &format!("HEAD:./{path}")];
+    let answer = ask(root, &args, LONGEST_WAIT, crate::limits::FILE_BYTES + 1)?;
+    answer.succeeded.then_some(answer.output)
+}
