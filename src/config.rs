@@ -3,17 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io, io::Read};
 
-use globset::{GlobBuilder, GlobSet};
 use serde::Deserialize;
 
 use crate::api::{Reason, Refusal, Result};
-use crate::local::STATE_FOLDER;
 use crate::protocol::{Retention, Span};
+use crate::{git::Repository, globs::Globs, local::STATE_FOLDER};
 
 pub const CONFIG_FILE: &str = "writefence.toml";
 const CONFIG_BYTES: u64 = 1 << 20;
 
-#[derive(Clone, Debug, Deserialize)]
+/// It has no `Debug`, since the store's address may have a password in it.
+#[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     keep_days: u32,
@@ -21,43 +21,43 @@ pub struct Config {
     pub auto_claim: Globs,
     pub ignore: Globs,
     pub fail_closed: bool,
-}
-
-/// Patterns from the root. `*` stays within one name, and `dir/` is `dir/**`.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(try_from = "Vec<String>")]
-pub struct Globs(GlobSet);
-
-impl TryFrom<Vec<String>> for Globs {
-    type Error = globset::Error;
-
-    fn try_from(patterns: Vec<String>) -> Result<Self, Self::Error> {
-        let globs = patterns.iter().map(|pattern| {
-            let rooted = pattern.trim_start_matches("./").trim_start_matches('/');
-            let below = if rooted.ends_with('/') { "**" } else { "" };
-            GlobBuilder::new(&format!("{rooted}{below}")).literal_separator(true).build()
-        });
-        GlobSet::new(globs.collect::<Result<Vec<_>, _>>()?).map(Self)
-    }
-}
-
-impl Globs {
-    /// Whether `path`, or a folder above it, matches.
-    pub fn cover(&self, path: &str) -> bool {
-        Path::new(path).ancestors().any(|it| !it.as_os_str().is_empty() && self.0.is_match(it))
-    }
+    pub shared: Globs,
+    pub store: Option<String>,
+    pub workspace: Option<String>,
 }
 
 impl Default for Config {
     fn default() -> Self {
-        let (auto_claim, ignore) = Default::default();
-        Self { keep_days: 30, keep_versions: 20, auto_claim, ignore, fail_closed: false }
+        let (auto_claim, ignore, shared, store, workspace) = Default::default();
+        Self {
+            keep_days: 30,
+            keep_versions: 20,
+            auto_claim,
+            ignore,
+            fail_closed: false,
+            shared,
+            store,
+            workspace,
+        }
     }
 }
 
 impl Config {
+    /// A linked worktree takes the main one's settings if it has none, and shares what that
+    /// shares: its branch may be older than the setting.
     pub fn load(root: &Path) -> Result<Self> {
-        Self::parse(&Self::bytes(root)?)
+        let bytes = Self::bytes(root)?;
+        let own = Self::parse(&bytes)?;
+        let Some(main) = main_worktree(root) else { return Ok(own) };
+        let main = Self::parse(&Self::bytes(&main)?).map_err(|refusal| {
+            Refusal::argument(format!("In {}: {}", main.display(), refusal.detail))
+        })?;
+        if bytes.is_empty() {
+            return Ok(main);
+        }
+        let shared = [main.shared.patterns(), own.shared.patterns()].concat().try_into();
+        let (store, workspace) = (own.store.or(main.store), own.workspace.or(main.workspace));
+        Ok(Self { shared: shared.unwrap_or(own.shared), store, workspace, ..own })
     }
 
     /// Judged by its line alone, so that a mistake elsewhere in the file does not turn it off.
@@ -102,9 +102,20 @@ impl Config {
     }
 }
 
-/// Whether writefence is in use with `folder` as its root.
+/// The folder that stands for `root` in the main worktree, if `root` is in a linked one.
+pub fn main_worktree(root: &Path) -> Option<PathBuf> {
+    Repository::above(root)?.in_main_worktree(root)
+}
+
+/// Whether writefence is in use with `folder` as its root. A linked worktree is in use as soon as
+/// its main one is.
 pub fn is_workspace(folder: &Path) -> bool {
-    [STATE_FOLDER, CONFIG_FILE].iter().any(|mark| folder.join(mark).exists())
+    let is_marked =
+        |folder: &Path| [STATE_FOLDER, CONFIG_FILE].iter().any(|mark| folder.join(mark).exists());
+    is_marked(folder)
+        || Repository::at(folder)
+            .and_then(|it| it.in_main_worktree(folder))
+            .is_some_and(|main| is_marked(&main))
 }
 
 /// The nearest folder at or above `start` that marks a root, or else `start`.

@@ -37,6 +37,7 @@ mod content;
 mod effects;
 mod engine;
 mod git;
+mod globs;
 mod hooks;
 mod hosts;
 mod limits;
@@ -46,6 +47,7 @@ mod protocol;
 mod seams;
 mod setup;
 mod shell;
+mod site;
 mod store;
 mod text;
 
@@ -64,6 +66,7 @@ fn random() -> u64 {
 pub mod internal {
     pub use crate::cli::main;
     pub use crate::engine::{Engine, Identity};
+    pub use crate::globs::Globs;
 
     pub mod parsers {
         pub use crate::config::Config;

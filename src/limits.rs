@@ -17,6 +17,8 @@ pub const NOTE_CHARS: usize = 20_000;
 /// The name of an agent or a checkpoint.
 pub const NAME_CHARS: usize = 64;
 pub const REQUEST_ID_CHARS: usize = 200;
+/// The shared files that are kept up to date without being asked for.
+pub const SHARED_FILES: usize = 1000;
 pub const LIVE_SNAPSHOTS: usize = 1000;
 /// A status, an error, a reason or the like.
 pub const REMARK_CHARS: usize = 500;
@@ -36,6 +38,9 @@ pub const LOCK_WAIT: Duration = Duration::from_secs(5);
 
 /// How long a host's own write keeps other writers waiting, if its second hook does not come.
 pub const WRITE_LEASE: Duration = Duration::from_secs(3);
+
+/// Two changes can share a tick of the file clock, so a younger stamp proves nothing.
+pub const STAMP_SETTLES: Duration = Duration::from_secs(2);
 
 pub const DEFAULT_CLAIM: Duration = Duration::from_secs(1800);
 pub const DEFAULT_SNAPSHOT: Duration = Duration::from_secs(600);

@@ -3,7 +3,7 @@
 use std::{ops::Range, path::Path, sync::Arc, time::Duration};
 
 use crate::api::{Cancel, Result};
-use crate::protocol::{Agent, Content, SessionId, Time};
+use crate::protocol::{Agent, CheckoutId, Content, SessionId, Time};
 
 pub struct Seams {
     pub store: Box<dyn Store>,
@@ -26,6 +26,10 @@ pub trait Store: Send + Sync {
     /// False if the first use would create it.
     fn exists(&self) -> bool {
         true
+    }
+    /// Whether the lock can end under a writer that has stalled, or lost its connection.
+    fn can_lose_lock(&self) -> bool {
+        false
     }
     /// Gives free space back to the file system, if it can.
     fn compact(&self) {}
@@ -57,8 +61,13 @@ pub trait Records {
 }
 
 pub trait Writer: Records {
-    /// Saves all of `batch` or none, durably, and keeps the lock. After an error, either may hold.
+    /// Saves all of `batch` or none, durably, and keeps the lock unless that can be lost. After an
+    /// error either may hold, except after a [`Refusal::interrupted`](crate::Refusal::interrupted).
     fn commit(&mut self, batch: Batch) -> Result<()>;
+    /// Fails unless the lock has been held all along.
+    fn confirm(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// A file of the workspace by its canonical path, or one in the staging folder by its name.
@@ -103,7 +112,22 @@ pub enum Swapped {
     Unsupported,
 }
 
+pub const DRAFT: &str = ".part";
+
+/// Who made a file what it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Edit,
+    Git,
+    /// Git is at work on the checkout.
+    Unsettled,
+}
+
 pub trait Disk: Send + Sync {
+    /// Which of the workspace's checkouts this is.
+    fn checkout(&self) -> Result<CheckoutId> {
+        Ok(CheckoutId(0))
+    }
     /// The one canonical spelling of `path`, which lies inside the root.
     fn resolve(&self, path: &Path) -> Result<String>;
     fn read(&self, place: Place<'_>) -> Result<Option<Found>>;
@@ -119,6 +143,7 @@ pub trait Disk: Send + Sync {
     /// Writes, creates or removes the file in place, and syncs it. A crash can tear this.
     fn overwrite(&self, path: &str, bytes: Option<&[u8]>) -> Result<()>;
     fn append(&self, path: &str, bytes: &[u8]) -> Result<()>;
+    /// Those that end in [`DRAFT`] were never finished.
     fn staged_names(&self) -> Result<Vec<String>>;
     /// The size of a staged file, and when it was last written.
     fn staged_stamp(&self, name: &str) -> Option<(u64, Time)>;
@@ -140,11 +165,18 @@ pub trait Disk: Send + Sync {
         false
     }
     /// What the git commit that is checked out has at `path`, if it has a file there.
-    fn committed(&self, _path: &str) -> Option<Content> {
+    fn committed(&self, _path: &str) -> Option<Vec<u8>> {
         None
     }
-    /// Up to `limit` of the files in a folder that git does not ignore.
-    fn files_below(&self, _folder: &str, _limit: usize) -> Vec<String> {
+    fn origin(&self, _path: &str, _found: Option<&[u8]>) -> Origin {
+        Origin::Edit
+    }
+    /// In a linked worktree: the main one, and what it holds at `path`.
+    fn in_main_checkout(&self, _path: &str) -> Option<(CheckoutId, Found)> {
+        None
+    }
+    /// Up to `limit` of the files in a folder, with or without those that git ignores.
+    fn files_below(&self, _folder: &str, _ignored_too: bool, _limit: usize) -> Vec<String> {
         Vec::new()
     }
     /// Whether `path` is the state folder, or lies in it.
@@ -187,9 +219,9 @@ pub trait Presence: Send + Sync {
 
 /// Hints that something may have changed. A sleeper always looks for itself.
 pub trait Watch: Send + Sync {
-    /// Starts to listen for changes to these files, or with none, for claims that end.
+    /// Starts to listen for the bell and for changes to these files, or with none, for deaths.
     fn listen(&self, paths: &[&str], cancel: &Cancel) -> Box<dyn Listener>;
-    /// A claim has ended.
+    /// A claim has ended, or something has changed that no file on a sleeper's disk shows.
     fn ring(&self);
     fn pause(&self, length: Duration);
 }

@@ -230,6 +230,9 @@ pub struct Status {
     pub files: Vec<FileStatus>,
     /// The names of the checkpoints.
     pub checkpoints: Vec<String>,
+    /// The patterns of the paths that are one file in all checkouts.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub shared: Vec<String>,
 }
 
 /// One file in a [`Status`].
@@ -242,6 +245,9 @@ pub struct FileStatus {
     pub exists: bool,
     /// Its version.
     pub version: u64,
+    /// Whether it is one file in all checkouts.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub shared: bool,
     /// Each agent's MESI state, by name: `modified`, `exclusive`, `shared` or `invalid`.
     pub states: std::collections::BTreeMap<String, String>,
     #[serde(skip)]

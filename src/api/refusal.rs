@@ -72,6 +72,9 @@ pub struct Facts {
     /// What is in the way is a write lease, which ends within seconds.
     #[serde(skip)]
     pub(crate) is_brief: bool,
+    /// The store was lost on the way and saved nothing, so the call can start over.
+    #[serde(skip)]
+    pub(crate) is_interrupted: bool,
 }
 
 macro_rules! reasons {
@@ -191,6 +194,13 @@ impl Refusal {
         Self { reason, detail: detail.into(), facts: Box::default() }
     }
 
+    #[doc(hidden)]
+    pub fn interrupted(detail: impl Into<String>) -> Self {
+        let mut refusal = Self::new(Reason::Busy, detail);
+        refusal.facts.is_interrupted = true;
+        refusal
+    }
+
     pub(crate) fn argument(detail: impl Into<String>) -> Self {
         Self::new(Reason::InvalidArgument, detail)
     }
@@ -214,7 +224,8 @@ impl Refusal {
     }
 
     /// The same fault, met after the point at which a write may have landed.
-    pub(crate) fn unknown_outcome(self) -> Self {
+    pub(crate) fn unknown_outcome(mut self) -> Self {
+        self.facts.is_interrupted = false;
         if self.reason == Reason::OutcomeUnknown {
             return self;
         }

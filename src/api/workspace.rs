@@ -7,7 +7,8 @@ use super::requests::{owned_paths, owned_views};
 use super::{Cancel, Change, Claim, Event, File, Handoff, Held, History, Notice, Publish, Read};
 use super::{Reason, Refusal, Removed, Result, Snapshot, Status, Transfer, View, Written};
 use crate::engine::{Engine, Identity};
-use crate::{config::Config, limits, local, store::SystemClock};
+use crate::limits;
+use crate::site::{Site, StoreChoice};
 
 /// How often [`Workspace::update`] starts over before it gives up.
 const UPDATE_ATTEMPTS: u32 = 1000;
@@ -36,14 +37,7 @@ impl Workspace {
     }
 
     pub(crate) fn with(root: &Path, identity: Identity) -> Result<Self> {
-        let root = crate::config::canonical_root(root)?;
-        Ok(Self::configured(&root, identity, &Config::load(&root)?))
-    }
-
-    /// `root` is canonical.
-    pub(crate) fn configured(root: &Path, identity: Identity, config: &Config) -> Self {
-        let seams = local::seams(root, Box::new(SystemClock));
-        Self::over(Engine::new(seams, identity, config.retention()))
+        Site::of(root, &StoreChoice::default())?.open(identity).map(Self::over)
     }
 
     #[doc(hidden)]

@@ -7,8 +7,10 @@ use std::path::Path;
 use indicatif::{ProgressBar, ProgressFinish};
 use tempfile::NamedTempFile;
 
+use super::args::Settings;
 use crate::api::{Refusal, Result};
-use crate::{calls::Answer, engine::Engine};
+use crate::calls::Answer;
+use crate::engine::{Engine, Identity};
 
 fn progress_bar() -> impl FnMut(u64, u64) {
     let bar = ProgressBar::new(0).with_finish(ProgressFinish::AndClear);
@@ -37,11 +39,14 @@ pub fn export(engine: &Engine, path: &Path) -> Result<Answer> {
     Ok(Answer::Exported(rows))
 }
 
-pub fn import(engine: &Engine, path: &Path) -> Result<Answer> {
+pub fn import(settings: &Settings, path: &Path) -> Result<Answer> {
     // It is read twice: to check it, and then to take it in.
     if !path.is_file() {
         return Err(Refusal::argument(format!("{path:?} is not a file.")));
     }
     let file = File::open(path).map_err(|error| Refusal::io(format!("read {path:?}"), error))?;
-    engine.import(file, &mut progress_bar()).map(Answer::Imported)
+    let site = settings.site()?;
+    let engine = site.open_for_move(Identity::passing(None)?);
+    let (rows, checkout) = engine.import(file, &mut progress_bar())?;
+    site.finish_move(checkout).map(|()| Answer::Imported(rows))
 }

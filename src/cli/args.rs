@@ -7,7 +7,7 @@ use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 
 use crate::api::View;
 use crate::calls::{PathView, TransferAction};
-use crate::mcp::ToolsetName;
+use crate::{mcp::ToolsetName, site::StoreChoice};
 
 /// Stops agents, and the people beside them, from overwriting each other's work on shared files.
 #[derive(Parser)]
@@ -28,6 +28,8 @@ pub struct Settings {
     /// Your name among the agents [default: $WRITEFENCE_AGENT]
     #[arg(long, global = true, value_name = "NAME")]
     pub agent: Option<String>,
+    #[command(flatten)]
+    pub store: StoreChoice,
     /// Answer in JSON
     #[arg(long, global = true)]
     pub json: bool,
@@ -49,6 +51,8 @@ pub enum Command {
     Run(RunArgs),
     #[command(flatten)]
     Call(Box<CallCommand>),
+    /// Fill a workspace that has no history from an export
+    Import { file: PathBuf },
     #[command(flatten)]
     Team(super::team::TeamCommand),
 }
@@ -151,9 +155,10 @@ pub enum CallCommand {
         #[arg(long, alias = "timeout", value_name = "SECONDS")]
         timeout_seconds: Option<f64>,
     },
-    /// Print each change to these files, until interrupted
+    /// Print each change to these files, or keep this checkout's shared files up to date
     Watch {
-        #[arg(required = true, value_parser = here)]
+        /// [default: the shared files]
+        #[arg(value_parser = here)]
         paths: Vec<PathBuf>,
     },
     /// Show who is running and who holds what
@@ -193,8 +198,6 @@ pub enum CallCommand {
     Gc,
     /// Write the whole store to a new file
     Export { file: PathBuf },
-    /// Fill a workspace that has no history from an export
-    Import { file: PathBuf },
 }
 
 #[derive(Args)]

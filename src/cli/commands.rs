@@ -1,14 +1,13 @@
 //! Turns each subcommand into its call.
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::args::{CallCommand, ClaimArgs, CommitArgs, EditArgs, ReadArgs, RestoreArgs};
 use super::args::{SnapshotArgs, TransferArgs, WriteArgs};
-use super::{archive, input, output::Output, update};
-use crate::api::{Cancel, Change, File, Publish, Read, Reason, Refusal, Result, View, Workspace};
+use super::{archive, input, output::Output, update, watch};
+use crate::api::{Cancel, Change, File, Publish, Reason, Refusal, Result, Workspace};
 use crate::calls::{self, Answer, Call, EditEntry};
-use crate::{engine::Engine, limits};
+use crate::engine::Engine;
 
 pub fn run(command: CallCommand, workspace: &Workspace, output: Output) -> ExitCode {
     let engine = &workspace.engine;
@@ -42,7 +41,7 @@ pub fn run(command: CallCommand, workspace: &Workspace, output: Output) -> ExitC
         CallCommand::Wait { views, timeout_seconds } => {
             once(calls::WaitCall { views, timeout_seconds }, engine)
         }
-        CallCommand::Watch { paths } => match watch(engine, &paths, output) {
+        CallCommand::Watch { paths } => match watch::run(engine, &paths, output) {
             Ok(()) => return ExitCode::SUCCESS,
             Err(refusal) => Err(refusal),
         },
@@ -53,7 +52,6 @@ pub fn run(command: CallCommand, workspace: &Workspace, output: Output) -> ExitC
         CallCommand::Diff { path, from, to } => engine.diff(&path, from, to).map(Answer::Diff),
         CallCommand::Forget { path } => engine.forget(&path).map(Answer::Removed),
         CallCommand::Export { file } => archive::export(engine, &file),
-        CallCommand::Import { file } => archive::import(engine, &file),
         CallCommand::Gc => engine.gc().map(Answer::Removed),
     };
     output.finish(&outcome, engine.take_notices())
@@ -171,37 +169,4 @@ fn publish(merge: bool, write: WriteArgs) -> Result<calls::PublishCall> {
 fn restore(args: RestoreArgs) -> calls::RestoreCall {
     let RestoreArgs { path, version, base, snapshot, views, write } = args;
     with_options!(write, RestoreCall { path, version, base, snapshot, views: given(views) })
-}
-
-/// Returns when nobody reads the output any more.
-fn watch(engine: &Engine, paths: &[PathBuf], output: Output) -> Result<()> {
-    let start = || -> Result<Vec<(PathBuf, View)>> {
-        let files = engine.read(&paths.iter().map(Read::new).collect::<Vec<_>>())?;
-        Ok(files.into_iter().map(|file| (file.path.into(), file.view)).collect())
-    };
-    let mut views = start()?;
-    output.aside(&format!(
-        "Watching {} for changes.",
-        if views.len() == 1 { "1 file".into() } else { format!("{} files", views.len()) }
-    ));
-    loop {
-        let changed = match engine.wait(&views, limits::LONGEST_WAIT, &Cancel::default()) {
-            // The store was reset.
-            Err(Refusal { reason: Reason::InvalidView, .. }) => {
-                views = start()?;
-                continue;
-            }
-            changed => changed?,
-        };
-        for (path, view) in &mut views {
-            if let Some(file) = changed.iter().find(|file| path.as_os_str() == file.path.as_str()) {
-                view.clone_from(&file.view);
-            }
-        }
-        if !changed.is_empty()
-            && output.show(&Ok(Answer::Changed(changed)), engine.take_notices()).is_err()
-        {
-            return Ok(());
-        }
-    }
 }

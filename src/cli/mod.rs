@@ -11,6 +11,7 @@ mod pre_commit;
 mod run;
 mod team;
 mod update;
+mod watch;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -20,7 +21,7 @@ use clap::Parser;
 use crate::api::{Refusal, Result, Workspace};
 use crate::engine::Identity;
 use crate::hosts::{self, Host};
-use crate::{config, hooks, mcp};
+use crate::{config, hooks, mcp, site::Site};
 use args::{Cli, Command, HookHost, McpArgs, Settings};
 use output::Output;
 
@@ -43,6 +44,9 @@ pub fn main() -> ExitCode {
         Command::Run(args) => settings
             .open_in_shell(Identity::beside)
             .and_then(|it| run::run(&it.engine, args, output)),
+        Command::Import { file } => {
+            Ok(output.finish(&archive::import(&settings, &file), Vec::new()))
+        }
         Command::Team(command) => {
             settings.open_in_shell(Identity::passing).map(|Workspace { engine }| {
                 output.finish(&team::run(command, &engine), engine.take_notices())
@@ -62,7 +66,8 @@ fn hook(settings: &Settings, host: HookHost) -> ExitCode {
         HookHost::Gemini => Host::Gemini,
         HookHost::Git => return pre_commit::run(settings),
     };
-    hooks::run(hooks::Options { host, root: settings.given_root(), agent: settings.agent() });
+    let (root, agent, store) = (settings.given_root(), settings.agent(), settings.store.clone());
+    hooks::run(hooks::Options { host, root, agent, store });
     ExitCode::SUCCESS
 }
 
@@ -103,9 +108,13 @@ impl Settings {
         }
     }
 
+    fn site(&self) -> Result<Site> {
+        Site::of(&self.root()?, &self.store)
+    }
+
     fn open(&self, identity: fn(Option<&str>) -> Result<Identity>) -> Result<(Workspace, PathBuf)> {
-        let root = self.root()?;
-        Ok((Workspace::with(&root, identity(self.agent().as_deref())?)?, root))
+        let site = self.site()?;
+        Ok((Workspace::over(site.open(identity(self.agent().as_deref())?)?), site.root().into()))
     }
 }
 

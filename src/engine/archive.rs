@@ -7,10 +7,10 @@ use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 
 use super::Engine;
 use super::meta::Meta;
-use super::rows::{RowKey, Rows, Tag};
+use super::rows::{RowKey, Rows, Tag, encode};
 use crate::api::{Reason, Refusal, Result};
-use crate::limits;
 use crate::seams::Row;
+use crate::{limits, protocol::CheckoutId};
 
 const MAGIC: &[u8] = b"writefence export 1\n";
 /// No row comes near this, so a longer one means a damaged file.
@@ -25,12 +25,15 @@ impl Engine {
     pub fn export(&self, out: &mut dyn Write, progress: Progress<'_>) -> Result<u64> {
         self.check_store_exists()?;
         // This finishes any write that a crash left open.
-        self.transact(|_| Ok(()))?;
+        let exporter = self.transact(|txn| Ok(txn.checkout))?;
         let rows = Rows::reading(self.seams().store.snapshot()?);
         let failed = |error: io::Error| Refusal::io("write the export", error);
         let (mut hasher, mut done, total) = (blake3::Hasher::new(), 0, rows.estimated_count());
         out.write_all(MAGIC).map_err(failed)?;
         rows.each(&RowKey::all(), |key, value| {
+            let meta = (key == Tag::Meta.row().0).then(|| Meta::parse(value)).transpose()?;
+            let meta = meta.map(|meta| encode(&meta.exported_by(exporter)));
+            let value = meta.as_deref().unwrap_or(value);
             write_row(&mut hasher, key, value)
                 .and_then(|()| write_row(out, key, value))
                 .map_err(failed)?;
@@ -52,8 +55,13 @@ impl Engine {
     }
 
     /// Fills a store that has recorded nothing. Until the last commit it is marked unfinished, so
-    /// a half-imported store is never used. Returns the number of rows.
-    pub fn import(&self, mut file: impl Read + Seek, progress: Progress<'_>) -> Result<u64> {
+    /// a half-imported store is never used. Returns the number of rows, and the checkout that
+    /// exported them.
+    pub fn import(
+        &self,
+        mut file: impl Read + Seek,
+        progress: Progress<'_>,
+    ) -> Result<(u64, CheckoutId)> {
         let mut meta = None;
         let total = read_rows(&mut file, |(key, value)| {
             meta = meta.take().or((key == Tag::Meta.row().0).then_some(value));
@@ -78,8 +86,9 @@ impl Engine {
         })?;
         self.seams().disk.mark_root();
         // The export may be older than a fence, so the views of its store must not write here.
+        let exporter = meta.exporter;
         rows.put(Tag::Meta.row(), &meta.into_successor());
-        rows.commit().map(|()| total)
+        rows.commit().map(|()| (total, exporter))
     }
 }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use smol_str::SmolStr;
 
+use super::checkouts::each_path_once;
 use super::rows::Tag;
 use super::slice::{CLAIMS, FENCES};
 use super::{Attempt, Engine, check_count, check_length, txn::Txn, wait::check_wait};
@@ -67,7 +68,7 @@ impl Engine {
                 txn.load_under(&FENCES, &Tag::Fence.row().number(txn.turn.caller.agent.id().0))?;
                 txn.turn.release(keys.as_deref())
             };
-            Ok(released.into_iter().map(|key| key.path.into()).collect())
+            Ok(each_path_once(released.into_iter().map(|key| key.path.into()), String::clone))
         })
     }
 
@@ -89,7 +90,7 @@ impl Engine {
                     claim.holder != txn.turn.caller.agent && txn.turn.lapse(claim).is_none();
                 is_live && keys.iter().any(|key| key.overlaps(scope))
             });
-            Ok(claims.take(limits::PAGE_ITEMS).map(|(key, claim)| txn.held(key, claim)).collect())
+            Ok(txn.held_once(claims.take(limits::PAGE_ITEMS)))
         })
     }
 
@@ -105,7 +106,10 @@ impl Engine {
             };
             let free =
                 keys.iter().filter(|key| !txn.turn.holder(key).is_some_and(|it| is_own(it.1)));
-            Ok(free.map(|key| key.path.as_str().into()).collect())
+            Ok(each_path_once(free, |key| key.path.to_string())
+                .iter()
+                .map(|key| key.path.as_str().into())
+                .collect())
         })
     }
 
@@ -124,7 +128,7 @@ impl Engine {
         paths: &[PathBuf],
         work: impl Fn(&mut Txn<'_>, Key, Terms),
     ) -> Result<()> {
-        let keys: Vec<Key> = paths.iter().map(|path| self.key(path)).collect::<Result<_>>()?;
+        let keys = if paths.is_empty() { Vec::new() } else { self.scopes(paths)? };
         self.transact(|txn| {
             for key in &keys {
                 txn.load_tree(key)?;
@@ -162,7 +166,7 @@ impl Engine {
                 Step::Withdraw => txn.turn.withdraw(&keys),
             };
             moved.map_err(|(key, denial)| txn.denied(&key, denial))?;
-            Ok(keys.iter().filter_map(|key| txn.handoff(key)).collect())
+            Ok(each_path_once(keys.iter().filter_map(|key| txn.handoff(key)), |it| it.path.clone()))
         })
     }
 
@@ -181,7 +185,7 @@ impl Engine {
                     format!("{path} is a pattern. Name files, or a folder as dir or dir/**.");
                 Err(Refusal::new(Reason::InvalidPath, detail).at(path))
             }
-            None => Ok(keys),
+            None => Ok(keys.into_iter().flat_map(|key| self.with_shared_twin(key)).collect()),
         }
     }
 }
@@ -203,7 +207,15 @@ impl Txn<'_> {
         self.turn.claim(keys, terms).map_err(|(key, denial)| self.denied(&key, denial))?;
         self.need_lock()?;
         let claims = keys.iter().filter_map(|key| self.turn.state.claims.get_key_value(key));
-        Ok(claims.map(|(key, claim)| self.held(key, claim)).collect())
+        Ok(self.held_once(claims))
+    }
+
+    pub(super) fn held_once<'k>(
+        &self,
+        claims: impl Iterator<Item = (&'k Key, &'k protocol::Claim)>,
+    ) -> Vec<Held> {
+        let held = claims.map(|(key, claim)| self.held(key, claim));
+        each_path_once(held, |held| format!("{} {}", held.holder.held_by, held.path))
     }
 
     /// A misspelt name would reserve the paths for nobody.

@@ -3,7 +3,7 @@
 use super::rows::{RowKey, Tag, damaged, encode, id_of, number_at};
 use super::{Engine, txn::Txn, word};
 use crate::api::{self, History, Reason, Refusal, Result};
-use crate::protocol::{Action, CheckoutId, Event, Key, Time};
+use crate::protocol::{Action, Event, Key, Time};
 use crate::{limits, seams::Order};
 
 /// A spool that has grown to this is moved into the store by the call that filled it.
@@ -57,7 +57,7 @@ impl Txn<'_> {
         );
         let Some(path) = refusal.facts.path.as_deref().filter(|_| is_conflict) else { return };
         let Some(action) = self.refusal_action else { return };
-        let key = Key::file(CheckoutId(0), path);
+        let key = self.key_of(path);
         let mut event = Event::new(self.turn.now, action, &self.turn.caller.agent, &key);
         event.reason = Some(refusal.reason.as_str().into());
         event.note =
@@ -86,19 +86,44 @@ impl Txn<'_> {
         }
     }
 
-    fn events(&self, key: Option<&Key>, before: u64, limit: usize) -> Result<Vec<api::Event>> {
-        let start = key.map_or_else(|| Tag::Event.row(), events_of);
-        let rows =
-            self.rows.scan(&start, &start.clone().number(before), Order::Descending, limit)?;
-        let read = |id: u64| {
-            let event = self.rows.get(&event_row(id))?;
-            Ok(shown(
-                id,
-                self.turn.now,
-                event.ok_or_else(|| damaged(format!("event {id} is missing")))?,
-            ))
-        };
-        rows.iter().map(|(row, _)| read(number_at(row, start.0.len()))).collect()
+    /// What is private to other checkouts is left out.
+    fn events(&self, key: Option<&Key>, mut before: u64, limit: usize) -> Result<Vec<api::Event>> {
+        let (start, mut events) = (key.map_or_else(|| Tag::Event.row(), events_of), Vec::new());
+        while events.len() < limit {
+            let rows =
+                self.rows.scan(&start, &start.clone().number(before), Order::Descending, limit)?;
+            for (row, value) in &rows {
+                before = number_at(row, start.0.len());
+                let event: Option<Event> = if key.is_some() {
+                    self.rows.get(&event_row(before))?
+                } else {
+                    Some(self.rows.decode(value)?)
+                };
+                let event = event.ok_or_else(|| damaged(format!("event {before} is missing")))?;
+                events
+                    .extend(self.is_here(&event.key).then(|| shown(before, self.turn.now, event)));
+            }
+            if rows.len() < limit {
+                break;
+            }
+        }
+        events.truncate(limit);
+        Ok(events)
+    }
+
+    /// Those that changed a shared file, oldest first.
+    pub(super) fn shared_events_from(&self, first: u64) -> Result<Vec<api::Event>> {
+        let mut events = Vec::new();
+        self.rows.each(&(event_row(first)..Tag::Event.row().end()), |row, event| {
+            let event: Event = self.rows.decode(event)?;
+            let is_change = event.version.is_some() || event.action == Action::OldCopy;
+            events.extend(
+                (event.key.is_shared() && is_change)
+                    .then(|| shown(number_at(row, 1), self.turn.now, event)),
+            );
+            Ok(())
+        })?;
+        Ok(events)
     }
 }
 

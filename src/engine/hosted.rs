@@ -102,8 +102,10 @@ impl Engine {
 
     /// Notes who it is that comes with `key`.
     pub fn link(&self, key: &str, link: &Link) {
-        // Notes live beside the store.
-        if self.seams().store.exists() || self.join().is_ok() {
+        // Notes live in a state folder, which one of these makes.
+        if self.seams().disk.checkout().is_ok()
+            && (self.seams().store.exists() || self.join().is_ok())
+        {
             self.seams().notes.put(LINKS, &note_of(key), &encode(link));
         }
     }

@@ -3,7 +3,7 @@
 use super::revisions::{Bytes, slice};
 use super::rows::{Tag, damaged};
 use super::{Attempt, landing::Landing, slice::INTENTS, txn::Txn};
-use crate::protocol::{Agent, Content, Intent, Key, Leftover, Version};
+use crate::protocol::{Agent, Content, Intent, Key, Leftover, Scope, Version};
 use crate::seams::Found;
 use crate::{content, limits};
 
@@ -56,13 +56,15 @@ impl Txn<'_> {
             mode: self.revision(key, artifact.version)?.and_then(|revision| revision.mode),
             like: key.clone(),
         };
+        self.turn.aim(key);
         self.save()?;
         let route = self.prepare(&landing)?;
+        self.rows.confirm().inspect_err(|_| self.abandon(&route))?;
         self.place(&landing, route)?;
         Ok(self.save()?)
     }
 
-    fn intended(&self, key: &Key, version: Version) -> Attempt<Bytes> {
+    pub(super) fn intended(&self, key: &Key, version: Version) -> Attempt<Bytes> {
         let missing = || damaged(format!("an unfinished write of {} lacks its text", key.path));
         Ok(self.bytes_of(key, version)?.ok_or_else(missing)?)
     }
@@ -70,7 +72,7 @@ impl Txn<'_> {
     /// Finishes the writes of processes that died after their commit point. One that cannot be
     /// finished blocks only its own path.
     pub(super) fn finish_intents(&mut self) -> Attempt<()> {
-        self.load_under(&INTENTS, &Tag::Intent.row())?;
+        self.load_under(&INTENTS, &Tag::Intent.row().scope(Scope::Checkout(self.checkout)))?;
         for key in self.turn.state.intents.keys().cloned().collect::<Vec<_>>() {
             self.load_path(&key)?;
             _ = self.reconcile(&key);
@@ -80,7 +82,7 @@ impl Txn<'_> {
 }
 
 /// Whether `torn` starts as `new` does and goes on as `old` does.
-fn is_mixture(torn: &[u8], old: &[u8], new: &[u8]) -> bool {
+pub fn is_mixture(torn: &[u8], old: &[u8], new: &[u8]) -> bool {
     let written = torn.iter().zip(new).take_while(|(torn, new)| torn == new).count();
     let rest = &torn[written..];
     if written >= old.len() { rest.is_empty() } else { rest == &old[written..] }

@@ -1,20 +1,24 @@
-//! Write leases, kept in one unsynced note: a power cut also ends the writes that they cover.
+//! Write leases, kept in one unsynced note for each checkout: a power cut also ends the writes
+//! that they cover.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::{rows::encode, txn::Txn};
-use crate::protocol::{Key, Lease};
+use crate::protocol::{CheckoutId, Key, Lease};
 use crate::{limits, seams::Notes};
 
 const TOPIC: &str = "leases";
-const NAME: &str = "all";
 
 /// How long a call waits for other agents' leases. It outlasts one, with time for a late start.
 pub const LEASE_WAIT: Duration = limits::WRITE_LEASE.saturating_add(Duration::from_secs(1));
 
-pub fn load(notes: &dyn Notes) -> BTreeMap<Key, Lease> {
-    let note = notes.get(TOPIC, NAME);
+fn name(checkout: CheckoutId) -> String {
+    format!("{:x}", checkout.0)
+}
+
+pub fn load(notes: &dyn Notes, checkout: CheckoutId) -> BTreeMap<Key, Lease> {
+    let note = notes.get(TOPIC, &name(checkout));
     let leases = note.and_then(|note| serde_json::from_slice::<Vec<(Key, Lease)>>(&note).ok());
     leases.into_iter().flatten().collect()
 }
@@ -29,9 +33,9 @@ impl Txn<'_> {
         let leases = self.turn.state.leases.iter();
         let running: Vec<_> = leases.filter(|(key, _)| self.turn.lease(key).is_some()).collect();
         if running.is_empty() {
-            notes.remove(TOPIC, NAME);
+            notes.remove(TOPIC, &name(self.checkout));
         } else {
-            notes.put(TOPIC, NAME, &encode(&running));
+            notes.put(TOPIC, &name(self.checkout), &encode(&running));
         }
         self.saved.leases.clone_from(&self.turn.state.leases);
     }

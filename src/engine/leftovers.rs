@@ -11,7 +11,7 @@ use super::revisions::slice;
 use super::rows::{RowKey, Tag, id_of};
 use super::{Attempt, Stop, landing::Landing, look, txn::Txn};
 use crate::protocol::{Agent, Content, Key, Leftover, Mark, Span, Time, Version};
-use crate::seams::{Found, Place};
+use crate::seams::{DRAFT, Found, Place};
 use crate::{content, limits};
 
 /// A displaced file that nobody has open goes after this long, or once this many are newer.
@@ -71,11 +71,11 @@ impl fmt::Display for StagedName {
     }
 }
 
-pub fn salvaged_row(name: &str) -> RowKey {
-    Tag::Salvaged.row().bytes(name.as_bytes())
-}
-
 impl Txn<'_> {
+    pub(super) fn salvaged_row(&self, name: &str) -> RowKey {
+        Tag::Salvaged.row().number(self.checkout.0).bytes(name.as_bytes())
+    }
+
     /// Oldest first.
     fn leftovers(&mut self) -> Attempt<Listing> {
         if let Some(listing) = &self.staged {
@@ -83,6 +83,8 @@ impl Txn<'_> {
         }
         let mut names = self.disk().staged_names()?;
         names.sort_unstable();
+        let drafts = names.iter().filter(|name| name.ends_with(DRAFT) && self.rows.is_locked());
+        drafts.for_each(|draft| self.disk().discard(draft));
         let parsed = names
             .into_iter()
             .filter_map(|name| StagedName::parse(&name).map(|staged| (name, staged)));
@@ -119,6 +121,22 @@ impl Txn<'_> {
             }
         }
         Ok(swapped)
+    }
+
+    /// A writer that lost the lock after its commit point may still wake up and swap its file in.
+    /// Taking that file away fences it. Says whether there was one, since it may just have gone in.
+    pub(super) fn disarm(&mut self, key: &Key) -> Attempt<bool> {
+        let (id, mut found_one) = (id_of(key), false);
+        self.staged = None;
+        for (name, staged) in self.leftovers()?.iter().filter(|(_, staged)| staged.artifact == id) {
+            let found = self.disk().read(Place::Staged(name))?;
+            if found.is_some_and(|found| Content::of(Some(&found.bytes)).mark() == staged.marks.new)
+            {
+                self.disk().discard(name);
+                found_one = true;
+            }
+        }
+        Ok(found_one)
     }
 
     pub(super) fn tidy_leftovers(&mut self) -> Attempt<()> {
@@ -162,7 +180,7 @@ impl Txn<'_> {
             return Ok(true);
         }
         let first = Salvaged { version: staged.base_version, mark: staged.marks.base };
-        let base = self.rows.get(&salvaged_row(name))?.unwrap_or(first);
+        let base = self.rows.get(&self.salvaged_row(name))?.unwrap_or(first);
         if base.mark == content.mark() {
             return Ok(true);
         }
@@ -209,7 +227,7 @@ impl Txn<'_> {
         if self.turn.state.artifact(key).version != version {
             self.keep_current(key, merged.as_deref().or(slice(&current)), mode)?;
         }
-        self.rows.put(salvaged_row(name), &Salvaged { version, mark: content.mark() });
+        self.rows.put(self.salvaged_row(name), &Salvaged { version, mark: content.mark() });
         self.save()?;
         self.reconcile(key).map(|_| true)
     }

@@ -12,7 +12,7 @@ use crate::seams::{Found, Place};
 /// How long a call waits for a half-written file before it takes what is there.
 pub const HALF_WRITTEN_WAIT: Duration = Duration::from_millis(100);
 /// How often one look may find the disk behind the record.
-const CATCH_UP_ROUNDS: usize = 4;
+const CATCH_UP_ROUNDS: usize = 5;
 
 pub fn bytes(found: &Option<Found>) -> Bytes {
     found.as_ref().map(|found| found.bytes.clone())
@@ -60,6 +60,13 @@ impl Txn<'_> {
     }
 
     pub(super) fn reconcile(&mut self, key: &Key) -> Attempt<Option<Found>> {
+        if !self.is_here(key) {
+            let detail = format!("That {} is the file of another checkout.", key.path);
+            return Err(Refusal::new(Reason::InvalidPath, detail).at(&key.path).into());
+        }
+        if key.is_shared() {
+            self.seed_from_main_checkout(key)?;
+        }
         for _ in 0..CATCH_UP_ROUNDS {
             let found = self.disk().read(Place::File(&key.path))?;
             let held = bytes(&found);
@@ -68,6 +75,9 @@ impl Txn<'_> {
                 return Ok(found);
             }
             self.need_lock()?;
+            if key.is_shared() {
+                self.examine_copy(key, &found)?;
+            }
             let (recorded, intent) =
                 (self.turn.state.artifact(key), self.turn.state.intents.get(key).copied());
             if content != recorded.content && intent.is_none_or(|intent| intent.content != content)
@@ -76,6 +86,9 @@ impl Txn<'_> {
                 if let Some((intent, found)) = intent.zip(found.as_ref()) {
                     self.renew_intent(key, intent, found)?;
                 }
+            }
+            if intent.is_some() && self.engine.seams().store.can_lose_lock() && self.disarm(key)? {
+                continue;
             }
             // A write of ours may have put it there, and died before syncing.
             if intent.is_some() && found.is_some() {
@@ -96,7 +109,7 @@ impl Txn<'_> {
         Err(Stop::Again)
     }
 
-    fn wait_until_whole(&self, key: &Key, held: &Bytes) -> Attempt<()> {
+    pub(super) fn wait_until_whole(&self, key: &Key, held: &Bytes) -> Attempt<()> {
         if self.waited >= HALF_WRITTEN_WAIT || self.past_commit_point {
             return Ok(());
         }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::rows::{Rows, Tag, damaged};
 use super::sweep::Progress;
 use crate::api::{Reason, Refusal, Result};
-use crate::protocol::Generation;
+use crate::protocol::{CheckoutId, Generation};
 
 const FORMAT: u32 = 1;
 /// Stands in for the record during an import.
@@ -28,6 +28,9 @@ pub struct Meta {
     #[serde(default)]
     pub open_jobs: u64,
     pub sweep: Progress,
+    /// In an export: the checkout that made it. The one that imports it takes its place.
+    #[serde(default)]
+    pub exporter: CheckoutId,
 }
 
 impl Meta {
@@ -44,12 +47,17 @@ impl Meta {
             last_entry: 0,
             open_jobs: 0,
             sweep,
+            exporter: CheckoutId(0),
         }
     }
 
     /// Rises with everything that retention will have to remove one day.
     pub fn work_done(&self) -> u64 {
         self.next_event + self.last_entry
+    }
+
+    pub fn exported_by(self, exporter: CheckoutId) -> Self {
+        Self { exporter, ..self }
     }
 
     pub fn into_successor(self) -> Self {

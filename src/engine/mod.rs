@@ -3,7 +3,9 @@
 //! It is synchronous, and reaches the world only through [`Seams`].
 
 mod archive;
+mod checkouts;
 mod claims;
+mod copies;
 mod delta;
 mod doctor;
 mod events;
@@ -30,6 +32,7 @@ mod slice;
 mod snapshots;
 mod status;
 mod sweep;
+mod sync;
 pub mod team;
 mod token;
 mod txn;
@@ -47,7 +50,7 @@ pub use native::{Report, ToolCall, ToolResult};
 pub use read::not_text;
 
 use crate::api::{Notice, Reason, Refusal, Result};
-use crate::{limits, protocol::Retention, seams::Seams};
+use crate::{globs::Globs, limits, protocol::Retention, seams::Seams};
 use rows::Rows;
 use txn::Txn;
 
@@ -55,6 +58,8 @@ use txn::Txn;
 const CHORE_WAIT: Duration = Duration::from_millis(200);
 /// How long a call keeps starting over because outside writers get in its way.
 const OUTSIDE_WAIT: Duration = Duration::from_secs(2);
+/// How often a call starts over because its connection to the store broke.
+const MOST_RESTARTS: u32 = 3;
 const FIRST_PAUSE: Duration = Duration::from_millis(1);
 const LONGEST_PAUSE: Duration = Duration::from_millis(25);
 
@@ -63,6 +68,8 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(25);
 pub struct Engine {
     shared: Arc<Shared>,
     me: Arc<Me>,
+    /// The paths that are one artifact in all checkouts.
+    shared_paths: Arc<Globs>,
     /// The characters of content and diffs that one answer has room for.
     room: usize,
     /// Its answers reach no model, so the agent's mail stays in the store.
@@ -119,7 +126,13 @@ enum Mode {
 impl Engine {
     pub fn new(seams: Seams, identity: Identity, retention: Retention) -> Self {
         let shared = Arc::new(Shared { seams, retention });
-        Self { shared, me: Me::new(identity), room: usize::MAX, unheard: false }
+        Self {
+            shared,
+            me: Me::new(identity),
+            shared_paths: Arc::default(),
+            room: usize::MAX,
+            unheard: false,
+        }
     }
 
     /// Another agent in the same workspace.
@@ -161,7 +174,7 @@ impl Engine {
 
     fn run<T>(&self, mut mode: Mode, operation: &dyn Fn(&mut Txn<'_>) -> Attempt<T>) -> Result<T> {
         let store = &self.seams().store;
-        let mut waited = Duration::ZERO;
+        let (mut waited, mut restarts) = (Duration::ZERO, 0);
         loop {
             let rows = match mode {
                 Mode::Snapshot | Mode::Glance => Rows::reading(store.snapshot()?),
@@ -176,6 +189,11 @@ impl Engine {
             };
             match Txn::attempt(self, rows, mode, waited, operation) {
                 Ok(answer) => return Ok(answer),
+                Err(Stop::Refused(refusal))
+                    if refusal.facts.is_interrupted && restarts < MOST_RESTARTS =>
+                {
+                    restarts += 1
+                }
                 Err(Stop::Refused(refusal)) => return Err(refusal),
                 Err(Stop::NeedsLock) => mode = Mode::Locked,
                 Err(Stop::HasChores) => mode = Mode::Chores,

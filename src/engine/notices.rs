@@ -70,8 +70,15 @@ pub fn of_mail(mail: &protocol::Notice) -> Notice {
         NoticeKind::EditKeptAside(Version(kept)) => (
             "edit_kept_aside",
             format!(
-                "An outside edit of {path} raced your write and clashes with it. It is not in \
-                 the file; read version {kept} to see it."
+                "An outside edit of {path} clashes with a write that it had not seen. It is not \
+                 in the file; read version {kept} to see it."
+            ),
+        ),
+        NoticeKind::CopyReplaced => (
+            "copy_replaced",
+            format!(
+                "Git changed {path} in this checkout. The file is shared, so the shared text is \
+                 back; `git diff` shows what git had."
             ),
         ),
         NoticeKind::Buried { by, author, version: Version(version), fate } => {

@@ -98,8 +98,9 @@ impl Txn<'_> {
     ) -> Result<()> {
         let before = self.revision(key, Version(version.0.saturating_sub(1)))?;
         let mut keyframe = before.and_then(|before| before.keyframe);
-        // An unfinished write is finished from the store.
-        let may_withhold = self.discreet && !self.turn.state.intents.contains_key(key);
+        // An unfinished write is finished from the store, and so is another checkout's copy.
+        let may_withhold =
+            self.discreet && !key.is_shared() && !self.turn.state.intents.contains_key(key);
         let bytes = bytes.filter(|_| !(may_withhold && self.disk().is_ignored_by_git(&key.path)));
         let withheld = content.exists() && bytes.is_none();
         if let Some(bytes) = bytes {

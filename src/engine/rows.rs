@@ -2,7 +2,7 @@
 //!
 //! The layout is the store format. `docs/store.md` describes it.
 
-use std::{cell::Cell, collections::BTreeMap, ops::Range};
+use std::{cell::OnceCell, collections::BTreeMap, ops::Range};
 
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -20,6 +20,7 @@ pub enum Tag {
     Artifact = b'a',
     Body = b'b',
     Claim = b'c',
+    Copy = b'd',
     Event = b'e',
     Fence = b'f',
     Entry = b'g',
@@ -122,7 +123,7 @@ pub struct Rows {
     access: Access,
     pending: BTreeMap<Vec<u8>, Option<Vec<u8>>>,
     /// After a fault, what is pending may be half of a change, so nothing more is saved.
-    failed: Cell<bool>,
+    fault: OnceCell<Refusal>,
 }
 
 impl Rows {
@@ -135,7 +136,7 @@ impl Rows {
     }
 
     fn new(access: Access) -> Self {
-        Self { access, pending: BTreeMap::new(), failed: Cell::new(false) }
+        Self { access, pending: BTreeMap::new(), fault: OnceCell::new() }
     }
 
     pub fn is_locked(&self) -> bool {
@@ -210,11 +211,22 @@ impl Rows {
 
     pub fn commit(&mut self) -> Result<()> {
         let batch = std::mem::take(&mut self.pending).into_iter().collect();
-        let committed = match &mut self.access {
-            Access::Locked(writer) if !self.failed.get() => writer.commit(batch),
-            _ => Err(Refusal::new(Reason::IoError, "The store failed earlier in this call.")),
+        let committed = match (&mut self.access, self.fault.get()) {
+            (_, Some(fault)) => Err(fault.clone()),
+            (Access::Locked(writer), None) => writer.commit(batch),
+            (Access::Snapshot(_), None) => {
+                Err(Refusal::new(Reason::IoError, "This call does not have the store's lock."))
+            }
         };
         self.watched(committed)
+    }
+
+    /// Fails unless the lock has been held all along.
+    pub fn confirm(&self) -> Result<()> {
+        match &self.access {
+            Access::Locked(writer) => self.watched(writer.confirm()),
+            Access::Snapshot(_) => Ok(()),
+        }
     }
 
     fn records(&self) -> &dyn Records {
@@ -225,6 +237,6 @@ impl Rows {
     }
 
     fn watched<T>(&self, outcome: Result<T>) -> Result<T> {
-        outcome.inspect_err(|_| self.failed.set(true))
+        outcome.inspect_err(|fault| _ = self.fault.set(fault.clone()))
     }
 }

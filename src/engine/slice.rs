@@ -65,11 +65,23 @@ impl<Id: Stored + Ord, Record: Stored> Table<Id, Record> {
     }
 
     fn write(&self, saved: &mut State, state: &mut State, rows: &mut Rows) {
+        self.write_where(saved, state, rows, |_| true);
+    }
+
+    fn write_where(
+        &self,
+        saved: &mut State,
+        state: &mut State,
+        rows: &mut Rows,
+        is_ours: fn(&Id) -> bool,
+    ) {
         let (before, after) = ((self.of)(saved), (self.of)(state));
-        for id in before.keys().filter(|id| !after.contains_key(id)) {
+        for id in before.keys().filter(|id| is_ours(id) && !after.contains_key(id)) {
             rows.delete(self.row(id));
         }
-        for (id, record) in after.iter().filter(|(id, record)| before.get(id) != Some(record)) {
+        for (id, record) in
+            after.iter().filter(|(id, it)| is_ours(id) && before.get(id) != Some(it))
+        {
             rows.put(self.row(id), &(id, record));
         }
     }
@@ -145,7 +157,11 @@ impl Txn<'_> {
     /// Everything that bears on the caller's use of one path.
     pub fn load_path(&mut self, key: &Key) -> Result<()> {
         self.load(&ARTIFACTS, key)?;
-        self.load(&INTENTS, key)?;
+        if key.is_shared() {
+            self.load_copy(key)?
+        } else {
+            self.load(&INTENTS, key)?
+        }
         key.lineage().try_for_each(|scope| self.load(&CLAIMS, &scope))?;
         self.probe_sessions();
         let selves: Vec<AgentId> = self.turn.caller.selves().map(Agent::id).collect();
@@ -238,6 +254,7 @@ impl Txn<'_> {
 
     pub(super) fn write_records(&mut self) {
         self.index_jobs();
+        self.write_copies();
         let (saved, state, rows) = (&mut self.saved, &mut self.turn.state, &mut self.rows);
         let (before, after) = (party_rows(&saved.claims), party_rows(&state.claims));
         before.difference(&after).for_each(|(row, _)| rows.delete(row.clone()));
@@ -246,7 +263,7 @@ impl Txn<'_> {
             rows.put(Tag::KeyById.row().number(id_of(key)), key);
         }
         ARTIFACTS.write(saved, state, rows);
-        INTENTS.write(saved, state, rows);
+        INTENTS.write_where(saved, state, rows, |key| !key.is_shared());
         CLAIMS.write(saved, state, rows);
         ENDED_HANDOFFS.write(saved, state, rows);
         FENCES.write(saved, state, rows);

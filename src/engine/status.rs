@@ -7,7 +7,7 @@ use super::rows::Tag;
 use super::slice::{ARTIFACTS, CLAIMS, ENDED_HANDOFFS, SNAPSHOTS};
 use super::{Attempt, Engine, txn::Txn, word};
 use crate::api::{FileStatus, Result, Status};
-use crate::protocol::{Agent, CheckoutId, Key, View};
+use crate::protocol::{Agent, Key, Scope, View};
 use crate::seams::Order;
 
 impl Engine {
@@ -19,12 +19,18 @@ impl Engine {
                 txn.load_under(&CLAIMS, &Tag::Claim.row())?;
                 txn.load_under(&SNAPSHOTS, &Tag::Snapshot.row())?;
             }
+            let scopes: Vec<Key> =
+                keys.iter().flat_map(|key| self.with_shared_twin(key.clone())).collect();
+            scopes.iter().try_for_each(|key| txn.load_tree(key))?;
             let files = keys.iter().map(|key| txn.file_status(key)).collect::<Attempt<_>>()?;
             // An offer that has run out is its giver's claim again.
             txn.turn.settle(|_, claim| claim.is_offer());
             let agents = txn.agents_at_work().iter().map(Agent::to_string).collect();
             let (turn, state) = (&txn.turn, &txn.turn.state);
-            let asked = |scope: &Key| keys.is_empty() || keys.iter().any(|key| key.overlaps(scope));
+            let asked = |scope: &Key| {
+                txn.is_here(scope)
+                    && (keys.is_empty() || scopes.iter().any(|key| key.overlaps(scope)))
+            };
             let claims = state
                 .claims
                 .iter()
@@ -34,7 +40,8 @@ impl Engine {
             Ok(Status {
                 me: turn.caller.agent.to_string(),
                 agents,
-                claims: claims.map(|(key, claim)| txn.held(key, claim)).collect(),
+                claims: txn.held_once(claims),
+                shared: self.shared_paths.patterns().into(),
                 files,
                 checkpoints: checkpoints.map(|(name, _)| name.to_string()).collect(),
             })
@@ -44,13 +51,20 @@ impl Engine {
     /// Up to `limit` recorded files, in order of path, starting after `after`.
     pub fn known_files(&self, after: Option<&str>, limit: usize) -> Result<Vec<FileStatus>> {
         self.query(|txn| {
-            let all = Tag::Artifact.row().scope(Key::root().scope);
-            let from = after.map_or(all.clone(), |path| {
-                ARTIFACTS.row(&Key::file(CheckoutId(0), path)).bytes(&[0])
-            });
+            let mut keys = Vec::new();
+            for scope in [Scope::Checkout(txn.checkout), Scope::Shared] {
+                let all = Tag::Artifact.row().scope(scope);
+                let from = after
+                    .map_or(all.clone(), |path| all.clone().bytes(path.as_bytes()).bytes(&[0]));
+                for (_, row) in txn.rows.scan(&from, &all.end(), Order::Ascending, limit)? {
+                    keys.push(txn.rows.decode::<(Key, serde::de::IgnoredAny)>(&row)?.0);
+                }
+            }
+            keys.sort_by(|one, other| one.path.cmp(&other.path));
+            keys.dedup_by(|one, other| one.path == other.path);
             let mut files = Vec::new();
-            for (_, row) in txn.rows.scan(&from, &all.end(), Order::Ascending, limit)? {
-                let (key, _): (Key, serde::de::IgnoredAny) = txn.rows.decode(&row)?;
+            for key in keys.iter().take(limit).map(|key| txn.key_of(&key.path)).collect::<Vec<_>>()
+            {
                 txn.load(&ARTIFACTS, &key)?;
                 txn.load(&CLAIMS, &key)?;
                 txn.load(&ENDED_HANDOFFS, &key)?;
@@ -71,7 +85,6 @@ impl Engine {
 
 impl Txn<'_> {
     fn file_status(&mut self, key: &Key) -> Attempt<FileStatus> {
-        self.load_tree(key)?;
         self.look_if_file(key)?;
         let mut views: BTreeMap<Agent, Option<View>> = BTreeMap::new();
         views.extend(self.turn.holder(key).map(|(_, claim)| (claim.holder.clone(), None)));
@@ -96,6 +109,7 @@ impl Txn<'_> {
         FileStatus {
             path: key.path.to_string(),
             exists: artifact.content.exists(),
+            shared: key.is_shared(),
             version: artifact.version.0,
             states,
             handoff: self.handoff(key),

@@ -4,17 +4,16 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::IgnoredAny};
 
 use super::events::{event_row, events_of};
-use super::leftovers::salvaged_row;
 use super::revisions::{body_row, revision_row, slice};
 use super::rows::{RowKey, Tag, number_at};
 use super::slice::{ARTIFACTS, CLAIMS, ENDED_HANDOFFS, FENCES, INTENTS, MAIL, RECEIPTS, SNAPSHOTS};
 use super::slice::{Stored, Table};
 use super::{Engine, look, txn::Txn};
 use crate::api::{Removed, Result, Written};
-use crate::protocol::{Action, CheckoutId, Event, Key, Span, Time, Version};
+use crate::protocol::{Action, Event, Key, Span, Time, Version};
 use crate::seams::Order;
 
 const EVENTS_BETWEEN_STEPS: u64 = 256;
@@ -71,21 +70,25 @@ impl Engine {
                 break;
             }
         }
-        let mut after: Option<String> = None;
+        let mut from = Tag::Artifact.row();
         loop {
-            let files = self.known_files(after.as_deref(), ROWS_PER_STEP)?;
-            let step = self.transact(|txn| {
+            let (step, last) = self.transact(|txn| {
                 txn.save()?;
-                let mut step = Removed::default();
-                for file in &files {
-                    step += txn.trim(&Key::file(CheckoutId(0), &file.path))?;
+                let end = Tag::Artifact.row().end();
+                let (mut step, mut rows) = (
+                    Removed::default(),
+                    txn.rows.scan(&from, &end, Order::Ascending, ROWS_PER_STEP)?,
+                );
+                for (_, row) in &rows {
+                    let (key, _): (Key, IgnoredAny) = txn.rows.decode(row)?;
+                    step += txn.trim(&key)?;
                 }
-                Ok(step)
+                Ok((step, rows.pop()))
             })?;
             removed += step;
-            match files.into_iter().last() {
+            match last {
                 None => break,
-                Some(last) if step.versions == 0 => after = Some(last.path),
+                Some((last, _)) if step.versions == 0 => from = RowKey(last).bytes(&[0]),
                 Some(_) => {}
             }
         }
@@ -139,8 +142,8 @@ impl Txn<'_> {
         seams.presence.tidy();
         seams.notes.drop_older(NOTES_LIFE);
         let staged: BTreeSet<RowKey> =
-            seams.disk.staged_names()?.iter().map(|name| salvaged_row(name)).collect();
-        let salvaged = self.rows.under(&Tag::Salvaged.row(), usize::MAX)?;
+            seams.disk.staged_names()?.iter().map(|name| self.salvaged_row(name)).collect();
+        let salvaged = self.rows.under(&self.salvaged_row(""), usize::MAX)?;
         // If a power cut brought back a discarded file without its row, it would be merged twice.
         if !salvaged.is_empty() {
             seams.disk.sync_stage()?;

@@ -1,7 +1,6 @@
 //! One attempt at one operation: its records, its turn, and how it ends.
 
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::meta::Meta;
@@ -14,6 +13,9 @@ use crate::seams::Disk;
 pub struct Txn<'a> {
     pub engine: &'a Engine,
     pub rows: Rows,
+    pub checkout: CheckoutId,
+    /// The shared files whose copy in this checkout has been loaded.
+    pub checked_out: BTreeSet<Key>,
     pub meta: Meta,
     saved_meta: Option<Meta>,
     pub turn: Turn,
@@ -76,7 +78,8 @@ impl<'a> Txn<'a> {
             }
             None => return Err(Stop::NeedsLock),
         };
-        let leases = leases::load(engine.seams().notes.as_ref());
+        let checkout = engine.seams().disk.checkout()?;
+        let leases = leases::load(engine.seams().notes.as_ref(), checkout);
         let Meta { generation, floor, .. } = meta;
         let saved = State { generation, floor, leases, ..State::default() };
         Ok(Self {
@@ -85,6 +88,8 @@ impl<'a> Txn<'a> {
             room: engine.room,
             engine,
             rows,
+            checkout,
+            checked_out: BTreeSet::new(),
             meta,
             saved,
             waited,
@@ -115,7 +120,9 @@ impl<'a> Txn<'a> {
                 return Ok(answer);
             }
             Err(stop) if self.past_commit_point => return Err(unknown_outcome(stop).into()),
-            Err(Stop::Refused(refusal)) if refusal.is_fault() => return Err(refusal.into()),
+            Err(Stop::Refused(refusal)) if refusal.is_fault() || refusal.facts.is_interrupted => {
+                return Err(refusal.into());
+            }
             Err(Stop::Refused(refusal))
                 if refusal.facts.is_brief && self.waited < leases::LEASE_WAIT =>
             {
@@ -135,8 +142,13 @@ impl<'a> Txn<'a> {
                 && (state.claims != saved.claims
                     || state.snapshots != saved.snapshots
                     || self.has_team_changes());
-            self.save()
-                .map_err(|fault| if has_effect { fault.unknown_outcome() } else { fault })?;
+            self.save().map_err(|fault| {
+                if has_effect && !fault.facts.is_interrupted {
+                    fault.unknown_outcome()
+                } else {
+                    fault
+                }
+            })?;
         } else if mode == Mode::Snapshot && (self.has_changes() || self.has_new_activity()) {
             return Err(Stop::HasChores);
         }
@@ -176,7 +188,8 @@ impl<'a> Txn<'a> {
         let claim_ended = self.saved.claims.iter().any(|(key, before)| {
             self.turn.state.claims.get(key).is_none_or(|now| now.holder != before.holder)
         });
-        let has_news = self.has_team_changes();
+        let has_news =
+            self.has_team_changes() || self.turn.events.iter().any(|event| event.key.is_shared());
         self.write_records();
         self.write_events();
         (self.meta.generation, self.meta.floor) =
@@ -208,28 +221,4 @@ fn unknown_outcome(stop: Stop) -> Refusal {
         _ => Refusal::argument("Another program is writing the file."),
     }
     .unknown_outcome()
-}
-
-impl Engine {
-    pub(super) fn key(&self, path: &Path) -> Result<Key> {
-        Ok(Key::file(CheckoutId(0), &self.seams().disk.resolve(path)?))
-    }
-
-    /// The canonical spelling of `path`.
-    pub fn resolve(&self, path: &Path) -> Result<String> {
-        self.seams().disk.resolve(path)
-    }
-
-    /// The keys of `paths` in order, each once.
-    pub(super) fn keys(&self, paths: &[impl AsRef<Path>]) -> Result<Vec<Key>> {
-        super::check_count("paths", paths.len())?;
-        let mut keys = Vec::new();
-        for path in paths {
-            let key = self.key(path.as_ref())?;
-            if !keys.contains(&key) {
-                keys.push(key);
-            }
-        }
-        Ok(keys)
-    }
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::{Engine, check_count, look, revisions::slice};
 use crate::api::{Cancel, File, Read, Reason, Refusal, Result, View};
-use crate::protocol::{Content, Mark};
+use crate::protocol::{Content, Key, Mark};
 use crate::{limits, seams::Place};
 
 pub fn check_wait(wait: Duration) -> Result<()> {
@@ -53,8 +53,8 @@ impl Engine {
         Ok(changed.unwrap_or_default())
     }
 
-    /// Calls `changed` with the index of each path whose bytes change, until cancelled. It only
-    /// looks at the disk, so it counts as no read. `ready` is called once changes will be seen.
+    /// Calls `changed` with the index of each path whose bytes change, until cancelled. It counts
+    /// as no read. `ready` is called once changes will be seen.
     pub fn follow(
         &self,
         paths: &[PathBuf],
@@ -73,6 +73,9 @@ impl Engine {
         let mut marks: Vec<Option<Mark>> = paths.iter().map(mark).collect();
         ready();
         let forever = self.wait_until::<()>(&paths, Duration::MAX, cancel, || {
+            for path in paths.iter().filter(|path| self.shared_paths.cover(path)) {
+                _ = self.unheard().query(|txn| txn.look(&Key::shared(path)));
+            }
             for (index, now) in paths.iter().map(mark).enumerate() {
                 if std::mem::replace(&mut marks[index], now) != now {
                     changed(index);

@@ -150,7 +150,8 @@ impl Txn<'_> {
     }
 
     /// One file is swapped and then recorded: a crash between leaves an unacknowledged change,
-    /// which the next look adopts. Anything more is recorded first, as intents.
+    /// which the next look adopts. Anything more is recorded first, as intents. So is one file if
+    /// its record can move on meanwhile: in another checkout, or after the lock was lost.
     fn carry_out(
         &mut self,
         plans: &[Plan],
@@ -166,7 +167,11 @@ impl Txn<'_> {
         }
         let mut routes = self.prepare_all(&landings)?;
         let swapped = match (&landings[..], &mut routes[..], request) {
-            ([landing], [route], None) => self.swap_unrecorded(landing, route)?,
+            ([landing], [route], None)
+                if !landing.key.is_shared() && !self.engine.seams().store.can_lose_lock() =>
+            {
+                self.swap_unrecorded(landing, route)?
+            }
             _ => false,
         };
         if !swapped {
@@ -175,11 +180,22 @@ impl Txn<'_> {
         let answer: Vec<Written> =
             plans.iter().map(|plan| self.record(plan, note)).collect::<Result<_>>()?;
         request.map_or(Ok(()), |request| self.remember(request, &answer))?;
+        landings.iter().for_each(|landing| self.turn.aim(&landing.key));
         self.past_commit_point = !landings.is_empty();
-        self.save()?;
+        if let Err(fault) = self.save() {
+            if fault.facts.is_interrupted && !swapped {
+                self.past_commit_point = false;
+                routes.iter().for_each(|route| self.abandon(route));
+            }
+            return Err(fault.into());
+        }
         let displaced: Vec<String> = routes.iter().filter_map(Route::staged_name).collect();
         if !swapped {
-            self.place_all(&landings, routes)?;
+            match self.place_all(&landings, routes) {
+                // The write is in the store, and the next look puts it on the disk.
+                Err(Stop::Refused(fault)) if fault.facts.is_interrupted => {}
+                placed => placed?,
+            }
         }
         // The write is safe. A late edit that cannot be taken in now waits for the next call.
         displaced.iter().for_each(|name| _ = self.salvage_displaced(name));

@@ -14,11 +14,12 @@ use std::{fs, sync::Arc, sync::mpsc, thread, time::Duration};
 
 use serde_json::{Value, json};
 
-use crate::api::{Reason, Refusal, Result, Workspace};
+use crate::api::{Reason, Refusal, Result};
 use crate::config::{self, Config};
 use crate::effects::Effects;
 use crate::engine::{Engine, Identity, Report, ToolCall};
 use crate::hosts::{self, Host, Links};
+use crate::site::{Site, StoreChoice};
 use payload::{Event, Payload};
 
 /// It outlasts a wait for the lock, and is less than the time that `init` has hosts allow.
@@ -33,6 +34,7 @@ pub struct Options {
     pub host: Host,
     pub root: Option<PathBuf>,
     pub agent: Option<String>,
+    pub store: StoreChoice,
 }
 
 enum Verdict {
@@ -131,10 +133,8 @@ impl Hook {
     }
 
     fn open(&self, root: &Path) -> Result<(Engine, Config)> {
-        let root = config::canonical_root(root)?;
-        let config = Config::load(&root)?;
-        let identity = Identity::passing(self.options.agent.as_deref())?;
-        let engine = Workspace::configured(&root, identity, &config).engine;
+        let site = Site::of(root, &self.options.store)?;
+        let engine = site.open(Identity::passing(self.options.agent.as_deref())?)?;
         let hosted = self.payload.agent(self.options.host);
         let engine = match self.options.host {
             // Its sessions share one daemon, and with it the environment of the first.
@@ -142,7 +142,7 @@ impl Hook {
             Host::Claude | Host::Gemini => engine.hosted_as(hosted),
         };
         let room = if self.event == Event::BeforeTool { DENIAL_CHARS } else { CONTEXT_CHARS };
-        Ok((engine.with_room(room), config))
+        Ok((engine.with_room(room), site.config))
     }
 
     fn handle(&self) -> Result<Verdict> {
@@ -171,7 +171,15 @@ impl Hook {
         if self.event == Event::BeforeTool && tools::is_mcp(payload) {
             links.for_mcp_call(payload.tool_use_id.as_deref().unwrap_or_default());
         }
-        let Some(effects) = tools::effects(payload) else { return Ok(Verdict::Pass(Vec::new())) };
+        let Some(effects) = tools::effects(payload) else {
+            return Ok(self
+                .misdirected_call(&engine)
+                .map_or(Verdict::Pass(Vec::new()), Verdict::Deny));
+        };
+        let only_reads = effects.writes.is_empty() && !tools::is_shell(payload);
+        if self.event == Event::BeforeTool && only_reads && config.shared.patterns().is_empty() {
+            return Ok(Verdict::Pass(Vec::new()));
+        }
         if self.event == Event::BeforeTool && tools::is_shell(payload) {
             links.for_shell(payload.conversation(host), &effects.own_commands);
         }
@@ -216,6 +224,16 @@ impl Hook {
             Ok(()) => Ok(Verdict::Pass(Vec::new())),
             Err(refusal) => words::denial(&refusal).map(Verdict::Deny).ok_or(refusal),
         }
+    }
+
+    /// An agent that has moved to another worktree means that one by a relative path, but its
+    /// server would take it for its own.
+    fn misdirected_call(&self, engine: &Engine) -> Option<String> {
+        let paths = tools::paths_for_our_server(&self.payload)
+            .filter(|_| self.event == Event::BeforeTool)?;
+        let path = paths.iter().find(|path| path.is_relative() && !engine.is_shared(path))?;
+        let there = self.other_root(engine, &self.payload.cwd().join(path))?;
+        Some(words::wrong_tree(path, &self.root, &there))
     }
 
     fn other_roots(&self, engine: &Engine, effects: &Effects) -> BTreeSet<PathBuf> {

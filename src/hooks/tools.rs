@@ -20,6 +20,17 @@ pub fn is_mcp(payload: &Payload) -> bool {
     payload.tool_name.as_ref().is_some_and(|name| name.starts_with("mcp_"))
 }
 
+/// The paths in a call to a server that `init` has set up.
+pub fn paths_for_our_server(payload: &Payload) -> Option<Vec<PathBuf>> {
+    let name = payload.tool_name.as_deref()?;
+    (name.starts_with("mcp__writefence__") || name.starts_with("mcp_writefence_")).then_some(())?;
+    let input = &payload.tool_input;
+    let listed = |field: &str| input[field].as_array().into_iter().flatten();
+    let changes = listed("changes").flat_map(|change| [&change["path"], &change["rename_to"]]);
+    let paths = [&input["path"]].into_iter().chain(listed("paths")).chain(changes);
+    Some(paths.filter_map(Value::as_str).map(Into::into).collect())
+}
+
 /// `None` for a tool that is not known, or whose arguments have another shape.
 pub fn effects(payload: &Payload) -> Option<Effects> {
     let (input, cwd) = (&payload.tool_input, payload.cwd());

@@ -115,6 +115,16 @@ pub fn elsewhere(root: &Path) -> String {
     sentence(&format!("Those paths, and any commands for them, start from {}.", root.display()))
 }
 
+pub fn wrong_tree(path: &Path, server: &Path, agent: &Path) -> String {
+    sentence(&format!(
+        "writefence stopped this call: you work in {}, but this server would take {} from {}. For your \
+         own files use your usual tools or the writefence command; for its files, absolute paths.",
+        agent.display(),
+        path.display(),
+        server.display()
+    ))
+}
+
 pub fn notice(notice: &Notice) -> String {
     sentence(&notice.detail)
 }

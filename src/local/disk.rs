@@ -3,37 +3,44 @@
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::MetadataExt;
-use std::{path::Path, sync::Arc};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rustix::fs::{Access, AtFlags, CWD, FileType, Mode, OFlags, RenameFlags, XattrFlags};
 use rustix::fs::{accessat, mkdirat, openat, renameat_with, statat, unlinkat};
 use rustix::io::Errno;
 
-use super::{STATE_FOLDER, StateFolder, attributes, open_folder::OpenFolder, open_writer, paths};
+use super::{
+    Membership, STATE_FOLDER, StateFolder, attributes, open_folder::OpenFolder, open_writer, paths,
+};
 use crate::api::{Reason, Refusal, Result};
-use crate::protocol::{Content, Hash, Time};
-use crate::seams::{Disk, Found, Place, Stamp, Swap, Swapped};
+use crate::protocol::{CheckoutId, Content, Hash, Time};
+use crate::seams::{DRAFT, Disk, Found, Origin, Place, Stamp, Swap, Swapped};
 use crate::{git, limits};
 
 const STAGE: &str = "stage";
 const SET_ASIDE: &str = "unrecorded";
-/// Only the holder of the write lock stages, so one name serves every file until it is whole.
-const UNFINISHED: &str = "unfinished";
 const ROOT_MARK: &str = "user.writefence.store";
 
 pub struct LocalDisk {
     folder: StateFolder,
     root: OpenFolder,
     stage: OpenFolder,
+    /// The store that it uses, in words, unless that is its own.
+    store: Option<String>,
+    main: Option<Box<Self>>,
 }
 
 impl LocalDisk {
-    pub fn new(folder: StateFolder) -> Self {
-        Self {
-            root: OpenFolder::new(folder.root()),
-            stage: OpenFolder::new(&folder.join(STAGE)),
-            folder,
-        }
+    /// `main` is the main worktree, if this is a linked one that shares its store.
+    pub fn new(folder: StateFolder, store: Option<String>, main: Option<Self>) -> Self {
+        let (root, stage) = (OpenFolder::new(folder.root()), OpenFolder::new(&folder.join(STAGE)));
+        Self { folder, root, stage, store, main: main.map(Box::new) }
+    }
+
+    /// Each has a name of its own, since a writer that has lost the lock may still be staging.
+    fn draft(&self, name: &str) -> PathBuf {
+        self.stage.path().join(format!("{name}{DRAFT}"))
     }
 
     /// Walks down without following links: one that appeared since `resolve` could lead out.
@@ -108,12 +115,12 @@ impl LocalDisk {
         path: &str,
         mode: Option<u32>,
     ) -> io::Result<()> {
-        let unfinished = self.folder.join(UNFINISHED);
-        let mut file = File::create_new(&unfinished).or_else(|_| {
-            // A crash left one, or the state folder was removed while a write has to be finished.
+        let draft = self.draft(name);
+        let mut file = File::create_new(&draft).or_else(|_| {
+            // It is the first, or the state folder was removed while a write has to be finished.
             self.stage.forget();
-            fs::remove_file(&unfinished).or_else(|_| self.folder.create())?;
-            File::create_new(&unfinished)
+            let create = || self.folder.within(STAGE, || File::create_new(&draft));
+            create().or_else(|_| self.folder.create().and_then(|()| create()))
         })?;
         file.write_all(bytes)?;
         match self.open(Place::File(path), OFlags::RDONLY) {
@@ -124,7 +131,7 @@ impl LocalDisk {
             Err(error) => return Err(error),
         }
         file.sync_all()?;
-        self.folder.within(STAGE, || fs::rename(&unfinished, self.stage.path().join(name)))
+        fs::rename(&draft, self.stage.path().join(name))
     }
 
     fn rename(&self, name: &str, path: &str, how: Swap) -> io::Result<()> {
@@ -175,6 +182,12 @@ fn cannot_write(path: &str) -> impl Fn(io::Error) -> Refusal {
 }
 
 impl Disk for LocalDisk {
+    /// It is read each time: after `git clean`, all processes here must agree on the new one.
+    fn checkout(&self) -> Result<CheckoutId> {
+        Membership::checkout(&self.folder, self.store.as_deref())
+            .map_err(|error| Refusal::io(format!("use {STATE_FOLDER}/checkout"), error))
+    }
+
     fn resolve(&self, path: &Path) -> Result<String> {
         paths::resolve(self.folder.root(), path)
     }
@@ -217,7 +230,7 @@ impl Disk for LocalDisk {
 
     fn stage(&self, name: &str, bytes: &[u8], path: &str, mode: Option<u32>) -> Result<()> {
         self.write_staged(name, bytes, path, mode).map_err(|error| {
-            _ = fs::remove_file(self.folder.join(UNFINISHED));
+            _ = fs::remove_file(self.draft(name));
             cannot_write(path)(error)
         })
     }
@@ -319,18 +332,29 @@ impl Disk for LocalDisk {
         super::git_ignore::is_ignored(&self.folder.root().join(path))
     }
 
-    fn committed(&self, path: &str) -> Option<Content> {
-        git::committed(self.folder.root(), path).map(|bytes| Content::of(Some(&bytes)))
+    fn committed(&self, path: &str) -> Option<Vec<u8>> {
+        git::committed(self.folder.root(), path)
     }
 
-    fn files_below(&self, folder: &str, limit: usize) -> Vec<String> {
-        let files = super::git_ignore::files_below(&self.folder.root().join(folder));
+    fn origin(&self, path: &str, found: Option<&[u8]>) -> Origin {
+        git::origin(self.folder.root(), path, found)
+    }
+
+    fn in_main_checkout(&self, path: &str) -> Option<(CheckoutId, Found)> {
+        let main = self.main.as_ref()?;
+        main.root.forget();
+        let found = main.read(Place::File(path)).ok()??;
+        Some((main.checkout().ok()?, found))
+    }
+
+    fn files_below(&self, folder: &str, ignored_too: bool, limit: usize) -> Vec<String> {
+        let files = super::git_ignore::files_below(&self.folder.root().join(folder), ignored_too);
         files.take(limit).flat_map(|file| self.resolve(&file)).collect()
     }
 
     fn is_state(&self, path: &Path) -> bool {
         let folder = path.ancestors().find(|it| it.ends_with(STATE_FOLDER));
         let root = folder.and_then(Path::parent).and_then(|it| it.canonicalize().ok());
-        root.as_deref() == Some(self.folder.root())
+        root.as_deref() == Some(self.folder.root()) && self.store.is_none()
     }
 }

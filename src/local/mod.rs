@@ -4,6 +4,7 @@ mod attributes;
 mod closer;
 mod disk;
 mod git_ignore;
+mod membership;
 mod notes;
 mod open_folder;
 mod open_writer;
@@ -12,23 +13,10 @@ mod presence;
 mod state_folder;
 mod watch;
 
-use std::path::Path;
-
 pub use attributes::copy as copy_attributes;
 pub use disk::LocalDisk;
+pub use membership::Membership;
+pub use notes::NoteFiles;
+pub use presence::LockFiles;
 pub use state_folder::{STATE_FOLDER, StateFolder};
-
-use crate::seams::{Clock, Seams};
-use crate::store::RedbStore;
-
-/// The seams of the workspace at `root`, which is canonical. Nothing is touched until first use.
-pub fn seams(root: &Path, clock: Box<dyn Clock>) -> Seams {
-    let folder = StateFolder::of(root);
-    Seams {
-        store: Box::new(RedbStore::new(folder.clone(), clock)),
-        disk: Box::new(LocalDisk::new(folder.clone())),
-        notes: Box::new(notes::NoteFiles(folder.clone())),
-        presence: Box::new(presence::LockFiles::new(folder.clone())),
-        watch: Box::new(watch::FolderWatch(folder)),
-    }
-}
+pub use watch::FolderWatch;

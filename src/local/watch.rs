@@ -16,7 +16,11 @@ const BELL: &str = "bell";
 const LOOK_WITH_EVENTS: Duration = Duration::from_secs(1);
 const LOOK_WITHOUT_EVENTS: Duration = Duration::from_millis(200);
 
-pub struct FolderWatch(pub StateFolder);
+pub struct FolderWatch {
+    pub root: PathBuf,
+    /// Where the bell and the sessions are.
+    pub home: StateFolder,
+}
 
 struct FolderListener {
     watcher: Option<RecommendedWatcher>,
@@ -32,11 +36,10 @@ impl Watch for FolderWatch {
         let wake: Arc<Waker> = Arc::new(move || _ = sender.try_send(()));
         cancel.on_cancel(&wake);
         // A dying holder closes its session file, which is an event like any other.
-        let sessions = paths.is_empty().then(|| self.0.join(SESSIONS));
-        let targets: Vec<PathBuf> = match &sessions {
-            Some(sessions) => vec![self.0.join(BELL), sessions.join("any")],
-            None => paths.iter().map(|path| self.0.root().join(path)).collect(),
-        };
+        let sessions = paths.is_empty().then(|| self.home.join(SESSIONS));
+        let mut targets: Vec<PathBuf> = paths.iter().map(|path| self.root.join(path)).collect();
+        targets.push(self.home.join(BELL));
+        targets.extend(sessions.as_ref().map(|sessions| sessions.join("any")));
         let (wanted, ring) = (targets.clone(), wake.clone());
         let matters = move |path: &PathBuf| {
             wanted.iter().any(|target| target.starts_with(path))
@@ -57,7 +60,7 @@ impl Watch for FolderWatch {
     }
 
     fn ring(&self) {
-        _ = fs::File::options().append(true).create(true).open(self.0.join(BELL));
+        _ = fs::File::options().append(true).create(true).open(self.home.join(BELL));
     }
 
     fn pause(&self, length: Duration) {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Agent, Content, Guard, Key, Mark, NoticeKind, Turn, Version};
+use super::{Action, Agent, Artifact, Content, Guard, Key, Mark, NoticeKind, Turn, Version};
 
 /// The record is ahead of the disk, which may still hold this older version.
 ///
@@ -11,6 +11,22 @@ use super::{Action, Agent, Content, Guard, Key, Mark, NoticeKind, Turn, Version}
 pub struct Intent {
     pub version: Version,
     pub content: Content,
+    /// For the copy of a shared file: the version that may have just taken its place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub coming: Option<(Version, Content)>,
+}
+
+impl Intent {
+    /// Content that is no known version.
+    pub(super) fn of_unknown(content: Content) -> Self {
+        Self { version: Version(0), content, coming: None }
+    }
+}
+
+impl Artifact {
+    pub(super) fn as_intent(&self) -> Intent {
+        Intent { version: self.version, content: self.content, coming: None }
+    }
 }
 
 /// How the disk stands to the record.
@@ -69,8 +85,7 @@ impl Turn {
 
     /// Notes what the disk holds, before the record moves ahead of it.
     pub fn intend(&mut self, key: &Key) {
-        let artifact = self.state.artifact(key);
-        let intent = Intent { version: artifact.version, content: artifact.content };
+        let intent = self.state.artifact(key).as_intent();
         self.state.intents.insert(key.clone(), intent);
     }
 

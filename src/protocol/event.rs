@@ -37,7 +37,9 @@ pub enum Action {
     Rename,
     Restore,
     OutsideEdit,
-    /// An outside edit that went to a file we had just replaced.
+    /// Git had put back a shared file in one checkout, where it then gave way.
+    OldCopy,
+    /// An outside edit that went to a file we had just replaced, or to a copy that lagged.
     LateEdit,
     /// What the file holds once a late edit has been dealt with.
     Reconcile,
@@ -80,6 +82,8 @@ pub enum NoticeKind {
     },
     /// An outside edit raced the agent's write, clashed with it, and is only in the history.
     EditKeptAside(Version),
+    /// What git had put in the agent's checkout has given way to the shared file.
+    CopyReplaced,
     /// An outside edit came while the agent's write was unfinished, and may have replaced it.
     WriteOvertaken(Version),
     /// A host's own tool wrote over a version. Its writer and that version's author are told.

@@ -75,4 +75,8 @@ guards! {
     TrespassIsTold,
     BurialIsTold,
     MergeBackHasIntent,
+    LandingIsNoted,
+    OldCopyIsNoEdit,
+    EditKeepsItsBase,
+    ClashOfCopyIsTold,
 }

@@ -31,6 +31,14 @@ impl Key {
         Self { scope: Scope::Checkout(checkout), path: path.into() }
     }
 
+    pub fn shared(path: &str) -> Self {
+        Self { scope: Scope::Shared, path: path.into() }
+    }
+
+    pub fn is_shared(&self) -> bool {
+        self.scope == Scope::Shared
+    }
+
     pub fn document(name: &str) -> Self {
         Self { scope: Scope::Document, path: name.into() }
     }

@@ -8,6 +8,7 @@
 //! already lapsed, so its state is saved all the same.
 
 mod claims;
+mod copies;
 mod denial;
 mod disk;
 mod event;

@@ -68,7 +68,7 @@ const CLAUDE: Profile = Profile {
         events: &[
             always("SessionStart"),
             always("UserPromptSubmit"),
-            on_tools("PreToolUse", "Write|Edit|MultiEdit|NotebookEdit|Bash|mcp__writefence.*"),
+            on_tools("PreToolUse", "Read|Write|Edit|MultiEdit|NotebookEdit|Bash|mcp__writefence.*"),
             on_tools("PostToolUse", "Read|Write|Edit|MultiEdit|NotebookEdit|Bash"),
             on_tools("PostToolUseFailure", "Write|Edit|MultiEdit|NotebookEdit|Bash"),
             always("PostToolBatch"),
@@ -121,7 +121,7 @@ const GEMINI: Profile = Profile {
             in_milliseconds(always("BeforeAgent")),
             in_milliseconds(on_tools(
                 "BeforeTool",
-                "write_file|replace|run_shell_command|mcp_writefence_.*",
+                "read_file|write_file|replace|run_shell_command|mcp_writefence_.*",
             )),
             in_milliseconds(on_tools(
                 "AfterTool",

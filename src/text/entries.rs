@@ -143,6 +143,11 @@ impl Words {
             names(&status.agents, AGENTS_SHOWN)
         };
         let mut lines = vec![format!("me: {}", status.me), format!("agents: {agents}")];
+        lines.extend(
+            (!status.shared.is_empty()).then(|| {
+                format!("shared between checkouts: {}", sentence(&status.shared.join(", ")))
+            }),
+        );
         lines.extend(status.files.iter().map(file_status));
         lines.extend(status.claims.is_empty().then(|| "claims: none".into()));
         lines.extend(
@@ -238,6 +243,7 @@ fn file_status(file: &FileStatus) -> String {
     let states = file.states.iter().map(|(agent, state)| format!("{agent} {state}"));
     let standing =
         if file.exists { format!("version {}", file.version) } else { "no such file".into() };
+    let standing = if file.shared { format!("{standing} in all checkouts") } else { standing };
     let facts: Vec<String> = std::iter::once(standing).chain(states).collect();
     format!("{}: {}", file.path, names(&facts, AGENTS_SHOWN))
 }

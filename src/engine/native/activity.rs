@@ -1,6 +1,6 @@
 //! What a hosted agent is doing: its open calls, when its commands ran, and the files it has seen.
 //!
-//! It is one unsynced note, changed only under the lock. Losing it can cost a denial.
+//! It is one unsynced note for each checkout, changed only under the lock. Losing it can cost a denial.
 
 use std::collections::BTreeSet;
 
@@ -9,9 +9,10 @@ use smol_str::SmolStr;
 
 use crate::api::Result;
 use crate::engine::{identity::note_name, rows::Tag, rows::encode, slice::CLAIMS, txn::Txn};
-use crate::protocol::{Agent, Content, Key, OpenWrite, Shown, Span, Ticket, Time, Version};
+use crate::protocol::{
+    Agent, CheckoutId, Content, Key, OpenWrite, Shown, Span, Ticket, Time, Version,
+};
 
-const TOPIC: &str = "activity";
 const MOST_CALLS: usize = 32;
 const MOST_PERIODS: usize = 128;
 const MOST_WATCHED: usize = 512;
@@ -173,12 +174,18 @@ impl Activity {
     }
 }
 
+fn topic(checkout: CheckoutId) -> String {
+    format!("activity-{:x}", checkout.0)
+}
+
 impl Txn<'_> {
     pub(super) fn activity(&mut self) -> &mut Activity {
         let name = note_name(self.notebook.as_ref().unwrap_or(&self.turn.caller.agent));
-        let notes = &self.engine.seams().notes;
+        let (notes, checkout) = (&self.engine.seams().notes, self.checkout);
         let noted = self.activity.get_or_insert_with(|| {
-            let saved = notes.get(TOPIC, &name).and_then(|note| serde_json::from_slice(&note).ok());
+            let saved = notes
+                .get(&topic(checkout), &name)
+                .and_then(|note| serde_json::from_slice(&note).ok());
             let saved: Activity = saved.unwrap_or_default();
             let agent = Some(self.turn.caller.agent.clone());
             Noted { now: Activity { agent, ended: false, ..saved.clone() }, saved }
@@ -215,13 +222,17 @@ impl Txn<'_> {
             && self.rows.is_locked()
             && noted.now != noted.saved
         {
-            self.engine.seams().notes.put(TOPIC, &note_name(notebook), &encode(&noted.now));
+            self.engine.seams().notes.put(
+                &topic(self.checkout),
+                &note_name(notebook),
+                &encode(&noted.now),
+            );
         }
     }
 
     /// Of every hosted agent, the caller as last saved.
     fn activities(&self) -> impl Iterator<Item = (Agent, Activity)> + use<> {
-        let notes = self.engine.seams().notes.all(TOPIC).into_iter();
+        let notes = self.engine.seams().notes.all(&topic(self.checkout)).into_iter();
         let activities = notes.flat_map(|note| serde_json::from_slice::<Activity>(&note));
         activities.filter_map(|activity| Some((activity.agent.clone()?, activity)))
     }

@@ -30,6 +30,12 @@ impl Txn<'_> {
             .retain(|open| open.ticket != call.ticket || open.stage == Stage::Background);
         self.survey_unreported()?;
         self.admit_reset(call)?;
+        for (path, _) in &call.effects.reads {
+            // The tool is about to read this checkout's copy.
+            if let Some(key) = self.guarded(path, call.config).filter(Key::is_shared) {
+                self.glance(&key)?;
+            }
+        }
         let admitted = self.admit_all(call)?;
         if call.effects.opaque {
             self.watch_claimed_files()?;

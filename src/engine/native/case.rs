@@ -174,7 +174,10 @@ impl Txn<'_> {
             return Ok(None);
         }
         // Asking git takes time, so it is left until there is something to deny.
-        let committed = self.disk().committed(&key.path).map(|it| self.last_version_with(key, it));
+        let committed = self
+            .disk()
+            .committed(&key.path)
+            .map(|it| self.last_version_with(key, Content::of(Some(&it))));
         let authors =
             self.authors_at_stake(key, committed.transpose()?.flatten().unwrap_or(Version(0)))?;
         Ok((!authors.is_empty()).then_some(Reverted { authors, before: None, after: None }))

@@ -100,7 +100,10 @@ impl Txn<'_> {
             return Ok(self.glance(key).map(|_| None)?);
         }
         let Some(mut file) = self.fetch(key)? else { return Ok(None) };
-        file.bytes.take_if(|_| opened.copies_ignored);
+        if self.is_no_shared_work(key, &file, *kind == Kind::Discard)? {
+            return Ok(self.glance(key).map(|_| None)?);
+        }
+        file.bytes.take_if(|_| opened.copies_ignored && !key.is_shared());
         let before = self.version(key);
         self.turn
             .state

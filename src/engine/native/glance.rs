@@ -55,13 +55,25 @@ impl Txn<'_> {
                 if file.bytes.is_some() {
                     return Err(refusal.into());
                 }
-                if self.turn.look(key, file.content) == Sight::Adopted {
+                if !key.is_shared() && self.turn.look(key, file.content) == Sight::Adopted {
                     self.keep_current(key, None, None)?;
                 }
                 Ok(Some(file))
             }
             Err(stop) => Err(stop),
         }
+    }
+
+    /// What git has put in a shared file's place must not reach the other checkouts, and what is
+    /// past the size limit cannot.
+    pub(super) fn is_no_shared_work(
+        &self,
+        key: &Key,
+        file: &Glance,
+        may_be_git: bool,
+    ) -> Attempt<bool> {
+        Ok(key.is_shared()
+            && (file.text().is_none() || (may_be_git && self.is_from_git(key, &file.bytes)?)))
     }
 
     pub(super) fn version(&self, key: &Key) -> Version {

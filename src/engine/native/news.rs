@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use super::Report;
-use crate::api::{Held, Result};
+use crate::api::Result;
 use crate::config::Config;
 use crate::effects::Lines;
 use crate::engine::rows::{Tag, digest, encode};
 use crate::engine::{Attempt, Engine, slice::CLAIMS, txn::Txn};
-use crate::protocol::{CheckoutId, Key, Scope, Tie, Time};
+use crate::protocol::{Tie, Time};
 
 const MOST_CLAIMS: usize = 256;
 
@@ -20,6 +20,7 @@ impl Engine {
             // The end of a turn is not reported if the user cut it short.
             txn.activity().doubt_last_call();
             txn.survey_unreported()?;
+            txn.look_at_shared_files()?;
             for path in attached {
                 if let Some(key) =
                     txn.guarded(path, config).filter(|key| txn.disk().stamp(&key.path).is_some())
@@ -41,10 +42,11 @@ impl Txn<'_> {
         let mut untold = Vec::new();
         for watched in self.activity().watched.iter_mut().filter(|it| it.told != it.version) {
             watched.told = watched.version;
-            untold.push(Key::file(CheckoutId(0), &watched.path));
+            untold.push(watched.path.clone());
         }
         let mut reports = Vec::new();
-        for key in untold.iter().rev() {
+        for path in untold.iter().rev() {
+            let key = &self.key_of(path);
             let Some(file) = self.glance(key)? else { continue };
             self.absorb_own_changes(key, &file)?;
             if let Some(view) = self.stale_view(key) {
@@ -63,9 +65,9 @@ impl Txn<'_> {
             !self.turn.caller.acts_for(&claim.holder)
                 && self.turn.lapse(claim).is_none()
                 && !is_passing
-                && key.scope != Scope::Document
+                && self.is_file_here(key)
         });
-        let held: Vec<Held> = claims.map(|(key, claim)| self.held(key, claim)).collect();
+        let held = self.held_once(claims);
         let names: Vec<_> = held.iter().map(|it| (&it.path, &it.holder.held_by)).collect();
         let now = digest(&encode(&names));
         let is_news = std::mem::replace(&mut self.activity().claims_told, now) != now || afresh;

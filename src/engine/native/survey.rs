@@ -10,7 +10,7 @@ use crate::api::Result;
 use crate::content;
 use crate::engine::revisions::{Bytes, slice};
 use crate::engine::{Attempt, rows::Tag, slice::CLAIMS, txn::Txn};
-use crate::protocol::{CheckoutId, Key, Scope, Time};
+use crate::protocol::{Key, Time};
 
 const MOST_CLAIMS: usize = 64;
 const MOST_CLAIMED_FILES: usize = 128;
@@ -24,10 +24,11 @@ impl Txn<'_> {
         for watched in self.activity().watched.clone() {
             let stamp = self.disk().stamp(&watched.path);
             let digest = stamp.map_or(0, |stamp| stamp.digest);
-            if watched.stamp == Some(digest) {
+            let key = self.key_of(&watched.path);
+            // A shared file can change while this checkout's copy does not.
+            if watched.stamp == Some(digest) && !key.is_shared() {
                 continue;
             }
-            let key = Key::file(CheckoutId(0), &watched.path);
             if let Some(since) = since {
                 reports.extend(self.attribute(&key, since)?);
             }
@@ -64,7 +65,7 @@ impl Txn<'_> {
         self.load_rows(&CLAIMS, &self.rows.under(&Tag::Claim.row(), MOST_CLAIMS)?)?;
         let claims = self.turn.state.claims.iter();
         let others = claims.filter(|(key, claim)| {
-            key.scope != Scope::Document && !self.turn.caller.acts_for(&claim.holder)
+            self.is_file_here(key) && !self.turn.caller.acts_for(&claim.holder)
         });
         let mut files = Vec::new();
         for scope in others.map(|(scope, _)| scope.clone()).collect::<Vec<_>>() {
@@ -82,7 +83,10 @@ impl Txn<'_> {
         let Some(file) = self.fetch(key)? else { return Ok(None) };
         let is_spoken_for =
             self.turn.state.intents.contains_key(key) || self.turn.lease(key).is_some();
-        if self.turn.agrees(key, file.content) || is_spoken_for {
+        if self.turn.agrees(key, file.content)
+            || is_spoken_for
+            || self.is_no_shared_work(key, &file, true)?
+        {
             return Ok(None);
         }
         let previous = self.version(key);

@@ -30,9 +30,12 @@ impl Txn<'_> {
             if !self.disk().stamp(&key.path).is_some_and(|stamp| stamp.is_folder) {
                 targets.push(Target { key, write: write.clone() });
             } else if matches!(write, Write::Delete | Write::MoveTo(_)) {
-                self.load_tree(&key)?;
-                self.turn.admit_tree(&key).map_err(|denial| self.denied(&key, denial))?;
-                let mut files = self.known_below(&key, limits::ITEMS_PER_CALL)?;
+                let mut files = Vec::new();
+                for folder in self.engine.with_shared_twin(key.clone()) {
+                    self.load_tree(&folder)?;
+                    self.turn.admit_tree(&folder).map_err(|denial| self.denied(&folder, denial))?;
+                    files.extend(self.known_below(&folder, limits::ITEMS_PER_CALL)?);
+                }
                 if *write == Write::Delete {
                     files.extend(self.unknown_below(&key));
                 }
@@ -56,8 +59,8 @@ impl Txn<'_> {
     /// After [`Txn::known_below`].
     fn unknown_below(&mut self, folder: &Key) -> Vec<Key> {
         let mut unknown = Vec::new();
-        for path in self.disk().files_below(&folder.path, limits::ITEMS_PER_CALL) {
-            let key = Key { path: path.into(), ..folder.clone() };
+        for path in self.disk().files_below(&folder.path, false, limits::ITEMS_PER_CALL) {
+            let key = self.key_of(&path);
             if !self.turn.state.artifact(&key).content.exists() && self.is_unaccounted_for(&key) {
                 unknown.push(key);
             }
@@ -69,7 +72,9 @@ impl Txn<'_> {
         let rows = self.rows.under(&ARTIFACTS.below(folder), limit)?;
         self.load_rows(&ARTIFACTS, &rows)?;
         let known = self.turn.state.artifacts.iter();
-        let below = known.filter(|(key, it)| folder.covers(key) && it.content.exists());
+        let below = known.filter(|(key, it)| {
+            folder.covers(key) && it.content.exists() && self.key_of(&key.path) == **key
+        });
         Ok(below.map(|(key, _)| key.clone()).collect())
     }
 }

@@ -17,6 +17,8 @@ pub type Bytes = &'static [u8];
 pub const RECORDS: TableDefinition<Bytes, Bytes> = TableDefinition::new("records");
 /// One row: the journal's salt, and the number of the last frame that is folded in.
 const POSITION: TableDefinition<u64, u64> = TableDefinition::new("journal");
+pub const DATABASE: &str = "store.redb";
+const JOURNAL: &str = "store.journal";
 const CACHE_BYTES: usize = 2 << 20;
 
 /// How the files are opened for writing. Fault tests put their own backend under both.
@@ -79,14 +81,19 @@ fn write(database: &Database, overlay: &Overlay, position: Position) -> Result<(
     Ok(transaction.commit()?)
 }
 
+pub fn set_aside(folder: &StateFolder) -> io::Result<()> {
+    for file in [DATABASE, JOURNAL].map(|name| folder.join(name)) {
+        match fs::rename(&file, file.with_added_extension("old")) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
 impl Files {
     pub fn new(folder: StateFolder, medium: Box<dyn Medium>) -> Self {
-        Self {
-            database: folder.join("store.redb"),
-            journal: folder.join("store.journal"),
-            folder,
-            medium,
-        }
+        Self { database: folder.join(DATABASE), journal: folder.join(JOURNAL), folder, medium }
     }
 
     /// `None` if either file is gone: a removal that races a running agent can take just one.
@@ -113,9 +120,7 @@ impl Files {
         let draft = self.folder.join("store.new");
         _ = fs::remove_file(&draft);
         // Half a store is of no use to us, but it may be all that is left of a history.
-        for half in [&self.database, &self.journal] {
-            _ = fs::rename(half, half.with_added_extension("old"));
-        }
+        set_aside(&self.folder)?;
         let mut journal = File::create_new(&self.journal)?;
         journal.write_all(&vec![0; JOURNAL_BYTES])?;
         journal.sync_all()?;

@@ -46,6 +46,14 @@ impl RedbStore {
         Self(Arc::new(Shared { files: Files::new(folder, medium), clock, open: Mutex::new(None) }))
     }
 
+    pub fn is_in(folder: &StateFolder) -> bool {
+        folder.join(files::DATABASE).exists()
+    }
+
+    pub fn set_aside(folder: &StateFolder) -> io::Result<()> {
+        files::set_aside(folder)
+    }
+
     fn locked(&self, wait: Duration) -> Result<Transaction> {
         let lock = RootLock::take(self.0.files.folder.root(), wait)?;
         let handle = self.0.guarded(|| self.0.handle_or_mend())?;

@@ -1,9 +1,15 @@
 //! Asking git a question, within a time and a size.
 
+mod origin;
+mod repository;
+
 use std::io::Read;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::{sync::mpsc, thread, time::Duration};
+
+pub use origin::{committed, origin};
+pub use repository::Repository;
 
 pub const LONGEST_WAIT: Duration = Duration::from_secs(3);
 
@@ -33,11 +39,4 @@ pub fn ask(cwd: &Path, args: &[&str], wait: Duration, most_bytes: usize) -> Opti
     }
     let succeeded = child.wait().is_ok_and(|status| status.success());
     Some(Answer { output: output?, succeeded })
-}
-
-/// What the commit that is checked out has at `path`, as a checkout would write it.
-pub fn committed(root: &Path, path: &str) -> Option<Vec<u8>> {
-    let args = ["cat-file", "--filters", &format!("HEAD:./{path}")];
-    let answer = ask(root, &args, LONGEST_WAIT, crate::limits::FILE_BYTES + 1)?;
-    answer.succeeded.then_some(answer.output)
 }

@@ -1,0 +1,124 @@
+//! This checkout's copies of shared files: what each holds, and what to make of anything else.
+
+use super::intents::is_mixture;
+use super::revisions::{Bytes, slice};
+use super::rows::{RowKey, Tag};
+use super::{Attempt, Stop, look, txn::Txn};
+use crate::api::Result;
+use crate::protocol::{Agent, CheckoutId, Content, Intent, Key, Leftover, Version};
+use crate::seams::{Found, Origin};
+use crate::{content, limits};
+
+fn copy_row(checkout: CheckoutId, key: &Key) -> RowKey {
+    Tag::Copy.row().number(checkout.0).bytes(key.path.as_bytes())
+}
+
+impl Txn<'_> {
+    /// After the file's artifact.
+    pub(super) fn load_copy(&mut self, key: &Key) -> Result<()> {
+        if self.checked_out.insert(key.clone()) {
+            let copy = self.rows.get(&copy_row(self.checkout, key))?;
+            self.saved.check_out(key, copy);
+            self.turn.state.check_out(key, copy);
+        }
+        Ok(())
+    }
+
+    pub(super) fn write_copies(&mut self) {
+        for key in &self.checked_out {
+            let copy = self.turn.state.copy(key);
+            if copy != self.saved.copy(key) {
+                self.rows.put(copy_row(self.checkout, key), &copy);
+            }
+        }
+    }
+
+    /// A linked worktree may be the first to ask for a shared file, with an old copy from git.
+    pub(super) fn seed_from_main_checkout(&mut self, key: &Key) -> Attempt<()> {
+        if self.turn.state.artifact(key).version == Version(0)
+            && let Some((main, found)) = self.disk().in_main_checkout(&key.path)
+        {
+            self.need_lock()?;
+            self.turn.look(key, Content::of(Some(&found.bytes)));
+            self.keep_current(key, Some(&found.bytes), Some(found.mode))?;
+            self.rows.put(copy_row(main, key), &self.turn.state.copy(key));
+            self.turn.state.check_out(key, None);
+        }
+        Ok(())
+    }
+
+    /// Deals with whatever in `found` is not simply the next version, or a copy that lags.
+    pub(super) fn examine_copy(&mut self, key: &Key, found: &Option<Found>) -> Attempt<()> {
+        let held = look::bytes(found);
+        let content = Content::of(slice(&held));
+        if !self.turn.is_strange(key, content) {
+            return Ok(());
+        }
+        self.wait_until_whole(key, &held)?;
+        let is_in_history = self.last_version_with(key, content)?.is_some();
+        let is_new_here = self.turn.state.copy(key).version == Version(0);
+        let committed =
+            is_new_here.then(|| self.disk().committed(&key.path)).flatten().map(Into::into);
+        let came_with_checkout = is_new_here && (is_in_history || committed == held);
+        if self.is_from_git(key, &held)? || came_with_checkout {
+            self.turn.pass_over_old_copy(key, content, is_in_history);
+        }
+        if !self.turn.is_strange(key, content) {
+            return Ok(());
+        }
+        let is_torn = self.settle_landing(key, &held)?;
+        let Some(copy) = self.turn.older_base(key) else { return Ok(()) };
+        let base = if copy.version == Version(0) {
+            committed
+        } else {
+            self.bytes_of(key, copy.version)?.flatten()
+        };
+        let current = self.intended(key, self.turn.state.artifact(key).version)?;
+        let merged = match (slice(&base), slice(&held), slice(&current)) {
+            (.., Some(current)) if is_torn => Some(current.to_vec()),
+            (Some(base), Some(found), Some(current)) => {
+                content::merge_forward(&key.path, base, found, current)
+            }
+            _ => None,
+        };
+        let merged = merged.filter(|merged| merged.len() <= limits::FILE_BYTES);
+        let merged_content = merged.as_deref().map(|merged| Content::of(Some(merged)));
+        let kept = self.turn.keep_edit_of_copy(key, content, merged_content);
+        let mode = found.as_ref().map(|found| found.mode);
+        self.keep(key, kept, (content, slice(&held)), Agent::OUTSIDE, mode)?;
+        if self.turn.state.artifact(key).version != kept {
+            self.keep_current(key, merged.as_deref().or(slice(&current)), mode)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn is_from_git(&self, key: &Key, held: &Bytes) -> Attempt<bool> {
+        match self.disk().origin(&key.path, slice(held)) {
+            Origin::Unsettled => Err(Stop::Again),
+            origin => Ok(origin == Origin::Git),
+        }
+    }
+
+    /// A process died while it put a version here. Works out whether that arrived, and says
+    /// whether it left the file torn. In doubt it did not, which can cost a clash but no write.
+    fn settle_landing(&mut self, key: &Key, held: &Bytes) -> Attempt<bool> {
+        let Intent { version, content, coming: Some(coming) } = self.turn.state.copy(key) else {
+            return Ok(false);
+        };
+        let (old, new) =
+            (self.bytes_of(key, version)?.flatten(), self.bytes_of(key, coming.0)?.flatten());
+        let swapped =
+            self.was_swapped(key, Leftover { base: content.mark(), new: coming.1.mark() })?;
+        let texts = slice(held).zip(slice(&new));
+        let has_grown = texts.is_some_and(|(found, new)| found.starts_with(new));
+        if swapped.unwrap_or(
+            has_grown
+                && !slice(&old).zip(slice(&new)).is_some_and(|(old, new)| old.starts_with(new)),
+        ) {
+            self.turn.arrive(key);
+            return Ok(false);
+        }
+        let old = slice(&old).unwrap_or_default();
+        Ok(swapped.is_none() && texts.is_some_and(|(found, new)| is_mixture(found, old, new)))
+    }
+}

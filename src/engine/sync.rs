@@ -1,0 +1,128 @@
+//! Bringing all of a checkout's shared files up to date: once, or whenever something changes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use super::rows::Tag;
+use super::{Attempt, Engine, Stop, txn::Txn};
+use crate::api::{Cancel, Event, Reason, Refusal, Result};
+use crate::limits;
+use crate::protocol::{Artifact, Key, Scope, Version};
+
+/// How far the folders of the patterns are searched for files that are new.
+const FILES_SEARCHED: usize = 10 * limits::SHARED_FILES;
+
+/// The version and the stamp with which each file was last found to be in step.
+type InStep = BTreeMap<Key, (Version, u64)>;
+
+impl Engine {
+    /// Until cancelled. `news` gets the events of shared files, and each fault once.
+    pub fn keep_in_step(
+        &self,
+        cancel: &Cancel,
+        ready: impl FnOnce(),
+        mut news: impl FnMut(Result<Vec<Event>>),
+    ) -> Result<()> {
+        if self.shared_paths.patterns().is_empty() {
+            return Err(Refusal::argument(
+                "Name the files to watch, or set `shared` in writefence.toml.",
+            ));
+        }
+        let mut next_event = self.query(|txn| Ok(txn.meta.next_event))?;
+        let (mut in_step, mut faults, mut ready) = (InStep::new(), BTreeSet::new(), Some(ready));
+        let mut files = BTreeMap::new();
+        while !cancel.is_cancelled() {
+            let listened: Vec<Key> = files.keys().cloned().collect();
+            // A new file in a folder is an event of that folder.
+            let stems = self.shared_paths.stems().map(|(stem, _)| stem);
+            let paths: Vec<&str> =
+                listened.iter().map(|key| key.path.as_str()).chain(stems).collect();
+            self.wait_until(&paths, Duration::MAX, cancel, || {
+                let mut met = Vec::new();
+                match self.query(|txn| Ok(txn.shared_files()?)) {
+                    Ok(listed) => files = listed,
+                    Err(fault) => met.push(fault),
+                }
+                in_step.retain(|key, _| files.contains_key(key));
+                for (key, version) in files.iter().filter(|_| met.is_empty()).collect::<Vec<_>>() {
+                    met.extend(self.bring_in_step(key, *version, &mut in_step).err());
+                }
+                if let Some(ready) = ready.take() {
+                    ready();
+                }
+                if let Ok((events, next)) =
+                    self.query(|txn| Ok((txn.shared_events_from(next_event)?, txn.meta.next_event)))
+                {
+                    next_event = next;
+                    if !events.is_empty() {
+                        news(Ok(events));
+                    }
+                }
+                let told = std::mem::replace(
+                    &mut faults,
+                    met.iter().map(|it| it.detail.clone()).collect(),
+                );
+                met.into_iter()
+                    .filter(|it| !told.contains(&it.detail))
+                    .for_each(|it| news(Err(it)));
+                Ok((!files.keys().eq(&listened)).then_some(()))
+            })?;
+        }
+        Ok(())
+    }
+
+    fn bring_in_step(&self, key: &Key, version: Version, in_step: &mut InStep) -> Result<()> {
+        let stamp = self.seams().disk.stamp(&key.path);
+        let now = (version, stamp.map_or(0, |stamp| stamp.digest));
+        if in_step.get(key) != Some(&now) {
+            let is_settled = self.query(|txn| {
+                txn.look(key)?;
+                Ok(stamp.is_none_or(|it| {
+                    txn.turn.now.distance(it.touched) > limits::STAMP_SETTLES.into()
+                }))
+            })?;
+            in_step.extend(is_settled.then(|| (key.clone(), now)));
+        }
+        Ok(())
+    }
+}
+
+impl Txn<'_> {
+    /// Those that the store knows or that this disk has, with their recorded versions.
+    fn shared_files(&self) -> Result<BTreeMap<Key, Version>> {
+        let (patterns, disk) = (&self.engine.shared_paths, self.disk());
+        if patterns.patterns().is_empty() {
+            return Ok(BTreeMap::new());
+        }
+        let on_disk = patterns
+            .stems()
+            .flat_map(|(stem, _)| disk.files_below(stem, stem != Key::ROOT_PATH, FILES_SEARCHED));
+        let on_disk = on_disk.filter(|path| patterns.cover(path)).take(limits::SHARED_FILES);
+        let mut files: BTreeMap<Key, Version> =
+            on_disk.map(|path| (Key::shared(&path), Version(0))).collect();
+        for (_, row) in
+            self.rows.under(&Tag::Artifact.row().scope(Scope::Shared), limits::SHARED_FILES)?
+        {
+            let (key, artifact): (Key, Artifact) = self.rows.decode(&row)?;
+            // Through a link, the path would be another file here.
+            let is_itself = disk.resolve(key.path.as_str().as_ref()).is_ok_and(|it| it == key.path);
+            files.extend(
+                (is_itself && patterns.cover(&key.path)).then_some((key, artifact.version)),
+            );
+        }
+        Ok(files)
+    }
+
+    /// A file that cannot be looked at says why when it is asked for.
+    pub(super) fn look_at_shared_files(&mut self) -> Attempt<()> {
+        for key in self.shared_files()?.keys() {
+            self.bytes_read = 0;
+            match self.look(key) {
+                Err(Stop::Refused(refusal))
+                    if refusal.facts.path.is_some() || refusal.reason == Reason::TooLarge => {}
+                looked => looked.map(drop)?,
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,96 @@
+//! A shared file is one artifact with a copy in each checkout.
+//!
+//! A turn runs in one checkout. A copy that lags is an [`Intent`] there like any other: the record
+//! is ahead of the disk. But an outside edit never overtakes it, since what is ahead is someone's
+//! acknowledged work. It is an edit with an older base.
+
+use super::{Action, Agent, Content, Guard, Intent, Key, NoticeKind, State, Turn, Version};
+
+impl State {
+    /// Brings in what this checkout's disk was last known to hold, if anything is known.
+    pub fn check_out(&mut self, key: &Key, copy: Option<Intent>) {
+        let copy = copy.unwrap_or(Intent::of_unknown(Content::ABSENT));
+        if copy.content != self.artifact(key).content || copy.coming.is_some() {
+            self.intents.insert(key.clone(), copy);
+        }
+    }
+
+    /// What is to be remembered of this checkout's disk.
+    pub fn copy(&self, key: &Key) -> Intent {
+        self.intents.get(key).copied().unwrap_or_else(|| self.artifact(key).as_intent())
+    }
+}
+
+impl Turn {
+    /// The recorded version is about to be put on this disk. Other checkouts can move the record
+    /// on before anyone sees whether it arrived.
+    pub fn aim(&mut self, key: &Key) {
+        let (recorded, notes) =
+            (self.state.artifact(key).as_intent(), self.guards(Guard::LandingIsNoted));
+        if let Some(copy) = self.state.intents.get_mut(key).filter(|_| key.is_shared() && notes) {
+            copy.coming = Some((recorded.version, recorded.content));
+        }
+    }
+
+    /// It did arrive.
+    pub fn arrive(&mut self, key: &Key) {
+        if let Some(copy) = self.state.intents.get_mut(key)
+            && let Some((version, content)) = copy.coming
+        {
+            *copy = Intent { version, content, coming: None };
+        }
+    }
+
+    /// Whether `found` is none of what writefence has put, or would put, in this checkout.
+    pub fn is_strange(&mut self, key: &Key, found: Content) -> bool {
+        if self.state.copy(key).coming.is_some_and(|(_, coming)| coming == found) {
+            self.arrive(key);
+        }
+        let recorded = self.state.artifact(key);
+        recorded.version != Version(0)
+            && ![recorded.content, self.state.copy(key).content].contains(&found)
+    }
+
+    /// Git has put `found` there, or it came with the checkout. It gives way to the record.
+    pub fn pass_over_old_copy(&mut self, key: &Key, found: Content, is_in_history: bool) {
+        if !self.guards(Guard::OldCopyIsNoEdit) {
+            return;
+        }
+        let had_copy = self.state.copy(key).version != Version(0);
+        self.state.intents.insert(key.clone(), Intent::of_unknown(found));
+        self.log(Action::OldCopy, &Agent::OUTSIDE, key);
+        if had_copy && !is_in_history {
+            self.tell(&self.caller.agent.clone(), key, NoticeKind::CopyReplaced);
+        }
+    }
+
+    /// The copy that an outside edit here started from, if the record has moved on since.
+    /// Otherwise [`Turn::look`] adopts the edit as usual.
+    pub fn older_base(&mut self, key: &Key) -> Option<Intent> {
+        let copy = self.state.copy(key);
+        if copy.content != self.state.artifact(key).content && self.guards(Guard::EditKeepsItsBase)
+        {
+            return Some(copy);
+        }
+        self.finish(key);
+        None
+    }
+
+    /// Keeps such an edit as a version, which it returns. The file is then to hold the merge, or
+    /// on a clash what the record held.
+    pub fn keep_edit_of_copy(
+        &mut self,
+        key: &Key,
+        found: Content,
+        merged: Option<Content>,
+    ) -> Version {
+        let kept = self.keep_late_edit(key, found, merged);
+        self.state
+            .intents
+            .insert(key.clone(), Intent { version: kept, content: found, coming: None });
+        if merged.is_none() && self.guards(Guard::ClashOfCopyIsTold) {
+            self.tell(&self.caller.agent.clone(), key, NoticeKind::EditKeptAside(kept));
+        }
+        kept
+    }
+}

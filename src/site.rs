@@ -1,0 +1,133 @@
+//! Choosing a root's store from the settings, and fitting the seams for it.
+
+use std::path::{Path, PathBuf};
+
+use crate::api::{Refusal, Result};
+use crate::config::{self, Config};
+use crate::engine::{Engine, Identity};
+use crate::hosts::variable;
+use crate::local::{
+    FolderWatch, LocalDisk, LockFiles, Membership, NoteFiles, STATE_FOLDER, StateFolder,
+};
+use crate::protocol::CheckoutId;
+use crate::seams::Seams;
+use crate::store::{RedbStore, SystemClock};
+
+/// What the command line says. It comes before the environment, and that before `writefence.toml`.
+#[derive(Clone, Default, clap::Args)]
+pub struct StoreChoice {
+    /// A postgres:// URL, or the folder whose store to use [default: $WRITEFENCE_STORE]
+    #[arg(long, global = true, value_name = "URL")]
+    store: Option<String>,
+    /// The workspace's name in that database [default: $WRITEFENCE_WORKSPACE]
+    #[arg(long, global = true, value_name = "NAME")]
+    workspace: Option<String>,
+}
+
+/// One root, and the store that it is to use.
+pub struct Site {
+    folder: StateFolder,
+    store: Place,
+    pub config: Config,
+}
+
+enum Place {
+    /// redb, in the state folder of this root.
+    Folder(PathBuf),
+}
+
+impl Site {
+    pub fn of(root: &Path, choice: &StoreChoice) -> Result<Self> {
+        let root = config::canonical_root(root)?;
+        let config = Config::load(&root)?;
+        let setting = |flag: &Option<String>, name: &str, key: &Option<String>| {
+            flag.clone().or_else(|| variable(name)).or_else(|| key.clone())
+        };
+        let _workspace = setting(&choice.workspace, "WRITEFENCE_WORKSPACE", &config.workspace);
+        let store = match setting(&choice.store, "WRITEFENCE_STORE", &config.store) {
+            None => Place::Folder(config::main_worktree(&root).unwrap_or_else(|| root.clone())),
+            // What is no folder may be a misspelt address with a password, so it is not repeated.
+            Some(folder) => {
+                Place::Folder(config::canonical_root(&root.join(folder)).map_err(|_| {
+                    Refusal::argument(
+                        "The store is neither a postgres:// URL nor a folder that exists.",
+                    )
+                })?)
+            }
+        };
+        Ok(Self { folder: StateFolder::of(&root), store, config })
+    }
+
+    pub fn root(&self) -> &Path {
+        self.folder.root()
+    }
+
+    /// Nothing is touched until first use.
+    pub fn open(&self, identity: Identity) -> Result<Engine> {
+        check_membership(&self.folder, self.store_name().as_deref())?;
+        if let Place::Folder(home) = &self.store
+            && home != self.root()
+        {
+            check_membership(&StateFolder::of(home), None)?;
+        }
+        Ok(self.open_for_move(identity))
+    }
+
+    /// For an import, which may be what moves the root to this store.
+    pub fn open_for_move(&self, identity: Identity) -> Engine {
+        Engine::new(self.seams(), identity, self.config.retention())
+            .sharing(self.config.shared.clone())
+    }
+
+    /// From now on the root is this `checkout` of the chosen store. A store that it leaves behind
+    /// is set aside.
+    pub fn finish_move(&self, checkout: CheckoutId) -> Result<()> {
+        let store = self.store_name();
+        let aside = if store.is_some() { RedbStore::set_aside(&self.folder) } else { Ok(()) };
+        let moved =
+            aside.and_then(|()| Membership::replace(&self.folder, checkout, store.as_deref()));
+        moved.map_err(|error| Refusal::io(format!("note the new store in {STATE_FOLDER}"), error))
+    }
+
+    /// `None` for the root's own. It leaves out what can differ between two ways to one store.
+    fn store_name(&self) -> Option<String> {
+        match &self.store {
+            Place::Folder(home) if home == self.root() => None,
+            Place::Folder(_) => Some("the store of another folder".into()),
+        }
+    }
+
+    fn seams(&self) -> Seams {
+        let Place::Folder(home) = &self.store;
+        let home = StateFolder::of(home);
+        let is_main = home.root() != self.root();
+        let main = is_main.then(|| LocalDisk::new(home.clone(), None, None));
+        Seams {
+            store: Box::new(RedbStore::new(home.clone(), Box::new(SystemClock))),
+            disk: Box::new(LocalDisk::new(self.folder.clone(), self.store_name(), main)),
+            notes: Box::new(NoteFiles(home.clone())),
+            presence: Box::new(LockFiles::new(home.clone())),
+            watch: Box::new(FolderWatch { root: self.root().into(), home }),
+        }
+    }
+}
+
+/// One file has one coordinator, so a root remembers its store and refuses another.
+fn check_membership(folder: &StateFolder, wanted: Option<&str>) -> Result<()> {
+    let member = Membership::of(folder)
+        .map_err(|error| Refusal::io(format!("read {STATE_FOLDER}/checkout"), error))?;
+    let has = match &member {
+        Some(member) => member.store.as_deref(),
+        None if wanted.is_some() && RedbStore::is_in(folder) => None,
+        None => wanted,
+    };
+    if has == wanted {
+        return Ok(());
+    }
+    let [has, wanted] = [has, wanted].map(|store| store.unwrap_or("its own store"));
+    Err(Refusal::argument(format!(
+        "{} uses {has}, not {wanted}. Set the store that it uses, move its history with export and \
+         import, or remove its {STATE_FOLDER} to start anew.",
+        folder.root().display()
+    )))
+}
