@@ -7,6 +7,8 @@ use crate::crash::{self, Crash};
 use crate::ownership::Feature::*;
 use crate::ownership::{self, Ownership};
 use crate::protocol::Guard::*;
+use crate::queue::Feature::*;
+use crate::queue::{self, JobQueue};
 
 pub struct Entry {
     pub name: &'static str,
@@ -26,6 +28,7 @@ pub struct Size {
 enum Bounds {
     Ownership(ownership::Bounds),
     Crash(crash::Bounds),
+    Queue(queue::Bounds),
 }
 
 impl Size {
@@ -33,6 +36,7 @@ impl Size {
         match self.bounds {
             Bounds::Ownership(bounds) => bounds.to_string(),
             Bounds::Crash(bounds) => bounds.to_string(),
+            Bounds::Queue(bounds) => bounds.to_string(),
         }
     }
 
@@ -41,12 +45,14 @@ impl Size {
         invariants: &'static [Invariant],
         mutant: Option<Mutant>,
     ) -> Box<dyn Checkable> {
-        match (self.bounds, mutant) {
-            (Bounds::Crash(bounds), _) => Box::new(Crash::new(bounds, invariants, mutant)),
-            (Bounds::Ownership(bounds), Some(Mutant::Without(guard))) => {
-                Box::new(Ownership::new(bounds, invariants, Some(guard)))
-            }
-            (Bounds::Ownership(bounds), _) => Box::new(Ownership::new(bounds, invariants, None)),
+        let switched_off = match mutant {
+            Some(Mutant::Without(guard)) => Some(guard),
+            _ => None,
+        };
+        match self.bounds {
+            Bounds::Crash(bounds) => Box::new(Crash::new(bounds, invariants, mutant)),
+            Bounds::Ownership(bounds) => Box::new(Ownership::new(bounds, invariants, switched_off)),
+            Bounds::Queue(bounds) => Box::new(JobQueue::new(bounds, invariants, switched_off)),
         }
     }
 }
@@ -58,6 +64,21 @@ const fn ownership(bounds: ownership::Bounds, states: usize) -> Size {
 const fn crash(bounds: crash::Bounds, states: usize) -> Size {
     Size { bounds: Bounds::Crash(bounds), states }
 }
+
+const fn queue(bounds: queue::Bounds, states: usize) -> Size {
+    Size { bounds: Bounds::Queue(bounds), states }
+}
+
+/// Five takings make a dead letter, and the others follow its retry.
+const QUEUE: queue::Bounds = queue::Bounds {
+    workers: 4,
+    jobs: 1,
+    takings: 7,
+    length: 2,
+    features: &[AnyReport, Consume, Readdress, Delay, Death],
+};
+const QUEUE_NEEDS: queue::Bounds =
+    queue::Bounds { workers: 2, jobs: 3, takings: 3, length: 1, features: &[Needs, Death] };
 
 const CRASHES: crash::Bounds =
     crash::Bounds { writes: 2, crashes: 2, outside_edits: 2, with_reader: false };
@@ -239,7 +260,7 @@ pub const MODELS: &[Entry] = &[
         name: "ties",
         invariants: CLAIMING,
         usual: ownership(TIES, 380_852),
-        deep: ownership(TIES_WITH_DEATH, 2),
+        deep: ownership(TIES_WITH_DEATH, 697_852),
     },
     Entry {
         name: "subagents",
@@ -264,6 +285,25 @@ pub const MODELS: &[Entry] = &[
         invariants: &[NoReadSkew, NoPartialPublish, NoLostAck, OutsideEditKept],
         usual: crash(READERS, 1_804_423),
         deep: crash(crash::Bounds { outside_edits: 2, ..READERS }, 32_422_376),
+    },
+    Entry {
+        name: "queue",
+        invariants: &[
+            AtMostOneTaker,
+            NoMisdelivery,
+            NoEarlyStart,
+            NoSilentRerun,
+            NoLostJob,
+            NoNeedlessRefusal,
+        ],
+        usual: queue(QUEUE, 5_433),
+        deep: queue(queue::Bounds { jobs: 2, takings: 3, length: 1, ..QUEUE }, 280_975),
+    },
+    Entry {
+        name: "queue-needs",
+        invariants: &[AtMostOneTaker, NoEarlyStart, NoSilentRerun, NoLostJob, NoNeedlessRefusal],
+        usual: queue(QUEUE_NEEDS, 224_247),
+        deep: queue(queue::Bounds { takings: 5, ..QUEUE_NEEDS }, 1_293_759),
     },
 ];
 
@@ -335,6 +375,16 @@ pub const MUTANTS: &[(Mutant, &str, Invariant)] = &[
     (Mutant::Without(TrespassIsTold), "ties", NoSilentRevoke),
     (Mutant::Without(BurialIsTold), "ties", NoSilentRevoke),
     (Mutant::Without(MergeBackHasIntent), "ties", NoLostUpdate),
+    (Mutant::Without(OnlyPendingIsTaken), "queue", AtMostOneTaker),
+    (Mutant::Without(OnlyTakerAsksAgain), "queue", AtMostOneTaker),
+    (Mutant::Without(OnlyStuckIsRetried), "queue", AtMostOneTaker),
+    (Mutant::Without(TokenFencesReport), "queue", AtMostOneTaker),
+    (Mutant::Without(EndIsFinal), "queue", AtMostOneTaker),
+    (Mutant::Without(OnlyAddresseeTakes), "queue", NoMisdelivery),
+    (Mutant::Without(NeedsComeFirst), "queue-needs", NoEarlyStart),
+    (Mutant::Without(StartedJobIsReviewed), "queue", NoSilentRerun),
+    (Mutant::Without(CyclesRefused), "queue-needs", NoLostJob),
+    (Mutant::Without(TakingsLapse), "queue", NoLostJob),
 ];
 
 pub fn named(name: &str) -> Option<&'static Entry> {

@@ -53,8 +53,13 @@ invariants! {
     NoLostAck: "the power fails after an acknowledgement",
     OutsideEditKept: "an outside edit turns up in a displaced file",
     AtMostOnce: "a repeated request is answered from its receipt",
-    NoNeedlessRefusal: "a write lands after a lost claim or beside a change",
+    NoNeedlessRefusal: "a call goes through after a loss or beside a change",
     AlwaysRecoverable: "an agent has to recover before it can write",
+    AtMostOneTaker: "a taker keeps another worker out",
+    NoMisdelivery: "only its address keeps a job from a worker",
+    NoEarlyStart: "only its needs or its time hold a job back",
+    NoSilentRerun: "only the lack of a retry holds a job back",
+    NoLostJob: "a job has to be taken from its holder before it can be finished",
 }
 
 /// The situations that some step has reached. They are kept beside the states, not in them, so

@@ -9,5 +9,6 @@ pub mod checking;
 mod crash;
 mod invariant;
 mod ownership;
+mod queue;
 
 pub use invariant::Invariant;
