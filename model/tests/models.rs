@@ -73,9 +73,12 @@ fn the_table_of_invariants_is_true() {
 
 #[test]
 fn the_table_of_models_is_true() {
+    let states = |cell: &str| cell.replace(',', "").parse::<usize>().unwrap();
+    let all = row_of("all");
+    assert_eq!(states(all[3]), MODELS.iter().map(|entry| entry.usual.states).sum::<usize>());
+    assert_eq!(states(all[5]), MODELS.iter().map(|entry| entry.deep.states).sum::<usize>());
     for entry in MODELS {
         let row = row_of(entry.name);
-        let states = |cell: &str| cell.replace(',', "").parse::<usize>().unwrap();
         assert_eq!((row[2], states(row[3])), (entry.usual.bounds().as_str(), entry.usual.states));
         assert_eq!((row[4], states(row[5])), (entry.deep.bounds().as_str(), entry.deep.states));
     }
