@@ -84,24 +84,31 @@ fn the_tool_reference_matches_the_schemas() {
     assert_ends_in("tools.md", &text);
 }
 
+fn help(scratch: &Scratch, command: &str) -> String {
+    let help = scratch.run(&format!("{command} --help")).exits(0).out;
+    help.lines().map(|line| format!("{}\n", line.trim_end())).collect()
+}
+
+/// A section for each command that `overview` lists, and for those below it.
+fn command_sections(scratch: &Scratch, parent: &str, overview: &str) -> String {
+    let listed = overview.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let names = listed.map_while(|line| line.split_whitespace().next());
+    let section = |name| {
+        let command = format!("{parent}{name}");
+        let help = help(scratch, &command);
+        let (own, _) = help.split_once("\nGlobal options:").unwrap();
+        let below = command_sections(scratch, &format!("{command} "), own);
+        format!("\n### `{command}`\n\n```text\n{own}```\n{below}")
+    };
+    names.filter(|name| *name != "help").map(section).collect()
+}
+
 #[test]
 fn the_command_reference_matches_the_help() {
     let scratch = Scratch::new();
-    let help = |command: &str| {
-        let help = scratch.run(&format!("{command} --help")).exits(0).out;
-        help.lines().map(|line| format!("{}\n", line.trim_end())).collect::<String>()
-    };
-    let overview = help("");
-    let mut text = format!("\n## Commands\n\n```text\n{overview}```\n");
-    let listed = overview.lines().skip_while(|line| *line != "Commands:").skip(1);
-    for command in
-        listed.map_while(|line| line.split_whitespace().next()).filter(|it| *it != "help")
-    {
-        let help = help(command);
-        let (own, _) = help.split_once("\nGlobal options:").unwrap();
-        text += &format!("\n### `{command}`\n\n```text\n{own}```\n");
-    }
-    assert_ends_in("cli.md", &text);
+    let overview = help(&scratch, "");
+    let sections = command_sections(&scratch, "", &overview);
+    assert_ends_in("cli.md", &format!("\n## Commands\n\n```text\n{overview}```\n{sections}"));
 }
 
 #[test]

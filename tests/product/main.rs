@@ -25,6 +25,7 @@ mod store_faults;
 mod store_tools;
 mod support;
 mod swg;
+mod team;
 mod transfers;
 mod under_load;
 mod waiting;

@@ -198,3 +198,90 @@ fn both_toolsets_guard_against_each_other() {
     bo.claim("plan.md").ok();
     cas(&ada, 2, "again\n").refused("other_holder").has("retryable", true).says("bo");
 }
+
+#[test]
+fn the_others_go_on_when_the_first_server_dies_after_a_write() {
+    let (_scratch, [ada, bo]) = servers();
+    on_plan(&ada, "swg_read").ok();
+    write(&ada, "two\n").ok();
+    // A finished write holds nothing, whether its writer lives or not.
+    cas(&bo, 2, "three\n").ok();
+    on_plan(&ada, "swg_read").ok();
+    write(&ada, "four\n").ok();
+    ada.kill();
+    cas(&bo, 4, "five\n").ok();
+}
+
+#[test]
+fn of_two_creators_one_wins_by_write_or_by_cas() {
+    let (scratch, agents) = servers::<2>();
+    let creations = [
+        ("swg_write", "content", json!({ "path": "a.md" })),
+        ("swg_write_cas", "new_content", json!({ "path": "b.md", "expected_version": 0 })),
+    ];
+    for (tool, field, call) in creations {
+        let won = at_once(&agents, |who, agent| {
+            let mut call = call.clone();
+            call[field] = who.to_string().into();
+            !agent.call(tool, call).is_error
+        });
+        assert_ne!(won[0], won[1], "{tool}");
+        assert_eq!(scratch.text(call["path"].as_str().unwrap()), if won[0] { "0" } else { "1" });
+    }
+}
+
+#[test]
+fn a_write_keeps_the_permission_bits() {
+    let (scratch, [ada]) = servers();
+    for mode in [0o755, 0o600] {
+        scratch.chmod("plan.md", mode);
+        on_plan(&ada, "swg_read").ok();
+        write(&ada, &format!("{mode:o}\n")).ok();
+        assert_eq!(scratch.mode("plan.md"), mode);
+    }
+}
+
+#[test]
+fn the_text_alone_has_the_version_the_id_and_the_hand_off() {
+    let (_scratch, [ada, bo]) = servers();
+    bo.call("swg_status", json!({})).says(&id(&bo));
+    on_plan(&ada, "swg_read").says("version: 1").says("generation: 0");
+    transfer(&ada, &id(&bo)).ok();
+    on_plan(&bo, "swg_read").says("pending").says(&id(&ada));
+}
+
+#[test]
+fn a_plain_read_clears_a_stale_view() {
+    let (_scratch, [ada, bo]) = servers();
+    on_plan(&ada, "swg_read").ok();
+    cas(&bo, on_plan(&bo, "swg_read")["version"].clone(), "two\n").ok();
+    write(&ada, "late\n").refused("stale_view");
+    on_plan(&ada, "swg_read").ok();
+    write(&ada, "two\nthree\n").ok();
+}
+
+#[test]
+fn reacquiring_one_path_leaves_the_gate_of_another_open() {
+    let (scratch, [ada]) = servers();
+    scratch.write("other.md", "one\n");
+    on_plan(&ada, "swg_read").ok();
+    ada.call("swg_reacquire", json!({ "path": "other.md" })).ok();
+    let read = json!({ "path": "plan.md", "expected_version": 1, "expected_generation": 0 });
+    ada.call("swg_gate", read).ok();
+}
+
+#[test]
+fn contended_cas_meets_only_version_mismatch() {
+    let (scratch, agents) = servers::<4>();
+    at_once(&agents, |who, agent| {
+        for n in 0..10 {
+            eventually("the line lands", || {
+                let read = on_plan(agent, "swg_read").ok();
+                let content = format!("{}{who} {n}\n", read.str("content"));
+                let answer = cas(agent, read["version"].clone(), &content);
+                !answer.is_error || !answer.refused("version_mismatch").is_error
+            });
+        }
+    });
+    assert_eq!(scratch.text("plan.md").lines().count(), 9 + 40);
+}

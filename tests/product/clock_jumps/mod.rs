@@ -8,15 +8,15 @@ use serde_json::json;
 use crate::support::load::{self, Tally, WRITERS, Writer};
 use crate::support::*;
 
-const MINUTE: i64 = 60;
-const HOUR: i64 = 60 * MINUTE;
-const DAY: i64 = 24 * HOUR;
+pub const MINUTE: i64 = 60;
+pub const HOUR: i64 = 60 * MINUTE;
+pub const DAY: i64 = 24 * HOUR;
 const YEAR: i64 = 365 * DAY;
 
-struct Clock<'a>(&'a Scratch);
+pub struct Clock<'a>(&'a Scratch);
 
 impl<'a> Clock<'a> {
-    fn of(scratch: &'a Scratch) -> Self {
+    pub fn of(scratch: &'a Scratch) -> Self {
         let mut cc = Command::new("cc");
         cc.args("-shared -fPIC -o shim.so -x c - -ldl".split(' ')).current_dir(&scratch.outside);
         Ran::of(&mut cc, include_bytes!("shim.c")).exits(0);
@@ -26,16 +26,18 @@ impl<'a> Clock<'a> {
     }
 
     /// In seconds from the true time.
-    fn set(&self, offset: i64) {
+    pub fn set(&self, offset: i64) {
         self.0.save("../offset", offset.to_string());
     }
 
+    /// Starts a server that goes by this clock.
+    pub fn start(&self, command: &mut Command) -> Agent {
+        command.env("LD_PRELOAD", self.0.outside.join("shim.so"));
+        Agent::start(command.env("CLOCK_OFFSET_FILE", self.0.outside.join("offset")))
+    }
+
     fn agents<const N: usize>(&self, names: [&str; N]) -> [Agent; N] {
-        names.map(|name| {
-            let mut command = self.0.command(&["mcp", "--structured", "--agent", name]);
-            command.env("LD_PRELOAD", self.0.outside.join("shim.so"));
-            Agent::start(command.env("CLOCK_OFFSET_FILE", self.0.outside.join("offset")))
-        })
+        names.map(|name| self.start(&mut self.0.command(&["mcp", "--structured", "--agent", name])))
     }
 }
 

@@ -1,0 +1,109 @@
+//! Workers are killed at random while they drain a queue.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::*;
+
+const TASKS: usize = 2000;
+
+/// What one worker was told over all its lives.
+#[derive(Default)]
+struct Record {
+    kills: usize,
+    started: Vec<u64>,
+    completed: Vec<u64>,
+}
+
+/// `None` if the server dies before the queue is empty.
+fn drain(agent: &Agent, record: &mut Record) -> Option<()> {
+    let call = |tool, arguments| {
+        loop {
+            let answer = agent.try_call(tool, Value::clone(&arguments))?;
+            if answer["reason"] != "busy" {
+                return Some(answer.ok());
+            }
+        }
+    };
+    loop {
+        let task = call("next_task", json!({ "lease_seconds": 3600 }))?["task"].clone();
+        let Some(id) = task["id"].as_u64() else { return Some(()) };
+        // Half of the tasks stand for work that must not be done twice.
+        if id % 2 == 0 {
+            call("ack", report(&task, "started"))?.has("ok", true);
+            record.started.push(id);
+        }
+        call("ack", report(&task, "succeeded"))?.has("ok", true);
+        record.completed.push(id);
+    }
+}
+
+fn work(scratch: &Scratch, worker: u64) -> Record {
+    let mut random = fastrand::Rng::with_seed(setting("SEED", 1) * 100 + worker);
+    let mut record = Record::default();
+    loop {
+        let agent = join(scratch, "room", &format!("worker{worker}"));
+        let life = Duration::from_millis(random.u64(..800));
+        if agent.killed_after(life, || drain(&agent, &mut record)).is_some() {
+            return record;
+        }
+        record.kills += 1;
+    }
+}
+
+fn all_messages(agent: &Agent) -> Vec<Value> {
+    let mut all: Vec<Value> = Vec::new();
+    loop {
+        let since = all.last().map(|message| &message["id"]);
+        let page = agent.call("inbox", json!({ "since_id": since, "limit": 500 })).ok();
+        all.extend_from_slice(items(&page["messages"]));
+        if page["more"] != true {
+            return all;
+        }
+    }
+}
+
+fn counts(ids: impl Iterator<Item = u64>) -> BTreeMap<u64, usize> {
+    let mut counts = BTreeMap::new();
+    ids.for_each(|id| *counts.entry(id).or_default() += 1);
+    counts
+}
+
+#[test]
+fn eight_processes_drain_2000_tasks_while_being_killed() {
+    let (scratch, [lead]) = team("room", ["lead"]);
+    let ids: Vec<u64> = (0..TASKS).map(|_| assign(&lead, "*", "work")).collect();
+    let records = at_once(&[(); 8], |worker, ()| work(&scratch, worker as u64));
+
+    let (tasks, results): (Vec<Value>, Vec<Value>) =
+        all_messages(&lead).into_iter().partition(|message| message["kind"] == "task");
+    assert_eq!(each(&json!(tasks), "id"), json!(ids));
+    let told = counts(results.iter().map(|result| result["reply_to"].as_u64().unwrap()));
+    let started = counts(records.iter().flat_map(|record| record.started.clone()));
+    let completed = counts(records.iter().flat_map(|record| record.completed.clone()));
+    let mut for_review = Vec::new();
+    for (id, task) in ids.iter().zip(&tasks) {
+        assert_eq!(told.get(id), Some(&1), "{task}");
+        assert!(started.get(id).max(completed.get(id)) <= Some(&1), "done twice: {task}");
+        match task["state"].as_str().unwrap() {
+            "succeeded" => {}
+            "needs_review" | "dead_letter" if !completed.contains_key(id) => for_review.push(*id),
+            _ => panic!("lost: {task}"),
+        }
+    }
+    for_review.reverse();
+    let unfinished = scratch.run("tasks --limit 500 --json").exits(0).json();
+    assert_eq!(each(&unfinished["jobs"], "id"), json!(for_review[..for_review.len().min(500)]));
+    scratch.run("doctor").exits(0);
+
+    let kills: usize = records.iter().map(|record| record.kills).sum();
+    let (done, again) = (TASKS - for_review.len(), tasks.iter().filter(|it| it["attempts"] != 1));
+    println!(
+        "{kills} kills: {done} completed ({} of them with the answer lost), {} for review, {} \
+         handed out again",
+        done - completed.len(),
+        for_review.len(),
+        again.count()
+    );
+    assert!(kills > 0);
+}
