@@ -29,6 +29,9 @@ pub const OPEN_JOBS: u64 = 100_000;
 pub const UNITS_PER_CALL: usize = 10_000;
 /// The entries on one page of a log or a queue.
 pub const PAGE_ITEMS: usize = 500;
+/// Those entries as JSON, and any one of them. An answer also has fields around them.
+pub const PAGE_CHARS: usize = 30_000;
+pub const ITEM_CHARS: usize = 24_000;
 /// One answer of an MCP tool.
 pub const ANSWER_CHARS: usize = 36_000;
 

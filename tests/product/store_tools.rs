@@ -49,7 +49,7 @@ fn tamper(scratch: &Scratch, tag: u8, change: impl Fn(&[u8]) -> Option<Vec<u8>>)
 #[test]
 fn doctor_passes_a_sound_store_and_names_what_is_wrong_with_another() {
     let checks = with_a_history().run("doctor --json").exits(0).json();
-    assert_eq!(each(&checks["checks"], "checked"), json!([1, 1, 3, 4, 1, 0]));
+    assert_eq!(each(&checks["checks"], "checked"), json!([1, 1, 3, 4, 1, 0, 0]));
 
     let damage: [(u8, &str); 4] = [
         (b'b', "fails its hash"),

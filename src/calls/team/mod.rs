@@ -52,6 +52,15 @@ pub fn rights_from_environment() -> Result<Rights> {
     Ok(Rights { task_senders, failover, is_operator: false })
 }
 
+/// A message from one of these names could pass for the user's.
+pub fn check_speaker(engine: &Engine) -> Result<()> {
+    let name = engine.name();
+    if ["human", "user", "system"].contains(&name.to_lowercase().as_str()) {
+        return Err(Refusal::argument(format!("The agent name {name:?} is reserved.")));
+    }
+    Ok(())
+}
+
 pub fn seconds_in(name: &str) -> Result<Option<u64>> {
     let unfit = |value: String| {
         Refusal::argument(format!("{name} is {value:?}, which is no number of seconds."))
@@ -65,7 +74,7 @@ fn wait(name: &str, seconds: Option<f64>) -> Result<Duration> {
 }
 
 /// The engine brings it into its range.
-fn page_size(limit: Option<i64>) -> usize {
+pub fn page_size(limit: Option<i64>) -> usize {
     limit.map_or(limits::DEFAULT_PAGE, |limit| limit.try_into().unwrap_or(0))
 }
 

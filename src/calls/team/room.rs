@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Team, TeamCall, page_size, secrets::cleaned, wait, with_more};
+use super::{Team, TeamCall, check_speaker, page_size, secrets::cleaned, wait, with_more};
 use crate::api::{Refusal, Result};
 use crate::engine::team::{Kind, Message, Outgoing, Page, Posted};
 use crate::protocol::{Job, JobId, JobState, Proof, Span, Time, Token};
@@ -35,14 +35,13 @@ fn record(posted: &Posted) -> Value {
         "id": entry.id, "agent": entry.author, "recipient": posted.recipient(),
         "kind": entry.body.kind, "text": entry.body.text, "reply_to": entry.body.reply_to,
         "state": job.map(|job| job.state), "attempts": job.map(|job| job.attempts),
-        "last_error": job.map(|job| job.remark.as_deref().unwrap_or_default()),
+        "last_error": posted.last_error(),
         "seconds_ago": posted.seconds_ago,
     })
 }
 
 pub fn message(posted: &Posted) -> Value {
-    let (mut fields, accepted) =
-        (record(posted), posted.job.as_ref().and_then(|job| job.accepted.as_ref()));
+    let (mut fields, accepted) = (record(posted), posted.accept_note());
     fields["seen"] = posted.seen.into();
     fields["accepted"] = accepted.is_some().into();
     fields["accept_note"] = json!(accepted);
@@ -85,11 +84,12 @@ pub struct Send {
 
 impl TeamCall for Send {
     fn run(self, team: &Team<'_>) -> Result<Value> {
+        check_speaker(team.engine)?;
         let (kind, text) = (self.kind.unwrap_or(Kind::Chat), cleaned(&self.text));
         let message = Message { to: self.to.trim().into(), kind, text, reply_to: self.reply_to };
         let dedupe_key = self.dedupe_key.filter(|key| !key.is_empty());
         let id = team.engine.send(&Outgoing { message, dedupe_key }, team.rights)?;
-        Ok(json!({ "id": id, "to": self.to, "kind": kind }))
+        Ok(json!({ "id": id, "to": self.to.trim(), "kind": kind }))
     }
 }
 

@@ -10,8 +10,9 @@ use serde_json::{Map, Value, json};
 
 use super::{Team, TeamCall, wait, with_more};
 use crate::api::{Refusal, Result};
-use crate::engine::team::{Context, SessionStatus, UnitSpec};
+use crate::engine::team::{Context, SessionStatus, UnitSpec, json_chars};
 use crate::engine::{timestamp, word};
+use crate::limits;
 use crate::protocol::{JobState, Span, Time};
 
 const DEFAULT_SESSION_MINUTES: f64 = 1440.0;
@@ -145,6 +146,19 @@ fn cursor(name: &str, number: f64) -> Result<u64> {
     }
 }
 
+/// A bare list, as callers know it, unless that would be too long for one answer.
+fn part_of(list: Vec<Value>, offset: usize, limit: Option<usize>) -> Value {
+    let (mut items, mut chars) = (Vec::new(), 0);
+    for item in list.into_iter().skip(offset).take(limit.unwrap_or(usize::MAX)) {
+        chars += json_chars(&item) + 1;
+        if chars > limits::PAGE_CHARS {
+            return json!({ "next_offset": offset + items.len(), "items": items, "more": true });
+        }
+        items.push(item);
+    }
+    items.into()
+}
+
 impl TeamCall for CreateSession {
     fn run(self, team: &Team<'_>) -> Result<Value> {
         let ttl = minutes("ttl_minutes", self.ttl_minutes.unwrap_or(DEFAULT_SESSION_MINUTES))?;
@@ -188,7 +202,7 @@ impl TeamCall for GetWorkerContext {
     fn run(self, team: &Team<'_>) -> Result<Value> {
         let since = cursor("since_version", self.since_version.unwrap_or(0.0))?;
         let found = team.engine.worker_context(&self.session_id, &self.worker_id, since)?;
-        let (session, units) = (&found.session, &found.assigned.items);
+        let (session, units) = (&found.session, &found.assigned);
         let needs =
             units.iter().map(|unit| (unit.spec.unit_id.clone(), json!(unit.spec.dependencies)));
         let fields = json!({
@@ -204,20 +218,14 @@ impl TeamCall for GetWorkerContext {
             "discoveries_since": records::discoveries(&session.id, &found.news.discoveries),
             "version": found.news.version,
         });
-        Ok(with_more(fields, found.news.more || found.assigned.more))
+        Ok(with_more(fields, found.news.more))
     }
 }
 
 impl TeamCall for ExpandContextSection {
     fn run(self, team: &Team<'_>) -> Result<Value> {
         let (session, mut context) = team.engine.session_context(&self.session_id)?;
-        let part = |items: Vec<Value>| {
-            items
-                .into_iter()
-                .skip(self.offset.unwrap_or(0))
-                .take(self.limit.unwrap_or(usize::MAX))
-                .collect()
-        };
+        let part = |items| part_of(items, self.offset.unwrap_or(0), self.limit);
         context
             .codebase_files
             .iter_mut()

@@ -36,14 +36,13 @@ pub enum TeamCommand {
         wait_seconds: Option<f64>,
     },
     /// List everyone's unfinished tasks, newest first, or work on one
-    #[command(args_conflicts_with_subcommands = true)]
     Tasks {
         /// Finished ones too
         #[arg(long)]
         all: bool,
-        /// At most this many
-        #[arg(long, value_name = "N", default_value = "50")]
-        limit: usize,
+        /// At most this many [default: 50]
+        #[arg(long, value_name = "N")]
+        limit: Option<i64>,
         /// Only those older than this one
         #[arg(long, value_name = "ID")]
         before: Option<u64>,

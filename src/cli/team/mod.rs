@@ -7,7 +7,7 @@ use args::{DecisionAction, StateAction, TaskAction};
 use serde_json::Value;
 
 use super::input;
-use crate::api::{Cancel, Result};
+use crate::api::{Cancel, Refusal, Result};
 use crate::calls::team::{self, Team, TeamCall, room, state};
 use crate::calls::{Answer, parse};
 use crate::engine::{Engine, team::Rights};
@@ -30,9 +30,12 @@ pub fn run(command: TeamCommand, engine: &Engine) -> Result<Answer> {
                 listed(it, "messages", message)
             })
         }
-        TeamCommand::Tasks { action: Some(action), .. } => task(action, team)?,
+        TeamCommand::Tasks { action: Some(action), all: false, limit: None, before: None } => {
+            task(action, team)?
+        }
         TeamCommand::Tasks { all, limit, before, action: None } => {
-            (room::jobs(&engine.tasks(all, before, limit)?), |it| listed(it, "jobs", message))
+            let page = engine.tasks(all, before, team::page_size(limit))?;
+            (room::jobs(&page), |it| listed(it, "jobs", message))
         }
         TeamCommand::State { namespace, action: StateAction::Get { key, version } } => {
             (state::GetState { key, version, namespace }.run(team)?, document)
@@ -44,7 +47,8 @@ pub fn run(command: TeamCommand, engine: &Engine) -> Result<Answer> {
         TeamCommand::Decisions {
             namespace,
             action: Some(DecisionAction::Add { decision, rationale }),
-            ..
+            since: None,
+            limit: None,
         } => {
             let added = state::RecordDecision { decision, rationale, namespace }.run(team)?;
             (added, |it| vec![format!("recorded #{}", it["id"])])
@@ -53,6 +57,9 @@ pub fn run(command: TeamCommand, engine: &Engine) -> Result<Answer> {
             (state::ListDecisions { since, limit, namespace }.run(team)?, |it| {
                 listed(it, "decisions", decision)
             })
+        }
+        TeamCommand::Tasks { .. } | TeamCommand::Decisions { .. } => {
+            return Err(Refusal::argument("The options of the list do not go with a subcommand."));
         }
     };
     let lines = words(&fields);

@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::log::{Channel, Cursor, Entry, Keep, Page};
-use super::{check_id, check_size, check_text};
+use super::log::{Channel, Entry, Keep, Page};
+use super::{check_id, check_item, check_size, check_text};
 use crate::api::{Held, Reason, Refusal, Result};
 use crate::engine::revisions::slice;
-use crate::engine::rows::{Tag, encode};
+use crate::engine::rows::encode;
 use crate::engine::{Engine, check_length, claims::checked_ttl, txn::Txn};
 use crate::limits;
 use crate::protocol::{Action, Basis, Content, Key, Proposal, Shape, Terms, Version};
@@ -127,6 +127,7 @@ impl Engine {
         let channel = Channel::of(&["decisions", namespace(space)?]);
         check_text("The decision", &decision.decision)?;
         check_length("The rationale", decision.rationale.as_deref(), limits::NOTE_CHARS)?;
+        check_item("The decision with its rationale", decision)?;
         self.transact(|txn| txn.append(&[channel], Keep::Newest, decision.clone()))
     }
 
@@ -138,9 +139,7 @@ impl Engine {
         limit: usize,
     ) -> Result<Page<Entry<Decision>>> {
         let channel = Channel::of(&["decisions", namespace(space)?]);
-        self.query(|txn| {
-            Ok(txn.page(Tag::EntryByChannel, &[channel], Cursor::After(since), limit)?)
-        })
+        self.query(|txn| Ok(txn.entries(channel, since, limit)?))
     }
 }
 

@@ -164,18 +164,13 @@ impl Txn<'_> {
     }
 
     fn announce_moves(&mut self, before: &BTreeMap<JobId, Job>) -> Attempt<()> {
-        let step = |job: &Job| (job.state, job.attempts);
-        let moved = self
-            .turn
-            .state
-            .jobs
-            .iter()
-            .filter(|(id, job)| before.get(id).map(step) != Some(step(job)));
-        for (id, job) in moved.map(|(id, job)| (*id, job.clone())).collect::<Vec<_>>() {
+        let changed = self.turn.state.jobs.iter().filter(|(id, job)| before.get(id) != Some(job));
+        for (id, job) in changed.map(|(id, job)| (*id, job.clone())).collect::<Vec<_>>() {
+            let has_moved = before.get(&id).is_none_or(|old| old.state != job.state);
             match &job.queue {
-                Queue::Tasks => self.announce_task(id, &job)?,
+                Queue::Tasks if has_moved => self.announce_task(id, &job)?,
                 Queue::Units(session) => self.announce_unit(id, session)?,
-                Queue::Chat | Queue::Packets(_) => {}
+                _ => {}
             }
         }
         Ok(())

@@ -55,12 +55,16 @@ pub struct Page<T> {
     pub more: bool,
 }
 
-impl<T> Page<T> {
-    pub(super) fn try_map<U>(self, change: impl FnMut(T) -> Result<U>) -> Result<Page<U>> {
-        Ok(Page {
-            items: self.items.into_iter().map(change).collect::<Result<_>>()?,
-            more: self.more,
-        })
+/// An item of a page.
+pub(super) trait Listed {
+    /// No fewer than it takes in an answer.
+    fn chars(&self) -> usize;
+}
+
+impl<Body: Serialize> Listed for Entry<Body> {
+    fn chars(&self) -> usize {
+        const FIELDS_CHARS: usize = 100;
+        super::json_chars(self) + FIELDS_CHARS
     }
 }
 
@@ -157,34 +161,44 @@ impl Txn<'_> {
         Ok(ids)
     }
 
-    /// Up to `limit` entries, as far as the answer has room. The first always fits.
-    pub(super) fn page<B: DeserializeOwned>(
+    /// Up to `limit` items, as far as the answer has room.
+    pub(super) fn page<T: Listed>(
         &mut self,
-        index: Tag,
-        channels: &[Channel],
+        (index, channels): (Tag, &[Channel]),
         cursor: Cursor,
         limit: usize,
-    ) -> Result<Page<Entry<B>>> {
+        load: impl Fn(&mut Self, u64) -> Result<T>,
+    ) -> Result<Page<T>> {
         let limit = limit.clamp(1, limits::PAGE_ITEMS);
         let ids = self.ids(index, channels, cursor, limit + 1)?;
         let mut items = Vec::new();
         for &id in ids.iter().take(limit) {
-            let row = self.rows.bytes(&entry_row(id))?;
-            let row = row.ok_or_else(|| damaged(format!("log entry {id} is missing")))?;
-            if !self.make_room(row.len()) && !items.is_empty() {
+            let item = load(self, id)?;
+            if !self.add_if_room(&mut items, item) {
                 break;
             }
-            items.push(self.rows.decode(&row)?);
         }
         Ok(Page { more: items.len() < ids.len(), items })
     }
 
-    /// Takes room in the answer for an item of `bytes` and the fields around it, if there is any.
-    pub(super) fn make_room(&mut self, bytes: usize) -> bool {
-        const FIELDS_CHARS: usize = 100;
-        let left = self.room.checked_sub(bytes + FIELDS_CHARS);
+    /// The entries of one channel after the number `since`.
+    pub(super) fn entries<B: DeserializeOwned + Serialize>(
+        &mut self,
+        channel: Channel,
+        since: u64,
+        limit: usize,
+    ) -> Result<Page<Entry<B>>> {
+        let list = (Tag::EntryByChannel, &[channel][..]);
+        self.page(list, Cursor::After(since), limit, |txn, id| txn.entry(id))
+    }
+
+    /// The first item of an answer is always added, so that a cursor always moves.
+    pub(super) fn add_if_room<T: Listed>(&mut self, items: &mut Vec<T>, item: T) -> bool {
+        let left = self.room.checked_sub(item.chars());
+        let fits = left.is_some() || self.room == self.engine.room;
         self.room = left.unwrap_or(0);
-        left.is_some()
+        items.extend(fits.then_some(item));
+        fits
     }
 
     /// Judges up to `limit` old entries. Says how many went, and whether that was the last of them.

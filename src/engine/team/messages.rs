@@ -1,21 +1,18 @@
 //! Messages to the room and to one agent.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::jobs::{ANYONE, List};
-use super::log::{Channel, Cursor, Entry, Keep, Page};
-use super::{Rights, check_text, not_found};
+use super::log::{Channel, Cursor, Entry, Keep, Listed, Page};
+use super::{Rights, check_text, json_chars, not_found};
 use crate::api::{Cancel, Reason, Refusal, Result};
 use crate::engine::rows::Tag;
 use crate::engine::{Attempt, Engine, check_length, txn::Txn};
-use crate::limits;
-use crate::protocol::{Agent, Job, JobId, Queue, Span};
-
-/// Hooks push only the newest talk of the room, and none that is older than this.
-const ROOM_NEWS: usize = 10;
-const ROOM_NEWS_LIFE: Span = Span::hours(1);
+use crate::protocol::{Agent, Job, JobId, Queue};
+use crate::{limits, text::clipped};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -56,14 +53,37 @@ impl Posted {
     pub fn recipient(&self) -> &str {
         self.job.as_ref().map_or(&self.entry.body.to, super::jobs::recipient_of)
     }
+
+    /// Its start. The message that tells the sender has all of it.
+    pub fn last_error(&self) -> Option<Cow<'_, str>> {
+        let remark = self.job.as_ref()?.remark.as_deref().unwrap_or_default();
+        Some(clipped(remark, limits::REMARK_CHARS))
+    }
+
+    pub fn accept_note(&self) -> Option<&str> {
+        self.job.as_ref()?.accepted.as_deref()
+    }
 }
 
-fn to(name: &str) -> Channel {
+impl Listed for Posted {
+    fn chars(&self) -> usize {
+        const FIELDS_CHARS: usize = 220;
+        let (Entry { author, body, .. }, to) = (&self.entry, self.recipient());
+        json_chars(&(author, to, &body.text, self.last_error(), self.accept_note())) + FIELDS_CHARS
+    }
+}
+
+pub(super) fn to(name: &str) -> Channel {
     Channel::of(&["to", name])
 }
 
 fn from(agent: &Agent) -> Channel {
     Channel::of(&["from", &agent.0])
+}
+
+/// A subagent's name is longer than its parent's.
+fn check_recipient(name: Option<&str>) -> Result<()> {
+    check_length("The recipient", name, 2 * limits::NAME_CHARS)
 }
 
 impl Engine {
@@ -96,6 +116,7 @@ impl Engine {
     }
 
     /// The messages after `since` that are to the room, to the caller or from it, oldest first.
+    /// A wait is for one that is not the caller's own.
     pub fn inbox(
         &self,
         since: u64,
@@ -103,63 +124,26 @@ impl Engine {
         wait: Duration,
         cancel: &Cancel,
     ) -> Result<Page<Posted>> {
-        let page = self.team_waiting(wait, cancel, |txn| {
+        let read = |txn: &mut Txn<'_>| {
             let page = txn.messages(Cursor::After(since), limit)?;
             let me = &txn.turn.caller.agent;
-            let from_others = page.items.iter().rfind(|it| it.entry.author != *me);
-            let last = from_others.map(|it| it.entry.id);
-            // What is read here need not come through a hook as well.
-            txn.update_member(|member| {
-                if let Some(last) = last.filter(|_| since <= member.cursor) {
-                    member.cursor = member.cursor.max(last);
-                }
-            })?;
-            Ok(Some(page).filter(|page| wait.is_zero() || !page.items.is_empty()))
+            let last = page.items.iter().rfind(|it| it.entry.author != *me).map(|it| it.entry.id);
+            txn.mark_read(since, last)?;
+            Ok((wait.is_zero() || last.is_some() || page.more, page))
+        };
+        let news = self.team_waiting(wait, cancel, |txn| {
+            read(txn).map(|(ends_wait, page)| ends_wait.then_some(page))
         })?;
-        Ok(page.unwrap_or(Page { items: Vec::new(), more: false }))
+        match news {
+            Some(page) => Ok(page),
+            None if cancel.is_cancelled() => Ok(Page { items: Vec::new(), more: false }),
+            None => self.team(read).map(|(_, page)| page),
+        }
     }
 
     /// The newest of them, oldest first.
     pub fn recent_messages(&self, limit: usize) -> Result<Vec<Posted>> {
         self.team(|txn| Ok(txn.messages(Cursor::NEWEST, limit)?.items.into_iter().rev().collect()))
-    }
-
-    /// Up to `most` messages of others that the caller has not been given yet. Each is given once.
-    pub fn deliver(&self, most: usize) -> Result<Page<Posted>> {
-        self.query(|txn| {
-            let (me, now) = (txn.turn.caller.agent.clone(), txn.turn.now);
-            let cursor = txn.member(&me)?.map_or(0, |member| member.cursor);
-            let addressed = txn.ids(
-                Tag::EntryByChannel,
-                &[to(&me.0)],
-                Cursor::After(cursor),
-                limits::PAGE_ITEMS,
-            )?;
-            let mut ids = txn.ids(Tag::EntryByChannel, &[to(ANYONE)], Cursor::NEWEST, ROOM_NEWS)?;
-            // A subagent has its one job, and its parent hears the room.
-            ids.retain(|id| *id > cursor && !self.hosted().is_some_and(|it| it.is_subagent()));
-            ids.extend(addressed);
-            ids.sort_unstable();
-            let mut page = Page { items: Vec::<Posted>::new(), more: false };
-            for id in ids {
-                let entry: Entry<Message> = txn.entry(id)?;
-                if entry.author == me
-                    || (entry.body.to == ANYONE && now.since(entry.at) > ROOM_NEWS_LIFE)
-                {
-                    continue;
-                }
-                page.more = page.items.len() == most;
-                if page.more {
-                    break;
-                }
-                page.items.push(txn.posted(entry)?);
-            }
-            if let Some(last) = page.items.last() {
-                txn.need_lock()?;
-                txn.update_member(|member| member.cursor = last.entry.id)?;
-            }
-            Ok(page)
-        })
     }
 
     /// The addressed messages and tasks of `recipient` that the caller is party to, newest first.
@@ -169,6 +153,7 @@ impl Engine {
         before: Option<u64>,
         limit: usize,
     ) -> Result<Page<Posted>> {
+        check_recipient(recipient)?;
         self.team(|txn| {
             let me = txn.turn.caller.agent.clone();
             let list = match recipient.filter(|name| *name != me.0) {
@@ -198,7 +183,7 @@ impl Engine {
 
 impl Txn<'_> {
     /// Returns the recipient, unless it is everyone.
-    fn check_message(&self, message: &Message, rights: &Rights) -> Result<Option<Agent>> {
+    fn check_message(&mut self, message: &Message, rights: &Rights) -> Result<Option<Agent>> {
         let caller = &self.turn.caller;
         if matches!(message.kind, Kind::Task | Kind::Control)
             && !rights.task_senders.is_empty()
@@ -215,7 +200,7 @@ impl Txn<'_> {
         }
         if let Some(id) = message.reply_to
             && self.entry_in::<Message>(&self.own_channels(), id)?.is_none()
-            && self.rows.bytes(&Tag::Job.row().number(id))?.is_none()
+            && self.job(JobId(id))?.is_none_or(|job| job.queue != Queue::Tasks)
         {
             return Err(not_found(format!("There is no message #{id} to reply to.")));
         }
@@ -224,7 +209,7 @@ impl Txn<'_> {
 
     /// A misspelt name would leave a message that nobody ever reads.
     pub(super) fn addressee(&self, name: &str, rights: &Rights) -> Result<Option<Agent>> {
-        check_length("The recipient", Some(name), 2 * limits::NAME_CHARS)?;
+        check_recipient(Some(name))?;
         let agent = Agent::new(name);
         if name == ANYONE {
             return Ok(None);
@@ -271,8 +256,7 @@ impl Txn<'_> {
     }
 
     fn messages(&mut self, cursor: Cursor, limit: usize) -> Result<Page<Posted>> {
-        let page = self.page(Tag::EntryByChannel, &self.own_channels(), cursor, limit)?;
-        page.try_map(|entry| self.posted(entry))
+        self.page((Tag::EntryByChannel, &self.own_channels()), cursor, limit, Self::posted)
     }
 
     fn listed(
@@ -282,12 +266,11 @@ impl Txn<'_> {
         limit: usize,
     ) -> Result<Page<Posted>> {
         let cursor = before.map_or(Cursor::NEWEST, Cursor::Before);
-        let page = self.page(Tag::JobByList, &[list.of(&Queue::Tasks)], cursor, limit)?;
-        page.try_map(|entry| self.posted(entry))
+        self.page((Tag::JobByList, &[list.of(&Queue::Tasks)]), cursor, limit, Self::posted)
     }
 
-    pub(super) fn posted(&mut self, entry: Entry<Message>) -> Result<Posted> {
-        let job = self.job(JobId(entry.id))?.cloned();
+    pub(super) fn posted(&mut self, id: u64) -> Result<Posted> {
+        let (entry, job): (Entry<Message>, _) = (self.entry(id)?, self.job(JobId(id))?.cloned());
         let reader = job.as_ref().and_then(Job::recipient).map(|to| self.member(to)).transpose()?;
         let seen = reader.flatten().is_some_and(|reader| reader.cursor >= entry.id)
             || job.as_ref().is_some_and(|job| job.accepted.is_some());

@@ -3,6 +3,7 @@
 //! There are three mechanisms: [`documents`], the [`log`], and the queue of [`jobs`], each of which
 //! is the state of one entry of the log. The other modules are operations on those.
 
+mod delivery;
 mod documents;
 mod jobs;
 mod log;
@@ -25,14 +26,18 @@ pub use sessions::{Context, Delta, Session, SessionStatus};
 pub use tasks::{Failover, Rights};
 pub use units::{Unit, UnitSpec};
 
-use super::{Attempt, Engine, check_length, rows::encode, txn::Txn};
+use super::{Attempt, Engine, Mode, check_length, rows::encode, txn::Txn};
 use crate::api::{Cancel, Reason, Refusal, Result};
 use crate::limits;
 
 impl Engine {
     /// Runs without the lock if it turns out to change nothing. Lapsed takings end first.
     fn team<T>(&self, operation: impl Fn(&mut Txn<'_>) -> Attempt<T>) -> Result<T> {
-        self.query(|txn| {
+        self.team_in(Mode::Snapshot, operation)
+    }
+
+    fn team_in<T>(&self, mode: Mode, operation: impl Fn(&mut Txn<'_>) -> Attempt<T>) -> Result<T> {
+        self.run(mode, &|txn| {
             txn.refusal_action = None;
             txn.settle_jobs()?;
             operation(txn)
@@ -83,10 +88,21 @@ fn check_label(what: &str, label: &str) -> Result<()> {
 fn check_text(what: &str, text: &str) -> Result<()> {
     check_length(what, Some(text), limits::NOTE_CHARS)?;
     if text.trim().is_empty() {
-        Err(Refusal::argument(format!("{what} is empty.")))
-    } else {
-        Ok(())
+        return Err(Refusal::argument(format!("{what} is empty.")));
     }
+    check_item(what, &text)
+}
+
+/// What goes into a list has to fit on a page of its own.
+fn check_item(what: &str, item: &impl serde::Serialize) -> Result<()> {
+    if json_chars(item) > limits::ITEM_CHARS {
+        return Err(Refusal::too_large(what, limits::ITEM_CHARS, "characters of JSON"));
+    }
+    Ok(())
+}
+
+pub fn json_chars(value: &impl serde::Serialize) -> usize {
+    String::from_utf8_lossy(&encode(value)).chars().count()
 }
 
 fn check_size(what: &str, value: &impl serde::Serialize, most_bytes: usize) -> Result<()> {

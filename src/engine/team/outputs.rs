@@ -32,7 +32,7 @@ pub struct Discovery {
 pub struct Output {
     pub key: String,
     pub producer: String,
-    /// Null, at version 0, while it is only declared.
+    /// Null while it is only declared, at version 0, and in a delta that it is too large for.
     pub data: Value,
     pub version: u64,
     declared_by: Agent,
@@ -90,7 +90,7 @@ impl Engine {
                     _ => high = middle,
                 }
             }
-            Ok(txn.page(Tag::EntryByChannel, &all, Cursor::After(low), limits::PAGE_ITEMS)?)
+            Ok(txn.entries(all[0], low, limits::PAGE_ITEMS)?)
         })
     }
 

@@ -8,9 +8,9 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::jobs::List;
-use super::log::{Channel, Cursor, Entry, Keep, Page};
-use super::{Discovery, Output, Unit, check_label, check_size, check_text, not_found};
+use super::log::{Channel, Cursor, Entry, Keep};
+use super::{Discovery, Output, Unit, json_chars, not_found};
+use super::{check_item, check_label, check_size, check_text};
 use crate::api::{Reason, Refusal, Result};
 use crate::engine::rows::{Tag, encode};
 use crate::engine::{Attempt, Engine, check_count, explain::timestamp, txn::Txn};
@@ -122,6 +122,9 @@ impl Engine {
         }
         check_text("The task_description", &context.task_description)?;
         check_size("The context", context, limits::DOCUMENT_BYTES)?;
+        let mut items = context.codebase_files.iter().chain(&context.requirements);
+        items.try_for_each(|item| check_item("A file or requirement", item))?;
+        context.constraints.iter().try_for_each(|item| check_item("A constraint", item))?;
         if ttl > LONGEST_SESSION {
             return Err(Refusal::too_large("ttl_minutes", LONGEST_SESSION.0 / 60_000, "minutes"));
         }
@@ -177,7 +180,7 @@ impl Engine {
     pub fn worker_context(&self, id: &str, worker: &str, since: u64) -> Result<WorkerContext> {
         self.in_session(id, |txn, session| {
             session.check_member(worker)?;
-            let assigned = txn.units(&session, &List::For(worker), Cursor::NEWEST)?;
+            let assigned = txn.assigned_units(&session, worker)?;
             let (ready, outputs) =
                 (txn.ready_units(&session)?, txn.declared_outputs(&session, worker)?);
             let news =
@@ -215,7 +218,7 @@ impl Engine {
 
 pub struct WorkerContext {
     pub session: Session,
-    pub assigned: Page<Unit>,
+    pub assigned: Vec<Unit>,
     pub ready: Vec<String>,
     pub outputs: Vec<String>,
     pub news: Delta,
@@ -262,27 +265,25 @@ impl Txn<'_> {
         let mut delta =
             Delta { version: since.min(self.meta.last_entry), more, now, ..Delta::default() };
         let mut units = BTreeSet::new();
+        // Every discovery bears on the coordinator.
+        let worker = worker.filter(|worker| *worker != session.coordinator);
         for id in ids {
-            let is_first = delta.discoveries.len() + delta.units.len() + delta.outputs.len() == 0;
             let fits = match Some(self.entry(id)?.body).filter(|change| wanted(*change)) {
                 Some(Change::Unit(job)) if units.insert(job) => {
                     let unit = self.unit(job)?;
-                    (self.make_room(unit.size()) || is_first)
-                        .then(|| delta.units.push(unit))
-                        .is_some()
+                    self.add_if_room(&mut delta.units, unit)
                 }
                 Some(Change::Discovery(id)) => {
                     let found: Entry<Discovery> = self.entry(id)?;
-                    !worker.is_none_or(|worker| found.body.bears_on(worker))
-                        || (self.make_room(encode(&found).len()) || is_first)
-                            .then(|| delta.discoveries.push(found))
-                            .is_some()
+                    worker.is_some_and(|worker| !found.body.bears_on(worker))
+                        || self.add_if_room(&mut delta.discoveries, found)
                 }
                 Some(Change::Output(id)) => {
-                    let output: Entry<Output> = self.entry(id)?;
-                    (self.make_room(encode(&output).len()) || is_first)
-                        .then(|| delta.outputs.push(output))
-                        .is_some()
+                    let mut output: Entry<Output> = self.entry(id)?;
+                    if json_chars(&output.body.data) > limits::ITEM_CHARS {
+                        output.body.data = Value::Null;
+                    }
+                    self.add_if_room(&mut delta.outputs, output)
                 }
                 Some(Change::Unit(_)) | None => true,
             };

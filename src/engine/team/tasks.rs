@@ -7,15 +7,18 @@ use smol_str::SmolStr;
 
 use super::jobs::{List, new_token, recipient_of};
 use super::log::{Cursor, Entry};
-use super::{Message, Posted, Presence, not_found};
-use crate::api::{Cancel, Result};
+use super::{Message, Posted, Presence, check_item, not_found};
+use crate::api::{Cancel, Refusal, Result};
 use crate::engine::rows::Tag;
-use crate::engine::{Attempt, Engine, check_length, explain::timestamp, txn::Txn, word};
+use crate::engine::{Attempt, Engine, Mode, check_length, explain::timestamp, txn::Txn, word};
 use crate::limits;
 use crate::protocol::{
     Action, Agent, Bid, Event, Job, JobDenial, JobId, JobState, Key, Proof, Queue,
 };
 use crate::protocol::{Span, Time, Turn};
+
+/// A time beyond this was probably given in milliseconds.
+const LONGEST_DELAY_DAYS: u64 = 365;
 
 /// Who may do what, as the caller's server is set up.
 #[derive(Clone, Default)]
@@ -58,7 +61,7 @@ impl Engine {
             let Some(id) = txn.first_ready(&Queue::Tasks)? else { return Ok(None) };
             let bid = Bid { token: new_token(), role: None, length };
             txn.step_task(id, |turn| turn.take(id, bid))?;
-            Ok(Some(txn.posted(txn.entry(id.0)?)?))
+            Ok(Some(txn.posted(id.0)?))
         })
     }
 
@@ -71,8 +74,9 @@ impl Engine {
         length: Option<Span>,
     ) -> Result<Job> {
         check_length("The error", error, limits::NOTE_CHARS)?;
+        check_item("The error", &error)?;
         let report = (state, error.map(SmolStr::from));
-        self.team(|txn| {
+        self.team_in(Mode::Locked, |txn| {
             txn.step_task(id, |turn| turn.report(id, proof, report.clone(), length))?;
             txn.update_member(|_| {})?;
             Ok(txn.listed_job(id)?)
@@ -110,6 +114,10 @@ impl Engine {
         rights: &Rights,
     ) -> Result<()> {
         self.team(|txn| {
+            if not_before > txn.turn.now + Span::hours(24 * LONGEST_DELAY_DAYS) {
+                let refusal = Refusal::too_large("not_before", LONGEST_DELAY_DAYS, "days from now");
+                return Err(refusal.into());
+            }
             let to = to.map(|name| txn.addressee(name, rights)).transpose()?;
             txn.manage(id, recipient, rights, |turn| {
                 // A task that only waits can go to someone else as it is.
@@ -118,8 +126,9 @@ impl Engine {
                 if !(is_waiting && to.is_some()) {
                     turn.retry(id, not_before)?;
                 }
-                to.map_or(Ok(()), |to| turn.readdress(id, to))
-            })
+                to.clone().map_or(Ok(()), |to| turn.readdress(id, to))
+            })?;
+            to.flatten().map_or(Ok(()), |to| txn.tell_new_recipient(id, &to))
         })
     }
 
@@ -131,8 +140,7 @@ impl Engine {
     pub fn report_limit(&self, length: Span, reason: &str, rights: &Rights) -> Result<()> {
         check_length("The reason", Some(reason), limits::REMARK_CHARS)?;
         let at_once = Failover { limited_grace: Span(0), ..rights.failover.clone() };
-        self.team(|txn| {
-            txn.need_lock()?;
+        self.team_in(Mode::Locked, |txn| {
             let (me, until) = (txn.turn.caller.agent.clone(), txn.turn.now + length);
             txn.update_member(|member| member.limited_until = Some(until))?;
             txn.log_room(Action::Limit, &me, format!("until {}: {reason}", timestamp(until)));
@@ -241,12 +249,16 @@ impl Txn<'_> {
             id,
             format!("task #{number} moved from {from} to {to}"),
         )?;
-        let text = format!(
-            "task #{number} from {sender} is yours now, in place of {from}: take it with next_task"
-        );
-        self.post_result(Agent::BROKER, to, id, text)?;
+        self.tell_new_recipient(id, to)?;
         self.log_room(Action::Failover, &Agent::BROKER, format!("#{number} {from}->{to}"));
         Ok(())
+    }
+
+    /// The task's own entry is not in its inbox.
+    fn tell_new_recipient(&mut self, id: JobId, to: &Agent) -> Attempt<()> {
+        let sender = self.listed_job(id)?.sender;
+        let text = format!("task #{} from {sender} is yours now: take it with next_task", id.0);
+        self.post_result(Agent::BROKER, to, id, text)
     }
 
     fn log_room(&mut self, action: Action, agent: &Agent, note: String) {

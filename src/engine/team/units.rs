@@ -1,16 +1,17 @@
 //! Work units: the jobs of a session, which may depend on each other.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::jobs::{ANYONE, List, new_token};
-use super::log::{Cursor, Entry, Page};
+use super::jobs::{ANYONE, List, new_token, recipient_of};
+use super::log::{Cursor, Entry, Listed};
 use super::sessions::Change;
-use super::{Session, check_label, check_size, check_text, not_found};
+use super::{Session, check_item, check_label, check_size, check_text, json_chars, not_found};
 use crate::api::{Reason, Refusal, Result};
-use crate::engine::rows::{Tag, encode};
+use crate::engine::rows::Tag;
 use crate::engine::{Attempt, Engine, check_length, txn::Txn, word};
 use crate::limits;
 use crate::protocol::{
@@ -20,7 +21,7 @@ use crate::protocol::{
 /// A claim on a unit lasts twice its estimate, within these bounds. Reporting progress renews it.
 const SHORTEST_TAKING: Span = Span::seconds(1800);
 const NAMES_SHOWN: usize = 20;
-const READY_SHOWN: usize = 50;
+const UNITS_SHOWN: usize = 50;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -59,10 +60,12 @@ impl Unit {
     pub fn result(&self) -> Option<Value> {
         serde_json::from_str(self.job.remark.as_ref()?).ok()
     }
+}
 
-    pub(super) fn size(&self) -> usize {
-        const FIELDS_BYTES: usize = 100;
-        encode(&self.spec).len() + self.job.remark.as_ref().map_or(0, |it| it.len()) + FIELDS_BYTES
+impl Listed for Unit {
+    fn chars(&self) -> usize {
+        const FIELDS_CHARS: usize = 250;
+        json_chars(&(&self.spec, recipient_of(&self.job), self.result())) + FIELDS_CHARS
     }
 }
 
@@ -89,9 +92,7 @@ impl Engine {
             check_label("The unit_id", &spec.unit_id)?;
             check_length("The type", Some(&spec.kind), limits::REMARK_CHARS)?;
             check_text("The description", &spec.description)?;
-            if spec.dependencies.len() > limits::ITEMS_PER_CALL {
-                return Err(Refusal::too_large("dependencies", limits::ITEMS_PER_CALL, "units"));
-            }
+            check_item("A unit", spec)?;
         }
         self.in_session(session, |txn, session| txn.publish_units(&session, specs))
     }
@@ -148,6 +149,9 @@ impl Engine {
         self.in_session(session, |txn, session| {
             worker.map_or(Ok(()), |worker| session.check_member(worker))?;
             let (id, job) = txn.find_unit(&session, unit)?;
+            if let Some(result) = result {
+                check_item("The unit with its result", &(txn.unit(id)?.spec, result))?;
+            }
             let remark = result.map(|result| result.to_string().into()).or(job.remark.clone());
             txn.step_job(id, &format!("unit {unit}"), |turn| {
                 let taking = job
@@ -250,19 +254,15 @@ impl Txn<'_> {
         Ok(Unit { spec: entry.body, job, created: entry.at, estimate: estimate.map(|it| it.body) })
     }
 
-    pub(super) fn units(
-        &mut self,
-        session: &Session,
-        list: &List<'_>,
-        cursor: Cursor,
-    ) -> Result<Page<Unit>> {
-        let page = self.page::<UnitSpec>(
-            Tag::JobByList,
-            &[list.of(&session.queue())],
-            cursor,
-            limits::DEFAULT_PAGE,
-        )?;
-        page.try_map(|entry| self.unit(JobId(entry.id)))
+    /// A few of those that `worker` has taken: the open ones, then the last that it completed.
+    pub(super) fn assigned_units(&mut self, session: &Session, worker: &str) -> Result<Vec<Unit>> {
+        let (list, mut jobs) = ([List::For(worker).of(&session.queue())], Vec::new());
+        for id in self.ids(Tag::JobByList, &list, Cursor::NEWEST, limits::UNITS_PER_CALL)? {
+            let job = self.listed_job(JobId(id))?;
+            jobs.push((job.state.is_finished(), Reverse(job.changed), JobId(id)));
+        }
+        jobs.sort_unstable();
+        jobs.iter().take(UNITS_SHOWN).map(|(_, _, id)| self.unit(*id)).collect()
     }
 
     /// The first few that could be claimed now.
@@ -274,7 +274,7 @@ impl Txn<'_> {
                 self.job(need)?;
             }
             ready.extend(self.turn.check_ready(JobId(id)).is_ok().then_some(JobId(id)));
-            if ready.len() == READY_SHOWN {
+            if ready.len() == UNITS_SHOWN {
                 break;
             }
         }

@@ -83,10 +83,8 @@ impl Toolset for Files {
         else {
             return self.reply(&run(self, arguments, cancel), self.structured, cancel);
         };
-        if tool == "claim"
-            && arguments["ttl_seconds"].as_f64().is_none_or(|ttl| ttl == 0.0)
-            && !arguments["ttl_seconds"].is_string()
-        {
+        let given = &arguments["ttl_seconds"];
+        if tool == "claim" && (given.is_null() || given.as_f64() == Some(0.0)) {
             arguments["ttl_seconds"] = ttl.as_secs().into();
         }
         let (paths, outcome) = (arguments["paths"].clone(), run(self, arguments, cancel));

@@ -1,5 +1,6 @@
 //! The `state`, `room` and `sessions` toolsets. Each answer is JSON in one block of text.
 
+mod fitting;
 mod room;
 mod sessions;
 mod state;
@@ -15,9 +16,6 @@ use crate::api::{Cancel, Notice, Refusal, Result};
 use crate::calls::team::{Team, TeamCall};
 use crate::engine::{Engine, team::Rights};
 use crate::{calls, hosts, limits};
-
-/// What a page keeps free for the fields around it.
-const FRAME_CHARS: usize = 6000;
 
 type Run = fn(Value, &Team<'_>) -> Result<Value>;
 
@@ -69,12 +67,10 @@ impl TeamTools {
     fn reply(&self, outcome: Result<Value>, cancel: &Cancel) -> Reply {
         let is_error = outcome.is_err();
         let mut fields = outcome.unwrap_or_else(|refusal| json!(refusal));
+        fitting::fit(&mut fields);
         // The answer to a cancelled call is dropped, and a bare list has no place for notices.
         if fields.is_object() && !cancel.is_cancelled() {
-            let notices = self.engine.take_notices();
-            if !notices.is_empty() {
-                fields["notices"] = json!(notices);
-            }
+            self.engine.keep_notices(fitting::add_notices(&mut fields, self.engine.take_notices()));
         }
         let texts = vec![fields.to_string()];
         Reply {
@@ -86,7 +82,7 @@ impl TeamTools {
 }
 
 fn paged(engine: &Engine) -> Engine {
-    engine.with_room(limits::ANSWER_CHARS - FRAME_CHARS)
+    engine.with_room(limits::PAGE_CHARS)
 }
 
 fn say_if_unused(engine: &Engine, variable: &str) {

@@ -63,7 +63,7 @@ fn releasing_an_expired_claim_says_so_and_the_history_has_the_expiry() {
     ada.claim("a.md").has("ok", true);
     clock.set(2 * MINUTE);
     ada.call("release", json!({})).has("released", json!([])).says("claim_lost").says("ran out");
-    assert_eq!(each(&bo.history("a.md"), "action"), json!(["expired", "claim"]));
+    assert_eq!(each(&bo.history("a.md"), "action"), json!(["claim_expired", "claim"]));
 }
 
 #[test]

@@ -34,6 +34,11 @@ fn what_an_agent_said_or_read_through_its_server_is_not_delivered() {
         bo.mcp("inbox", json!({ "since_id": since })).says("first");
         tell(&ada, "bo", "second");
         bo.prompt("go on").says("second").omits("first").omits("hello");
+
+        let skipped = tell(&ada, "bo", "third");
+        tell(&ada, "bo", "fourth");
+        bo.mcp("inbox", json!({ "since_id": skipped })).says("fourth");
+        bo.prompt("go on").says("third");
     });
 }
 

@@ -154,8 +154,9 @@ fn a_large_session_is_read_in_pages() {
         fitting(project.call(&ada, "expand_context_section", section))
     };
     let first = expand(&Value::Null).has("more", true);
-    let rest: Vec<Value> = serde_json::from_str(&expand(&first["next_offset"]).text).unwrap();
-    assert_eq!([items(&first["items"]), &rest].concat(), names);
+    let second = expand(&first["next_offset"]);
+    let rest: Vec<Value> = serde_json::from_str(&expand(&second["next_offset"]).text).unwrap();
+    assert_eq!([items(&first["items"]), items(&second["items"]), &rest].concat(), names);
 }
 
 #[test]

@@ -74,6 +74,7 @@ fn a_task_that_a_dead_worker_had_started_is_for_review_and_can_be_reassigned() {
     assert!(results(&ada)[0].as_str().unwrap().contains("needs_review"));
 
     ada.call("retry", with(about(id), json!({ "recipient": "bo", "to": "cy" }))).has("ok", true);
+    assert_eq!(each(&inbox(&cy), "reply_to"), json!([id]));
     assert_eq!(take(&cy)["id"], id);
 }
 

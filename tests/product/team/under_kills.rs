@@ -15,27 +15,30 @@ struct Record {
     completed: Vec<u64>,
 }
 
-/// `None` if the server dies before the queue is empty.
-fn drain(agent: &Agent, record: &mut Record) -> Option<()> {
-    let call = |tool, arguments| {
-        loop {
-            let answer = agent.try_call(tool, Value::clone(&arguments))?;
-            if answer["reason"] != "busy" {
-                return Some(answer.ok());
-            }
-        }
-    };
+/// `None` if the server died before it answered.
+fn call(agent: &Agent, tool: &str, arguments: Value) -> Option<Answer> {
     loop {
-        let task = call("next_task", json!({ "lease_seconds": 3600 }))?["task"].clone();
-        let Some(id) = task["id"].as_u64() else { return Some(()) };
-        // Half of the tasks stand for work that must not be done twice.
-        if id % 2 == 0 {
-            call("ack", report(&task, "started"))?.has("ok", true);
+        let answer = agent.try_call(tool, arguments.clone())?;
+        if answer["reason"] != "busy" {
+            return Some(answer.ok());
+        }
+    }
+}
+
+/// Does up to `most` tasks. Says whether the queue is empty, unless the server died.
+fn drain(agent: &Agent, most: usize, record: &mut Record) -> Option<bool> {
+    for _ in 0..most {
+        let task = call(agent, "next_task", json!({ "lease_seconds": 3600 }))?["task"].clone();
+        let Some(id) = task["id"].as_u64() else { return Some(true) };
+        // Some stand for work that must not be done twice.
+        if id % 4 == 0 {
+            call(agent, "ack", report(&task, "started"))?.has("ok", true);
             record.started.push(id);
         }
-        call("ack", report(&task, "succeeded"))?.has("ok", true);
+        call(agent, "ack", report(&task, "succeeded"))?.has("ok", true);
         record.completed.push(id);
     }
+    Some(false)
 }
 
 fn work(scratch: &Scratch, worker: u64) -> Record {
@@ -43,8 +46,10 @@ fn work(scratch: &Scratch, worker: u64) -> Record {
     let mut record = Record::default();
     loop {
         let agent = join(scratch, "room", &format!("worker{worker}"));
-        let life = Duration::from_millis(random.u64(..800));
-        if agent.killed_after(life, || drain(&agent, &mut record)).is_some() {
+        // A life is counted mostly in tasks, so that a slow machine does not multiply the kills.
+        drain(&agent, random.usize(..30), &mut record).unwrap();
+        let rest = Duration::from_micros(random.u64(..60_000));
+        if agent.killed_after(rest, || drain(&agent, TASKS, &mut record)).is_some() {
             return record;
         }
         record.kills += 1;

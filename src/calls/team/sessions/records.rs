@@ -85,8 +85,12 @@ pub fn discoveries(session: &str, found: &[Entry<Discovery>]) -> Value {
 }
 
 pub fn output(session: &str, Entry { at, body, .. }: &Entry<Output>) -> Value {
-    json!({
+    let mut fields = json!({
         "session_id": session, "output_key": body.key, "data": body.data,
         "producer_worker": body.producer, "timestamp": at, "version": body.version,
-    })
+    });
+    if body.version > 0 && body.data.is_null() {
+        fields["data_left_out"] = true.into();
+    }
+    fields
 }

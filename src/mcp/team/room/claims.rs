@@ -75,7 +75,11 @@ fn add_fields(
 }
 
 fn add_to_event(event: &Event, root: Option<&Path>, fields: &mut Value) {
-    fields["detail"] = event.note.as_deref().or(event.reason.as_deref()).unwrap_or_default().into();
+    let detail = event.note.as_deref().or(event.reason.as_deref()).unwrap_or_default();
+    fields["detail"] = clipped(detail, limits::REMARK_CHARS).into();
+    if root.is_some() && event.note.is_some() {
+        fields["note"] = fields["detail"].clone();
+    }
     fields["seconds_ago"] = event.seconds_ago.into();
     fields["path"] = shown(&event.path, root).into();
     if root.is_some() && event.action == "refused" {

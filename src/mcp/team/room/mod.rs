@@ -18,9 +18,6 @@ use crate::mcp::{Reply, Toolset, schema::Tool};
 use crate::{calls::parse, limits};
 
 const RECENT_MESSAGES: usize = 10;
-const CLAIMS_SHOWN: usize = 100;
-/// An agent of one of these names could pass for the user.
-const RESERVED_NAMES: [&str; 3] = ["human", "user", "system"];
 
 #[derive(Clone)]
 pub struct Room {
@@ -45,10 +42,7 @@ struct OwnerCall {
 
 impl Room {
     pub fn new(engine: &Engine, root: &Path, beside_files: bool) -> Result<Self> {
-        let name = engine.name();
-        if RESERVED_NAMES.contains(&name.to_lowercase().as_str()) {
-            return Err(Refusal::argument(format!("The agent name {name:?} is reserved.")));
-        }
+        team::check_speaker(engine)?;
         say_if_unused(engine, "AGENT_LEASE_DB");
         let ttl = team::seconds_in("AGENT_LEASE_TTL")?.filter(|seconds| *seconds > 0);
         let room = Self {
@@ -79,16 +73,12 @@ impl Room {
             "presence": presence, "limited_until": member.limited_until.map(room::epoch_seconds),
         }));
         let (status, root) = (engine.status(&[])?, self.shown_root.as_deref());
-        let held = status.claims.iter().take(CLAIMS_SHOWN).map(|held| claims::record(held, root));
+        let held = status.claims.iter().map(|held| claims::record(held, root));
         let recent = engine.with_room(limits::ANSWER_CHARS / 2).recent_messages(RECENT_MESSAGES)?;
-        let mut fields = json!({
+        Ok(json!({
             "me": status.me, "peers": peers.collect::<Value>(), "claims": held.collect::<Value>(),
             "recent_messages": recent.iter().map(room::message).collect::<Value>(),
-        });
-        if status.claims.len() > CLAIMS_SHOWN {
-            fields["claims_left_out"] = (status.claims.len() - CLAIMS_SHOWN).into();
-        }
-        Ok(fields)
+        }))
     }
 
     fn answer(&self, tool: &str, arguments: Value, cancel: &Cancel) -> Result<Value> {

@@ -1,0 +1,83 @@
+//! Keeps an answer short enough for hosts to pass on whole. The engine does that for the lists
+//! that have a cursor; this is for the rest.
+
+use serde_json::{Value, json};
+
+use crate::api::Notice;
+use crate::engine::team::json_chars;
+use crate::{limits, text::clipped};
+
+/// The lists that may lose their end, by their parent's pointer.
+const LISTS: &[(&str, &[&str])] = &[
+    ("", &["peers", "claims", "granted", "conflicts", "released", "events"]),
+    ("", &["claimed", "not_claimed"]),
+    ("", &["worker_ids", "unit_ids", "declared_outputs", "ready_units", "dependencies"]),
+    ("/worker_specific", &["assigned_units", "expected_outputs"]),
+];
+/// They get this much even beside a document, which always comes whole.
+const LEAST_LIST_CHARS: usize = 3000;
+/// For the counts of what is left out, and the name of the notices.
+const MARGIN_CHARS: usize = 300;
+/// A refusal may quote a bad argument, or another agent's purpose.
+const REFUSAL_TEXT_CHARS: usize = 2000;
+
+/// A list that is cut gets a count beside it, such as `claims_left_out`.
+pub fn fit(fields: &mut Value) {
+    for name in ["detail", "purpose"] {
+        if let Some(Value::String(text)) = fields.get_mut(name) {
+            *text = clipped(text, REFUSAL_TEXT_CHARS).into();
+        }
+    }
+    let excess = json_chars(fields).saturating_sub(limits::ANSWER_CHARS - MARGIN_CHARS);
+    if excess == 0 {
+        return;
+    }
+    let places = LISTS.iter().flat_map(|(at, names)| names.iter().map(move |name| (*at, *name)));
+    let sized = |(at, name)| Some((json_chars(fields.pointer(at)?.get(name)?), at, name));
+    let mut lists: Vec<(usize, &str, &str)> = places.filter_map(sized).collect();
+    let all_chars: usize = lists.iter().map(|(chars, ..)| chars).sum();
+    let mut room = all_chars.saturating_sub(excess).max(LEAST_LIST_CHARS);
+    // Each gets an equal share of what the shorter ones leave.
+    lists.sort_unstable();
+    for (done, &(chars, at, name)) in lists.iter().enumerate() {
+        let share = chars.min(room / (lists.len() - done));
+        room -= share;
+        if let Some(parent) = fields.pointer_mut(at).filter(|_| share < chars) {
+            parent[format!("{name}_left_out")] = cut(&mut parent[name], share).into();
+        }
+    }
+}
+
+/// Says how many items it took off the end.
+fn cut(list: &mut Value, room: usize) -> usize {
+    let (mut chars, mut left_out) = (0, 0);
+    let mut fits = |item_chars: usize| {
+        chars += item_chars + 1;
+        left_out += usize::from(chars > room);
+        chars <= room
+    };
+    match list {
+        Value::Array(items) => items.retain(|item| fits(json_chars(item))),
+        Value::Object(items) => items.retain(|key, item| fits(json_chars(&(key, item)))),
+        _ => {}
+    }
+    left_out
+}
+
+/// Returns the notices that have to wait for a shorter answer.
+pub fn add_notices(fields: &mut Value, mut notices: Vec<Notice>) -> Vec<Notice> {
+    if notices.is_empty() {
+        return notices;
+    }
+    for notice in &mut notices {
+        // JSON may double its length.
+        notice.detail = clipped(&notice.detail, limits::PAGE_CHARS / 2).into();
+    }
+    let room = (limits::ANSWER_CHARS - MARGIN_CHARS).saturating_sub(json_chars(fields));
+    let mut told = json!(notices);
+    let untold = notices.split_off(notices.len() - cut(&mut told, room));
+    if !notices.is_empty() {
+        fields["notices"] = told;
+    }
+    untold
+}
