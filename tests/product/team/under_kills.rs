@@ -48,7 +48,7 @@ fn work(scratch: &Scratch, worker: u64) -> Record {
         let agent = join(scratch, "room", &format!("worker{worker}"));
         // A life is counted mostly in tasks, so that a slow machine does not multiply the kills.
         drain(&agent, random.usize(..30), &mut record).unwrap();
-        let rest = Duration::from_micros(random.u64(..60_000));
+        let rest = Duration::from_micros(random.u64(..250_000));
         if agent.killed_after(rest, || drain(&agent, TASKS, &mut record)).is_some() {
             return record;
         }
@@ -77,7 +77,9 @@ fn counts(ids: impl Iterator<Item = u64>) -> BTreeMap<u64, usize> {
 #[test]
 fn eight_processes_drain_2000_tasks_while_being_killed() {
     let (scratch, [lead]) = team("room", ["lead"]);
-    let ids: Vec<u64> = (0..TASKS).map(|_| assign(&lead, "*", "work")).collect();
+    let send = |_, count: &usize| Vec::from_iter((0..*count).map(|_| assign(&lead, "*", "work")));
+    let mut ids = at_once(&[TASKS / 4; 4], send).concat();
+    ids.sort_unstable();
     let records = at_once(&[(); 8], |worker, ()| work(&scratch, worker as u64));
 
     let (tasks, results): (Vec<Value>, Vec<Value>) =
