@@ -1,6 +1,6 @@
 //! The one ordered log. An entry is in one or more channels, and its number is the cursor in each.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, btree_map::Entry::Vacant};
 
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
@@ -219,10 +219,10 @@ impl Txn<'_> {
             let is_kept = match (entry.keep, entry.channels.first()) {
                 (Keep::Until(end), _) => now < end,
                 (Keep::Newest, Some(&channel)) => {
-                    if !oldest_kept.contains_key(&channel) {
+                    if let Vacant(unknown) = oldest_kept.entry(channel) {
                         let newest =
                             self.ids(Tag::EntryByChannel, &[channel], Cursor::NEWEST, NEWEST_KEPT)?;
-                        oldest_kept.insert(channel, newest.last().copied());
+                        unknown.insert(newest.last().copied());
                     }
                     oldest_kept[&channel] <= Some(entry.id)
                 }
