@@ -38,7 +38,7 @@ in_session! {
     GetContextDelta { worker_id: String, since_version: f64 }
     PublishWorkUnits { work_units: Vec<UnitSpec> }
     ClaimWorkUnit { unit_id: String, worker_id: String, estimated_duration_minutes: f64 }
-    UpdateWorkStatus { unit_id: String, status: Progress, result: Option<Object>, worker_id: Option<String> }
+    UpdateWorkStatus { unit_id: String, status: WorkStatus, result: Option<Object>, worker_id: Option<String> }
     AddDiscovery { worker_id: String, discovery_type: DiscoveryType, data: Object, affects_workers: Option<Vec<String>> }
     GetDiscoveriesSince { since_timestamp: f64 }
     DeclareOutputs { worker_id: String, output_keys: Vec<String> }
@@ -117,7 +117,7 @@ enum Section {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Progress {
+enum WorkStatus {
     InProgress,
     Completed,
     Blocked,
@@ -291,9 +291,9 @@ impl TeamCall for ClaimWorkUnit {
 impl TeamCall for UpdateWorkStatus {
     fn run(self, team: &Team<'_>) -> Result<Value> {
         let state = match self.status {
-            Progress::InProgress => JobState::Started,
-            Progress::Completed => JobState::Succeeded,
-            Progress::Blocked => JobState::NeedsReview,
+            WorkStatus::InProgress => JobState::Started,
+            WorkStatus::Completed => JobState::Succeeded,
+            WorkStatus::Blocked => JobState::NeedsReview,
         };
         let (worker, result) = (self.worker_id.as_deref(), self.result.map(Value::from));
         let unit = team.engine.update_unit(
