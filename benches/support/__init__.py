@@ -1,0 +1,1 @@
+"""Code that the benchmarks share. The parity run uses it too."""
