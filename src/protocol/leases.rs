@@ -80,11 +80,11 @@ impl Turn {
             let note = format!("merged version {} back in", version.0);
             self.advance(key, merged, by.clone(), Action::Reconcile, Some(note.into()));
         }
-        for author in authors.iter().cloned() {
+        for author in authors {
             let notice =
                 NoticeKind::Buried { by: by.clone(), author: author.clone(), version, fate };
             if self.guards(Guard::BurialIsTold) {
-                self.tell_both(&author, key, notice);
+                self.tell_both(author, key, notice);
             }
         }
     }

@@ -97,11 +97,11 @@ impl Txn<'_> {
         let Opened { key, write, kind, knows, .. } = opened;
         self.load_path(key)?;
         if self.turn.state.intents.contains_key(key) {
-            return Ok(self.glance(key).map(|_| None)?);
+            return self.glance(key).map(|_| None);
         }
         let Some(mut file) = self.fetch(key)? else { return Ok(None) };
         if self.is_no_shared_work(key, &file, *kind == Kind::Discard)? {
-            return Ok(self.glance(key).map(|_| None)?);
+            return self.glance(key).map(|_| None);
         }
         file.bytes.take_if(|_| opened.copies_ignored && !key.is_shared());
         let before = self.version(key);

@@ -32,7 +32,7 @@ impl Tool {
     }
 
     /// Codex reads through its shell.
-    fn as_on_codex(self) -> Self {
+    fn into_codex(self) -> Self {
         match self {
             Self::Read(path, None) => Self::Shell(format!("cat '{path}'")),
             Self::Read(path, Some(lines)) => {
@@ -94,7 +94,7 @@ pub struct Call<'a> {
 impl<'a> Call<'a> {
     #[track_caller]
     pub(super) fn begin(session: &'a Session, tool: Tool) -> Self {
-        let tool = if session.host == Codex { tool.as_on_codex() } else { tool };
+        let tool = if session.host == Codex { tool.into_codex() } else { tool };
         let (name, input) = tool.name_and_input(session);
         let mut fields = json!({ "tool_name": name, "tool_input": input });
         if session.host != Gemini {
