@@ -19,8 +19,9 @@ pub fn committed(root: &Path, path: &str) -> Option<Vec<u8>> {
     answer(root, &["cat-file", "--filters", &format!("HEAD:./{path}")])
 }
 
-/// Git writes a file from an object that it has. A person's file is older than the object that
-/// `git add` makes of it. The index is asked, because it is updated before HEAD is.
+/// Git writes a file from an object that it has, and then its index. A person's file is older than
+/// the object that `git add` makes of it, or else newer than the index. The index is asked rather
+/// than HEAD, because it is updated first.
 pub fn origin(root: &Path, path: &str, found: Option<&[u8]>) -> Origin {
     let Some(repository) = Repository::above(root).filter(|it| it.own.join("HEAD").exists()) else {
         return Origin::Edit;
@@ -35,8 +36,12 @@ pub fn origin(root: &Path, path: &str, found: Option<&[u8]>) -> Origin {
         (Some(id), Some(found)) => {
             let id = String::from_utf8_lossy(&id);
             let (folder, name) = id.trim().split_at_checked(2).unwrap_or_default();
-            written(&repository.common.join("objects").join(folder).join(name))
-                < written(&root.join(path))
+            let (object, file) = (
+                repository.common.join("objects").join(folder).join(name),
+                written(&root.join(path)),
+            );
+            written(&object) < file
+                && file <= written(&repository.own.join("index"))
                 && answer(root, &["cat-file", "--filters", &staged]).as_deref() == Some(found)
         }
         // A switch of branches or `git clean` cannot be told from a person's `rm`.

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod cases;
+mod checkouts;
 mod claims;
 mod cli;
 #[cfg(target_os = "linux")]

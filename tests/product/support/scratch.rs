@@ -6,6 +6,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use tempfile::TempDir;
@@ -14,13 +15,14 @@ use super::{Agent, Ran, Wire};
 
 const NOBODY: u32 = 65534;
 
+#[derive(Clone)]
 pub struct Scratch {
     pub root: PathBuf,
     /// The root's parent, which also belongs to the test.
     pub outside: PathBuf,
     binary: PathBuf,
     user: Option<u32>,
-    _folder: TempDir,
+    folder: Arc<TempDir>,
 }
 
 impl Scratch {
@@ -31,7 +33,12 @@ impl Scratch {
         // The mark keeps the search for a root from going further up.
         fs::create_dir_all(root.join(".git")).unwrap();
         let binary = env!("CARGO_BIN_EXE_writefence").into();
-        Self { root, outside, binary, user: None, _folder: folder }
+        Self { root, outside, binary, user: None, folder: folder.into() }
+    }
+
+    /// Another root in the same temporary folder.
+    pub fn at(&self, root: &str) -> Self {
+        Self { root: self.outside.join(root), folder: self.folder.clone(), ..self.clone() }
     }
 
     pub fn with(path: &str, content: impl AsRef<[u8]>) -> Self {

@@ -101,9 +101,7 @@ impl<'a> Call<'a> {
             fields["tool_use_id"] = new_id().into();
         }
         let first_payload = session.payload("PreToolUse", fields.clone());
-        // `init` registers no hook before a read.
-        let is_read = matches!(tool, Tool::Read(..));
-        let said = if is_read { Said::default() } else { session.hook(first_payload.to_string()) };
+        let said = session.hook(first_payload.to_string());
         Self { session, tool, fields, first_payload, said, response: Value::Null }
     }
 

@@ -1,0 +1,29 @@
+//! Choosing a store, and keeping to it.
+
+use super::*;
+
+#[test]
+fn folders_that_name_one_store_are_its_checkouts_and_a_copy_is_one_more() {
+    let home = Scratch::with("writefence.toml", SETTINGS);
+    let (guest, copy) = (home.at("guest"), home.at("copy"));
+    guest.write("writefence.toml", format!("{SETTINGS}store = \"../project\"\n"));
+    home.write("plan.md", PLAN);
+    assert_eq!(plan_in(&guest), PLAN);
+
+    Ran::of(&mut home.program("cp", &["-a", "../guest", "../copy"]), b"").exits(0);
+    add_line(&guest);
+    assert_eq!(plan_in(&copy), LONGER);
+    assert_eq!(plan_in(&home), LONGER);
+}
+
+#[test]
+fn a_root_remembers_its_store_and_refuses_another() {
+    let [main, side] = two_checkouts();
+    side.run("status --store .").exits(2).says("uses the store of another folder");
+    main.run("status --store ../side").exits(2).says("uses its own store");
+    assert!(!main.run("status --store postgre://u:secret@h/d").exits(2).err.contains("secret"));
+
+    side.git("clean -fdxq").exits(0);
+    side.run("edit plan.md --append apart --store .").exits(0);
+    assert_eq!(plan_in(&main), PLAN);
+}
