@@ -40,13 +40,16 @@ fn annotations_tell_the_truth() {
         let tools = tools.iter().filter(|tool| tool["annotations"][hint] == value);
         tools.map(|tool| tool["name"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
     };
-    let reading = "read gate wait status history swg_read swg_gate swg_status";
+    let reading = "read gate wait status history swg_read swg_gate swg_status get_state race_check \
+                   list_decisions owner inbox jobs get_session_info get_worker_context \
+                   expand_context_section get_context_delta get_discoveries_since await_dependency \
+                   get_session_stats";
     assert_eq!(hinted("readOnlyHint", true), reading);
     assert_eq!(
         hinted("destructiveHint", true),
         "edit commit publish restore swg_write swg_write_cas"
     );
-    assert_eq!(hinted("openWorldHint", false).split(' ').count(), 24);
+    assert_eq!(hinted("openWorldHint", false).split(' ').count(), tools.len());
 }
 
 #[test]

@@ -114,7 +114,7 @@ impl<'a> Call<'a> {
     /// removes the note that holds it.
     #[track_caller]
     pub fn outwaited(self) -> Self {
-        fs::remove_file(self.session.root.join(".writefence/seen/leases/all")).unwrap();
+        fs::remove_file(self.session.root.join(".writefence/seen/leases/0")).unwrap();
         self.admitted()
     }
 
