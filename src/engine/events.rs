@@ -20,6 +20,15 @@ pub fn events_of(key: &Key) -> RowKey {
 
 impl Engine {
     pub fn history(&self, request: &History) -> Result<Vec<api::Event>> {
+        self.history_without(request, None)
+    }
+
+    /// Events of the action `left_out` do not count towards the limit.
+    pub fn history_without(
+        &self,
+        request: &History,
+        left_out: Option<Action>,
+    ) -> Result<Vec<api::Event>> {
         if request.limit > limits::ITEMS_PER_CALL {
             return Err(Refusal::too_large("limit", limits::ITEMS_PER_CALL, "events"));
         }
@@ -34,7 +43,8 @@ impl Engine {
             if txn.rows.is_locked() {
                 txn.save()?;
             }
-            Ok(txn.events(key.as_ref(), request.before.unwrap_or(u64::MAX), request.limit)?)
+            let before = request.before.unwrap_or(u64::MAX);
+            Ok(txn.events(key.as_ref(), before, request.limit, left_out)?)
         })
     }
 }
@@ -57,8 +67,13 @@ impl Txn<'_> {
         );
         let Some(path) = refusal.facts.path.as_deref().filter(|_| is_conflict) else { return };
         let Some(action) = self.refusal_action else { return };
-        let key = self.key_of(path);
-        let mut event = Event::new(self.turn.now, action, &self.turn.caller.agent, &key);
+        let (key, me) = (self.key_of(path), &self.turn.caller.agent);
+        // A refused claim goes into the history of what is held, where its holder would look.
+        let held = self.turn.state.claims.iter().find(|(scope, claim)| {
+            action == Action::ClaimRefused && claim.holder != *me && scope.overlaps(&key)
+        });
+        let mut event =
+            Event::new(self.turn.now, action, me, held.map_or(&key, |(scope, _)| scope));
         event.reason = Some(refusal.reason.as_str().into());
         event.note =
             refusal.facts.holder.as_ref().map(|it| format!("held by {}", it.held_by).into());
@@ -87,7 +102,13 @@ impl Txn<'_> {
     }
 
     /// What is private to other checkouts is left out.
-    fn events(&self, key: Option<&Key>, mut before: u64, limit: usize) -> Result<Vec<api::Event>> {
+    fn events(
+        &self,
+        key: Option<&Key>,
+        mut before: u64,
+        limit: usize,
+        left_out: Option<Action>,
+    ) -> Result<Vec<api::Event>> {
         let (start, mut events) = (key.map_or_else(|| Tag::Event.row(), events_of), Vec::new());
         while events.len() < limit {
             let rows =
@@ -100,8 +121,8 @@ impl Txn<'_> {
                     Some(self.rows.decode(value)?)
                 };
                 let event = event.ok_or_else(|| damaged(format!("event {before} is missing")))?;
-                events
-                    .extend(self.is_here(&event.key).then(|| shown(before, self.turn.now, event)));
+                let is_shown = self.is_here(&event.key) && Some(event.action) != left_out;
+                events.extend(is_shown.then(|| shown(before, self.turn.now, event)));
             }
             if rows.len() < limit {
                 break;

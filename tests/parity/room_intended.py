@@ -73,6 +73,10 @@ INTENDED: Intended = {
         *at("claims", "many paths", only_ours(granted=[f"{ROOT}/many/{n}" for n in range(65)])),
         *at("claims", "long purpose", only_ours(granted=[f"{ROOT}/long.py"])),
     ],
+    "path-order": [
+        *at("claims", "overview", {"claims[order]": ([0, 1, 2, 3], [3, 1, 0, 2])}),
+        *at("claims", "release all", {"released[order]": ([0, 1], [1, 0])}),
+    ],
     "conflict-once": at(
         "claim_faults", "one conflict", {"conflicts[1]": (record(path=f"{ROOT}/docs"), ABSENT)}
     ),
@@ -190,7 +194,7 @@ INTENDED: Intended = {
             "sender's news",
             {"messages[+0]": (ABSENT, record(kind="result", reply_to=1)), "last_id": (3, 4)},
         ),
-        *at("tasks", "next id", {"id": (4, 8)}),
+        *at("tasks", "next id", {"id": (4, 9)}),
     ],
     "started-renews": at("tasks", "start again", {"ok": (False, True)}),
     "repeat-by-taker": at("tasks", "repeat with a wrong token", {"ok": (True, False)}),

@@ -146,6 +146,12 @@ INTENDED: Intended = {
         *at("handoffs", "offer after a write", {"grants[0].hold_shape": ("MODIFIED", "SHARED")}),
         *at("handoffs", "successor reads b", {"handoff.hold_shape": ("MODIFIED", "SHARED")}),
     ],
+    "no-conflict-bound": at(
+        "versions",
+        "ninth conflict",
+        {"reason": ("cas_exhausted", "version_mismatch"), "recover": ("stop", "read_then_merge")}
+        | only_ours(expected_version=1, current_version=3),
+    ),
     "reacquire-one-path": at(
         "needless_refusals",
         "gate",

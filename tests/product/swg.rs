@@ -285,3 +285,18 @@ fn contended_cas_meets_only_version_mismatch() {
     });
     assert_eq!(scratch.text("plan.md").lines().count(), 9 + 40);
 }
+
+#[test]
+fn refusals_have_the_causes_and_parties_of_agent_coherence() {
+    let (scratch, [ada, bo, cy]) = servers();
+    std::fs::create_dir(scratch.path("src")).unwrap();
+    ada.call("swg_read", json!({ "path": "src" })).refused("file_not_found");
+    [&ada, &cy].iter().for_each(|agent| _ = on_plan(agent, "swg_read").ok());
+    let unissued = json!({ "path": "plan.md", "expected_version": 1, "expected_generation": 7 });
+    ada.call("swg_gate", unissued).refused("stale_view").has("hold_cause", "grant_reclaimed");
+
+    transfer(&ada, &id(&bo)).ok();
+    let grant = &transfer(&cy, &id(&bo)).refused("handoff_in_flight")["grants"][0];
+    assert_eq!(json!([grant["giver"], grant["successor"]]), json!([id(&ada), id(&bo)]));
+    on_plan(&cy, "swg_accept").refused("handoff_not_successor").has("status", "pending");
+}

@@ -6,14 +6,14 @@ mod records;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Number, Value, json};
 
 use super::{Team, TeamCall, wait, with_more};
 use crate::api::{Refusal, Result};
 use crate::engine::team::{Context, SessionStatus, UnitSpec, json_chars};
-use crate::engine::{timestamp, word};
-use crate::limits;
 use crate::protocol::{JobState, Span, Time};
+use crate::{engine::word, limits};
+use records::timestamp;
 
 const DEFAULT_SESSION_MINUTES: f64 = 1440.0;
 const DEFAULT_WAIT_MINUTES: f64 = 30.0;
@@ -37,7 +37,7 @@ in_session! {
     ExpandContextSection { section: Section, offset: Option<usize>, limit: Option<usize> }
     GetContextDelta { worker_id: String, since_version: f64 }
     PublishWorkUnits { work_units: Vec<UnitSpec> }
-    ClaimWorkUnit { unit_id: String, worker_id: String, estimated_duration_minutes: f64 }
+    ClaimWorkUnit { unit_id: String, worker_id: String, estimated_duration_minutes: Number }
     UpdateWorkStatus { unit_id: String, status: WorkStatus, result: Option<Object>, worker_id: Option<String> }
     AddDiscovery { worker_id: String, discovery_type: DiscoveryType, data: Object, affects_workers: Option<Vec<String>> }
     GetDiscoveriesSince { since_timestamp: f64 }
@@ -146,17 +146,24 @@ fn cursor(name: &str, number: f64) -> Result<u64> {
     }
 }
 
-/// A bare list, as callers know it, unless that would be too long for one answer.
-fn part_of(list: Vec<Value>, offset: usize, limit: Option<usize>) -> Value {
+fn part_of(list: Vec<Value>, offset: usize, limit: usize) -> Value {
     let (mut items, mut chars) = (Vec::new(), 0);
-    for item in list.into_iter().skip(offset).take(limit.unwrap_or(usize::MAX)) {
+    for item in list.into_iter().skip(offset).take(limit) {
         chars += json_chars(&item) + 1;
         if chars > limits::PAGE_CHARS {
-            return json!({ "next_offset": offset + items.len(), "items": items, "more": true });
+            return section(items, offset, true);
         }
         items.push(item);
     }
-    items.into()
+    section(items, offset, false)
+}
+
+/// A bare list, as callers know it, unless that would have been too long for one answer.
+fn section(items: Vec<Value>, offset: usize, is_cut: bool) -> Value {
+    match is_cut {
+        true => json!({ "next_offset": offset + items.len(), "items": items, "more": true }),
+        false => items.into(),
+    }
 }
 
 impl TeamCall for CreateSession {
@@ -177,7 +184,7 @@ impl TeamCall for CreateSession {
         Ok(json!({
             "session_id": session.id, "coordinator_id": session.coordinator,
             "worker_ids": session.workers, "status": session.status,
-            "context_summary": session.summary, "created_at": timestamp(session.created),
+            "context_summary": records::task_start(&context), "created_at": timestamp(session.created),
         }))
     }
 }
@@ -203,19 +210,20 @@ impl TeamCall for GetWorkerContext {
         let since = cursor("since_version", self.since_version.unwrap_or(0.0))?;
         let found = team.engine.worker_context(&self.session_id, &self.worker_id, since)?;
         let (session, units) = (&found.session, &found.assigned);
-        let needs =
-            units.iter().map(|unit| (unit.spec.unit_id.clone(), json!(unit.spec.dependencies)));
+        let ids: Vec<_> = units.iter().map(|unit| &unit.spec.unit_id).collect();
+        let needs: Vec<_> = units.iter().flat_map(|unit| &unit.spec.dependencies).collect();
         let fields = json!({
-            "shared_context_ref": records::context_ref(session),
+            "shared_context_ref": records::id(session, "ref"),
             "worker_specific": {
                 "worker_id": self.worker_id,
-                "assigned_units": units.iter().map(records::unit).collect::<Value>(),
+                "assigned_units": ids,
                 "context_summary": session.summary,
                 "expected_outputs": found.outputs,
             },
-            "dependencies": needs.collect::<Object>(),
+            "dependencies": needs,
             "ready_units": found.ready,
-            "discoveries_since": records::discoveries(&session.id, &found.news.discoveries),
+            "discoveries_since": since,
+            "discoveries": records::discoveries(&session.id, &found.news.discoveries),
             "version": found.news.version,
         });
         Ok(with_more(fields, found.news.more))
@@ -225,7 +233,8 @@ impl TeamCall for GetWorkerContext {
 impl TeamCall for ExpandContextSection {
     fn run(self, team: &Team<'_>) -> Result<Value> {
         let (session, mut context) = team.engine.session_context(&self.session_id)?;
-        let part = |items| part_of(items, self.offset.unwrap_or(0), self.limit);
+        let (offset, limit) = (self.offset.unwrap_or(0), self.limit.unwrap_or(usize::MAX));
+        let part = |items| part_of(items, offset, limit);
         context
             .codebase_files
             .iter_mut()
@@ -236,13 +245,14 @@ impl TeamCall for ExpandContextSection {
             Section::Constraints => part(context.constraints.into_iter().map(Into::into).collect()),
             Section::TaskDescription => context.task_description.into(),
             Section::SharedKnowledge => {
-                let found = team.engine.discoveries(&session.id, Time(0))?;
-                with_more(
-                    json!({ "discoveries": records::discoveries(&session.id, &found.items) }),
-                    found.more,
-                )
+                let page = team.engine.discoveries_from(&session.id, offset)?;
+                let mut items = records::discoveries(&session.id, &page.items);
+                items.truncate(limit);
+                let is_cut = page.more && items.len() < limit;
+                section(items, offset, is_cut)
             }
             Section::Metadata => json!({
+                "created_by": session.coordinator,
                 "created_at": session.created, "expires_at": session.created + session.ttl,
                 "files": context.codebase_files.len(), "requirements": context.requirements.len(),
                 "constraints": context.constraints.len(), "full_token_count": records::tokens(session.context_bytes),
@@ -260,7 +270,7 @@ impl TeamCall for GetContextDelta {
         let fields = json!({
             "added_discoveries": records::discoveries(&session.id, &delta.discoveries),
             "updated_work_units": delta.units.iter().map(records::unit).collect::<Value>(),
-            "new_outputs": published.map(|it| records::output(&session.id, it)).collect::<Value>(),
+            "new_outputs": records::outputs(&session.id, published),
             "version": delta.version, "timestamp": delta.now,
         });
         Ok(with_more(fields, delta.more))
@@ -277,7 +287,8 @@ impl TeamCall for PublishWorkUnits {
 
 impl TeamCall for ClaimWorkUnit {
     fn run(self, team: &Team<'_>) -> Result<Value> {
-        let estimate = minutes("estimated_duration_minutes", self.estimated_duration_minutes)?;
+        let estimate = self.estimated_duration_minutes.as_f64().unwrap_or(f64::MAX);
+        let estimate = minutes("estimated_duration_minutes", estimate)?;
         let unit =
             team.engine.claim_unit(&self.session_id, &self.unit_id, &self.worker_id, estimate)?;
         Ok(json!({
@@ -322,7 +333,7 @@ impl TeamCall for AddDiscovery {
         )?;
         Ok(json!({
             "discovery_id": found.id, "session_id": self.session_id, "worker_id": found.worker,
-            "type": found.kind, "timestamp": found.time,
+            "type": found.kind, "timestamp": timestamp(found.time),
         }))
     }
 }

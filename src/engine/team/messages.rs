@@ -110,7 +110,7 @@ impl Engine {
                 (Kind::Result, _) | (_, None) => {}
                 (_, recipient) => txn.add_job(id, Queue::Chat, recipient)?,
             }
-            txn.update_member(|_| {})?;
+            txn.note_presence()?;
             Ok(id)
         })
     }

@@ -94,6 +94,15 @@ impl Engine {
         })
     }
 
+    /// Those after the first `offset`, oldest first.
+    pub fn discoveries_from(&self, session: &str, offset: usize) -> Result<Page<Entry<Discovery>>> {
+        self.in_session(session, |txn, session| {
+            let all = [session.channel(&["discoveries"])];
+            let last_skipped = txn.ids(Tag::EntryByChannel, &all, Cursor::After(0), offset)?.pop();
+            Ok(txn.entries(all[0], last_skipped.unwrap_or(0), limits::PAGE_ITEMS)?)
+        })
+    }
+
     /// All or none. The first to declare an output is its producer.
     pub fn declare_outputs(&self, session: &str, worker: &str, keys: &[String]) -> Result<()> {
         check_count("output_keys", keys.len())?;

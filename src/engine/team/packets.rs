@@ -8,14 +8,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::documents::namespace;
-use super::jobs::{List, new_token};
+use super::jobs::{ANYONE, List, new_token};
 use super::log::{Channel, Cursor, Entry, Keep};
 use super::{check_size, check_text, not_found};
 use crate::api::Result;
-use crate::engine::rows::Tag;
 use crate::engine::{Attempt, Engine, check_name, txn::Txn};
+use crate::engine::{checkouts::each_path_once, rows::Tag};
 use crate::limits;
-use crate::protocol::{Agent, Caller, JobId, JobState, Key, Offer, Queue, Terms};
+use crate::protocol::{Agent, Caller, Denial, JobId, JobState, Key, Offer, Queue, Terms};
 
 const EARLIER_SHOWN: usize = 10;
 
@@ -31,7 +31,7 @@ pub struct Resumed {
     /// The caller had resumed it before.
     pub is_repeat: bool,
     pub claimed: Vec<String>,
-    /// Paths whose offer ran out, and that someone else has claimed since.
+    /// Paths that someone else claimed once their offer ran out, or that the caller has given up.
     pub not_claimed: Vec<String>,
     /// The other packets that the caller has resumed, newest first.
     pub earlier: Vec<u64>,
@@ -59,6 +59,7 @@ impl Engine {
         let space = namespace(space)?;
         check_text("The summary", summary)?;
         check_size("The state", state, limits::DOCUMENT_BYTES)?;
+        let to = to.filter(|to| *to != ANYONE);
         to.map_or(Ok(()), |to| check_name("The successor's name", to))?;
         let paths = if paths.is_empty() { Vec::new() } else { self.scopes(paths)? };
         let packet = Packet { summary: summary.into(), state: state.clone(), paths };
@@ -66,7 +67,7 @@ impl Engine {
             txn.check_room_for_job()?;
             if !packet.paths.is_empty() {
                 txn.check_can_hold()?;
-                packet.paths.iter().try_for_each(|key| txn.load_tree(key))?;
+                packet.paths.iter().try_for_each(|key| txn.check_not_given_away(key))?;
                 let keeper = keeper(txn.meta.last_entry + 1);
                 let offered = txn.turn.offer(&packet.paths, &offer_to(keeper.clone(), summary));
                 offered.map_err(|(key, denial)| txn.denied(&key, denial))?;
@@ -98,12 +99,16 @@ impl Engine {
                 turn.consume(id, new_token())
             })?;
             let entry: Entry<Packet> = txn.entry(id.0)?;
+            // All offers move first, since one path may lie inside another.
+            entry.body.paths.iter().try_for_each(|key| txn.turn_offer(key, &entry))?;
             let (mut claimed, mut not_claimed) = (Vec::new(), Vec::new());
             for key in &entry.body.paths {
                 let list =
-                    if txn.take_over(key, &entry)? { &mut claimed } else { &mut not_claimed };
+                    if txn.take_over(key, is_repeat) { &mut claimed } else { &mut not_claimed };
                 list.push(key.path.to_string());
             }
+            let [claimed, not_claimed] =
+                [claimed, not_claimed].map(|paths| each_path_once(paths, String::clone));
             earlier.retain(|other| *other != id.0);
             Ok(Resumed { entry, is_repeat, claimed, not_claimed, earlier })
         })
@@ -111,6 +116,18 @@ impl Engine {
 }
 
 impl Txn<'_> {
+    /// A new offer would replace the caller's earlier one, and leave that packet without its path.
+    fn check_not_given_away(&mut self, key: &Key) -> Attempt<()> {
+        self.load_tree(key)?;
+        let me = &self.turn.caller.agent;
+        match self.turn.holder(key) {
+            Some((scope, claim)) if claim.holder != *me && claim.parties().any(|it| it == me) => {
+                Err(self.denied(key, Denial::HandedOff(scope.clone(), Box::new(claim.clone()))))
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn resumed_before(&mut self, queue: &Queue) -> Result<Vec<u64>> {
         let mine = [List::For(&self.turn.caller.agent.0).of(queue)];
         let mut resumed = Vec::new();
@@ -122,8 +139,8 @@ impl Txn<'_> {
         Ok(resumed.into_iter().rev().map(|(_, id)| id).collect())
     }
 
-    /// Says whether the caller holds `key` now.
-    fn take_over(&mut self, key: &Key, packet: &Entry<Packet>) -> Attempt<bool> {
+    /// If `key` is still reserved for the packet, it is then on offer to the caller.
+    fn turn_offer(&mut self, key: &Key, packet: &Entry<Packet>) -> Attempt<()> {
         self.load_tree(key)?;
         let (keys, keeper, me) = ([key.clone()], keeper(packet.id), self.turn.caller.clone());
         self.turn.settle(|scope, _| scope.overlaps(key));
@@ -138,8 +155,17 @@ impl Txn<'_> {
             self.drop_mail_to(&keeper);
             self.drop_mail_to(&self.turn.caller.agent.clone());
         }
+        Ok(())
+    }
+
+    /// Says whether the caller holds `key` now. A repeat takes again only a claim that has lapsed,
+    /// and none that was released or passed on.
+    fn take_over(&mut self, key: &Key, is_repeat: bool) -> bool {
+        if is_repeat && self.turn.lapsed_claim(key).is_none_or(|(scope, _)| scope != *key) {
+            return self.turn.holder(key).is_some_and(|it| it.1.holder == self.turn.caller.agent);
+        }
         let terms = Terms { purpose: None, length: limits::DEFAULT_CLAIM.into(), tie: None };
-        Ok(self.turn.claim(&keys, &terms).is_ok())
+        self.turn.claim(std::slice::from_ref(key), &terms).is_ok()
     }
 
     /// Notices of an offer that nobody has to answer.

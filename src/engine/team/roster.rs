@@ -55,11 +55,12 @@ impl Engine {
         })
     }
 
-    /// Those seen most recently, each with its presence and the seconds since.
+    /// The caller and those seen most recently, each with its presence and the seconds since.
     pub fn members(&self) -> Result<Vec<(Member, Presence, u64)>> {
         self.query(|txn| {
             let (mut members, now) = (txn.members()?, txn.turn.now);
-            members.sort_by_key(|member| std::cmp::Reverse(member.seen));
+            let me = &txn.turn.caller.agent;
+            members.sort_by_key(|member| (member.agent != *me, std::cmp::Reverse(member.seen)));
             let shown = members.into_iter().take(MEMBERS_SHOWN).map(|member| {
                 let (presence, seconds) = (txn.presence(&member), now.since(member.seen).0 / 1000);
                 let limited_until = member.limited_until.filter(|until| now < *until);
@@ -108,6 +109,12 @@ impl Txn<'_> {
             self.rows.put(member_row(&member.agent), &Member { seen: now, ..member });
         }
         Ok(())
+    }
+
+    /// For a call that saves anyway, and so need not wait for the heartbeat.
+    pub(super) fn note_presence(&mut self) -> Attempt<()> {
+        let now = self.turn.now;
+        self.update_member(|member| member.seen = now)
     }
 
     pub(super) fn presence(&mut self, member: &Member) -> Presence {

@@ -171,7 +171,9 @@ impl Engine {
         self.in_session(id, |txn, session| {
             worker.map_or(Ok(()), |worker| session.check_member(worker))?;
             let delta = txn.delta(&session, worker, since, |_| true)?;
-            Ok((session, delta))
+            let last = txn.latest::<Change>(session.channel(&["changes"]))?;
+            let updated = last.map_or(session.updated, |change| change.at.max(session.updated));
+            Ok((Session { updated, ..session }, delta))
         })
     }
 
@@ -259,11 +261,16 @@ impl Txn<'_> {
         wanted: impl Fn(Change) -> bool,
     ) -> Result<Delta> {
         const CHANGES_SCANNED: usize = 10_000;
+        if since > self.meta.last_entry {
+            // Probably a time. To go on from the present would skip changes unnoticed.
+            let detail =
+                format!("There is no version {since}. Pass the version of an answer, or 0.");
+            return Err(Refusal::argument(detail));
+        }
         let changes = [session.channel(&["changes"])];
         let ids = self.ids(Tag::EntryByChannel, &changes, Cursor::After(since), CHANGES_SCANNED)?;
         let (now, more) = (self.turn.now, ids.len() == CHANGES_SCANNED);
-        let mut delta =
-            Delta { version: since.min(self.meta.last_entry), more, now, ..Delta::default() };
+        let mut delta = Delta { version: since, more, now, ..Delta::default() };
         let mut units = BTreeSet::new();
         // Every discovery bears on the coordinator.
         let worker = worker.filter(|worker| *worker != session.coordinator);

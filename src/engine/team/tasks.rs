@@ -78,7 +78,7 @@ impl Engine {
         let report = (state, error.map(SmolStr::from));
         self.team_in(Mode::Locked, |txn| {
             txn.step_task(id, |turn| turn.report(id, proof, report.clone(), length))?;
-            txn.update_member(|_| {})?;
+            txn.note_presence()?;
             Ok(txn.listed_job(id)?)
         })
     }
@@ -122,7 +122,9 @@ impl Engine {
             txn.manage(id, recipient, rights, |turn| {
                 // A task that only waits can go to someone else as it is.
                 let is_waiting =
-                    turn.state.jobs.get(&id).is_some_and(|it| it.state == JobState::Pending);
+                    turn.state.jobs.get(&id).is_some_and(|it| {
+                        it.queue == Queue::Tasks && it.state == JobState::Pending
+                    });
                 if !(is_waiting && to.is_some()) {
                     turn.retry(id, not_before)?;
                 }

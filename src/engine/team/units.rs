@@ -159,7 +159,8 @@ impl Engine {
                     .clone()
                     .filter(|it| worker.is_none() || it.role.as_deref() == worker);
                 let taking = taking.ok_or(JobDenial::NotTaker)?;
-                if job.state.is_stuck() && job.state != state {
+                let is_repeat = job.state == state && job.remark == remark;
+                if job.state.is_stuck() && !is_repeat {
                     // This proves that the caller is the one who reported it.
                     turn.report(id, Proof::Process, (job.state, None), None)?;
                     turn.retry(id, Time(0))?;
@@ -168,7 +169,13 @@ impl Engine {
                         Bid { token: new_token(), role: taking.role, length: taking.length },
                     )?;
                 }
-                turn.report(id, Proof::Process, (state, remark), None)
+                turn.report(id, Proof::Process, (state, remark), None)?;
+                // Others may have built on the first result, so another is not taken, and says so.
+                if job.state.is_finished() && !is_repeat {
+                    Err(JobDenial::WrongState)
+                } else {
+                    Ok(())
+                }
             })?;
             Ok(txn.unit(id)?)
         })
@@ -203,6 +210,8 @@ impl Txn<'_> {
                 job.needs
                     .push(known.map_or_else(|| self.find_unit(session, need).map(|it| it.0), Ok)?);
             }
+            job.needs.sort_unstable();
+            job.needs.dedup();
             jobs.insert(ids[spec.unit_id.as_str()], job);
         }
         if let Err(denial) = self.turn.enqueue(jobs) {

@@ -46,11 +46,14 @@ impl Swg {
     }
 
     pub(super) fn read(&self, call: OnePath) -> Outcome {
-        self.show(self.engine.read(&[Read::new(call.path)])?.swap_remove(0))
+        self.engine.resolve(&call.path)?;
+        self.show(self.engine.read(&[Read::new(call.path)]).map_err(read_failure)?.swap_remove(0))
     }
 
     pub(super) fn reacquire(&self, call: OnePath) -> Outcome {
-        let mut shown = self.show(self.engine.reacquire(&Read::new(call.path))?)?;
+        self.engine.resolve(&call.path)?;
+        let file = self.engine.reacquire(&Read::new(call.path)).map_err(read_failure)?;
+        let mut shown = self.show(file)?;
         shown.fields["note"] = "Redo your change on this text. Do not resend the old one.".into();
         Ok(shown)
     }
@@ -126,12 +129,20 @@ impl Swg {
         }
         self.engine
             .gate_numbered(&call.path, version, generation)
-            .map_err(|refusal| gate_failure(refusal, &path))?;
+            .map_err(|refusal| gate_failure(refusal, &path, version))?;
         let fields = json!({ "decision": "proceed", "path": path, "version": version, "owner_generation": generation });
         Ok(Success {
             fields,
             texts: vec![format!("proceed: {path} is still at version {version}")],
         })
+    }
+}
+
+/// For a path that is known to be valid: what is there is then no file, such as a folder.
+fn read_failure(refusal: Refusal) -> Failure {
+    match refusal.reason {
+        Reason::InvalidPath => Failure::new("file_not_found", "check_path", &refusal.detail),
+        _ => refusal.into(),
     }
 }
 
@@ -161,13 +172,18 @@ fn cas_failure(refusal: Refusal, expected: u64) -> Failure {
     failure.with("expected_version", expected).with("current_version", current)
 }
 
-fn gate_failure(refusal: Refusal, path: &str) -> Failure {
+fn gate_failure(mut refusal: Refusal, path: &str, expected: u64) -> Failure {
+    let has_moved = refusal.facts.current_version != Some(expected);
     let cause = match refusal.reason {
         Reason::StaleView if refusal.facts.file_is_missing => return Failure::file_not_found(path),
-        Reason::StaleView => "version_moved",
+        Reason::StaleView if has_moved => "version_moved",
+        Reason::StaleView => {
+            refusal.detail = format!("No read of {path} gave you that version and generation.");
+            "grant_reclaimed"
+        }
         Reason::StaleReadGeneration => "grant_reclaimed",
         Reason::OtherHolder | Reason::HandedOff => "grant_preempted",
-        _ => return refusal.into(),
+        _ => return read_failure(refusal),
     };
     let detail =
         format!("{} Do not go ahead: call swg_reacquire and decide again.", refusal.detail);

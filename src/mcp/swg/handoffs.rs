@@ -7,8 +7,8 @@ use serde_json::{Map, Value, json};
 
 use super::{Failure, Outcome, Success, Swg, files::OnePath};
 use crate::api::{Handoff, Reason, Refusal, Result, Step, Transfer};
-use crate::limits;
-use crate::protocol::{HandoffDenial, HandoffStatus};
+use crate::protocol::HandoffDenial;
+use crate::{engine::word, limits};
 
 const PATHS_PER_TRANSFER: usize = 64;
 
@@ -111,6 +111,12 @@ impl Swg {
                 .as_ref()
                 .map_or_else(|failure| json!(failure.fields), |handoff| record(handoff, None));
             (grant["path"], grant["transferred"]) = (json!(path), json!(offered.is_ok()));
+            if grant["reason"] == "handoff_in_flight"
+                && let Some(live) = self.live_handoff(path)
+            {
+                grant["giver"] = uuid_of(&live.giver).into();
+                grant["successor"] = uuid_of(&live.successor).into();
+            }
             lines.push(match &offered {
                 Ok(_) => format!("{path}: transferred"),
                 Err(_) => {
@@ -158,18 +164,25 @@ impl Swg {
         )
     }
 
+    /// To add to a refusal, which stands even if this look fails.
+    fn live_handoff(&self, path: &str) -> Option<Handoff> {
+        self.engine.status(&[path.into()]).ok()?.files.pop()?.handoff.filter(|it| it.live)
+    }
+
     pub(super) fn answer_offer(&self, call: OnePath, step: Step) -> Outcome {
         let path = self.engine.resolve(&call.path)?;
         let failed = |refusal: Refusal| {
-            let ended = match refusal.facts.handoff {
-                Some(HandoffDenial::NotLive(Some(HandoffStatus::Accepted))) => {
-                    Some(HandoffStatus::Completed)
+            let status = match refusal.facts.handoff {
+                Some(HandoffDenial::NotLive(status)) => status.map(word),
+                Some(HandoffDenial::NotGiver(_) | HandoffDenial::NotSuccessor(_)) => {
+                    self.live_handoff(&path).map(|handoff| handoff.state)
                 }
-                Some(HandoffDenial::NotLive(status)) => status,
                 _ => None,
             };
             let failure = Failure::from(refusal).with("path", path.as_str()).with("ok", false);
-            ended.into_iter().fold(failure, |failure, status| failure.with("status", json!(status)))
+            status
+                .iter()
+                .fold(failure, |failure, status| failure.with("status", status_word(status)))
         };
         let handoff =
             self.engine.transfer(&Transfer::new([&path], step)).map_err(failed)?.swap_remove(0);

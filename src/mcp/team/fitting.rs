@@ -50,18 +50,13 @@ pub fn fit(fields: &mut Value) {
 
 /// Says how many items it took off the end.
 fn cut(list: &mut Value, room: usize) -> usize {
-    let (mut chars, mut left_out) = (0, 0);
-    let mut fits = |item_chars: usize| {
-        chars += item_chars + 1;
-        left_out += usize::from(chars > room);
+    let Value::Array(items) = list else { return 0 };
+    let (mut chars, count) = (0, items.len());
+    items.retain(|item| {
+        chars += json_chars(item) + 1;
         chars <= room
-    };
-    match list {
-        Value::Array(items) => items.retain(|item| fits(json_chars(item))),
-        Value::Object(items) => items.retain(|key, item| fits(json_chars(&(key, item)))),
-        _ => {}
-    }
-    left_out
+    });
+    count - items.len()
 }
 
 /// Returns the notices that have to wait for a shorter answer.

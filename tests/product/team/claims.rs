@@ -84,3 +84,17 @@ fn beside_files_the_shared_tools_are_the_files_ones_with_the_rooms_fields() {
     assert!(event["time"].is_string() && event["seconds_ago"].is_u64(), "{event}");
     assert_eq!(event["detail"], "");
 }
+
+#[test]
+fn the_history_of_a_held_file_has_the_claims_that_it_kept_out() {
+    let (scratch, [ada, bo]) = team("room", ["ada", "bo"]);
+    std::fs::create_dir(scratch.path("src")).unwrap();
+    std::fs::write(scratch.path("src/a.rs"), "").unwrap();
+    let claimed = ada.claim("src/a.rs");
+    assert_eq!(each(&claimed["claims"], "path"), claimed["granted"]);
+    declined(bo.claim("src"), "other_holder").has("path", json!(scratch.path("src")));
+    assert_eq!(each(&bo.history("src/a.rs"), "action"), json!(["claim-refused", "claim"]));
+    for (agent, name) in [(&ada, "ada"), (&bo, "bo")] {
+        assert_eq!(agent.call("room", json!({}))["peers"][0]["agent"], name);
+    }
+}

@@ -131,7 +131,8 @@ fn old_entries_go_without_gc_and_discoveries_keep_their_order() {
     // With the clock set back, it cannot be the clock that orders them.
     clock.set(31 * DAY - MINUTE);
     let second = project.discover(&bo, json!({})).ok();
-    let since = json!({ "since_timestamp": first["timestamp"] });
+    let first: jiff::Timestamp = first.str("timestamp").parse().unwrap();
+    let since = json!({ "since_timestamp": first.as_millisecond() });
     let later = project.call(&ada, "get_discoveries_since", since).ok();
     assert_eq!(each(&later["discoveries"], "discovery_id"), json!([second["discovery_id"]]));
 }

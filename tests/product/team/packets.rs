@@ -97,3 +97,30 @@ fn only_paths_that_are_the_givers_or_free_can_be_handed_off() {
     assert_eq!(holders(&ada), json!(["bo"]));
     resume(&bo, id_of(leave(&ada, json!({ "paths": ["a.md"] })))).has("claimed", json!(["a.md"]));
 }
+
+#[test]
+fn asking_again_does_not_claim_what_the_taker_has_released() {
+    let (_scratch, [ada, bo]) = team("files,state", ["ada", "bo"]);
+    let id = id_of(leave(&ada, json!({ "paths": ["a.md", "b.md"] })));
+    resume(&bo, id).ok();
+    bo.call("release", json!({ "paths": ["a.md"] })).ok();
+    for again in [bo.call("resume", json!({})), resume(&bo, id)] {
+        again.has("claimed", json!(["b.md"])).has("not_claimed", json!(["a.md"]));
+    }
+    assert_eq!(each(&ada.status()["claims"], "path"), json!(["b.md"]));
+}
+
+#[test]
+fn a_path_inside_another_moves_with_it() {
+    let (_scratch, [ada, bo]) = team("files,state", ["ada", "bo"]);
+    let id = id_of(leave(&ada, json!({ "paths": ["src/a.rs", "src"] })));
+    resume(&bo, id).ok().has("not_claimed", json!([]));
+}
+
+#[test]
+fn a_second_packet_cannot_take_the_paths_of_the_first() {
+    let (_scratch, [ada, bo]) = team("state", ["ada", "bo"]);
+    let id = id_of(leave(&ada, json!({ "paths": ["a.md"], "to": "*" })));
+    leave(&ada, json!({ "paths": ["a.md"] })).refused("handed_off").says(&format!("#{id}"));
+    resume(&bo, id).ok().has("claimed", json!(["a.md"]));
+}

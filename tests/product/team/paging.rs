@@ -19,7 +19,10 @@ fn all_pages(
     let (mut all, mut at) = (Vec::new(), Value::Null);
     loop {
         let page = fitting(ask(&at));
-        all.extend_from_slice(items(&page[list]));
+        match &page[list] {
+            Value::Object(by_key) => all.extend(by_key.values().cloned()),
+            list => all.extend_from_slice(items(list)),
+        }
         if page["more"] != true {
             return all.into();
         }
@@ -141,13 +144,20 @@ fn a_large_session_is_read_in_pages() {
             json!({ "worker_id": "w1", "since_version": since }),
         )
     };
-    assert_eq!(items(&all_pages("discoveries_since", context, version)).len(), 4);
+    assert_eq!(items(&all_pages("discoveries", context, version)).len(), 4);
     let since = |time: &Value| {
         let since = json!({ "since_timestamp": time.as_u64().unwrap_or(0) });
         project.call(&ada, "get_discoveries_since", since)
     };
     let found = all_pages("discoveries", since, |page| last(&page["discoveries"], "timestamp"));
     assert_eq!(items(&found).len(), 4);
+
+    let knowledge = |offset| {
+        let section = json!({ "section": "shared_knowledge", "offset": offset });
+        fitting(project.call(&ada, "expand_context_section", section))
+    };
+    knowledge(1).has("next_offset", 2).has("items", json!([found[1]]));
+    assert_eq!(serde_json::from_str::<Value>(&knowledge(3).text).unwrap(), json!([found[3]]));
 
     let expand = |offset: &Value| {
         let section = json!({ "section": "constraints", "offset": offset });
@@ -171,5 +181,5 @@ fn a_workers_context_stays_short_and_keeps_its_open_unit() {
     }
     project.claim(&ada, "0", "w1").ok();
     let context = fitting(project.context(&ada, "w1")).has("more", Value::Null);
-    assert_eq!(context["worker_specific"]["assigned_units"][0]["unit_id"], "0");
+    assert_eq!(context["worker_specific"]["assigned_units"][0], "0");
 }

@@ -36,7 +36,29 @@ fn a_worker_gets_a_summary_and_expands_what_it_needs() {
     assert_eq!(expand("constraints"), json!(["no unsafe"]));
     assert_eq!(expand("task_description"), "Port it");
     assert_eq!(expand("metadata")["files"], 20);
-    assert_eq!(expand("shared_knowledge")["discoveries"], json!([]));
+    assert_eq!(expand("metadata")["created_by"], "lead");
+    assert_eq!(expand("shared_knowledge"), json!([]));
+    project.discover(&ada, json!({ "data": { "n": 1 } })).ok();
+    assert_eq!(each(&expand("shared_knowledge"), "data"), json!([{ "n": 1 }]));
+}
+
+#[test]
+fn answers_have_the_shapes_of_shared_memory_mcp() {
+    let (_scratch, [ada]) = team("sessions", ["ada"]);
+    let created = ada.call("create_agentic_session", new_session());
+    let project = Project(created.has("context_summary", "Port it...").str("session_id").into());
+    project.publish(&ada, &[unit("lex", &[]), unit("parse", &["lex"])]).ok();
+    project.claim(&ada, "lex", "w2").has("estimated_duration_minutes", 5);
+    project.update(&ada, "lex", "completed").ok();
+    project.claim(&ada, "parse", "w1").ok();
+    let context =
+        project.context(&ada, "w1").has("dependencies", json!(["lex"])).has("discoveries_since", 0);
+    assert_eq!(context["worker_specific"]["assigned_units"], json!(["parse"]));
+    assert!(context.str("shared_context_ref").starts_with("ref_"));
+
+    let time: jiff::Timestamp = project.discover(&ada, json!({})).str("timestamp").parse().unwrap();
+    let info = project.info(&ada).has("updated_at", time.as_millisecond());
+    assert_eq!(info["discoveries"][0]["timestamp"], time.as_millisecond());
 }
 
 #[test]
@@ -50,21 +72,21 @@ fn a_delta_has_exactly_what_changed() {
         json!([
             each(&delta["updated_work_units"], "unit_id"),
             each(&delta["added_discoveries"], "data"),
-            each(&delta["new_outputs"], "data"),
+            delta["new_outputs"]["api"]["data"],
         ])
     };
     project.publish(&ada, &[unit("lex", &[]), unit("parse", &[])]).ok();
     project.discover(&ada, json!({ "data": { "n": 1 } })).ok();
-    assert_eq!(news(), json!([["lex", "parse"], [{ "n": 1 }], []]));
+    assert_eq!(news(), json!([["lex", "parse"], [{ "n": 1 }], null]));
     other.discover(&ada, json!({})).ok();
-    assert_eq!(news(), json!([[], [], []]));
+    assert_eq!(news(), json!([[], [], null]));
 
     project.claim(&ada, "parse", "w1").ok();
     project.update(&ada, "parse", "in_progress").ok();
     project.discover(&ada, json!({ "data": { "n": 2 } })).ok();
     project.declare(&ada, "w1", "api").ok();
     project.output(&ada, "api", json!({ "v": 1 })).ok();
-    assert_eq!(news(), json!([["parse"], [{ "n": 2 }], [{ "v": 1 }]]));
+    assert_eq!(news(), json!([["parse"], [{ "n": 2 }], { "v": 1 }]));
     project
         .call(
             &ada,
@@ -74,7 +96,9 @@ fn a_delta_has_exactly_what_changed() {
             }),
         )
         .ok();
-    assert_eq!(news(), json!([["parse"], [], []]));
+    assert_eq!(news(), json!([["parse"], [], null]));
+    let time = project.delta(&bo, "w2", &json!(0))["timestamp"].clone();
+    project.delta(&bo, "w2", &time).refused("invalid_argument");
 }
 
 #[test]
@@ -114,12 +138,12 @@ fn a_workers_context_has_its_outputs_and_the_new_discoveries_that_affect_it() {
     project.declare(&ada, "w2", "api").ok();
     project.discover(&ada, json!({ "affects_workers": ["w2"] })).ok();
     for (member, count) in [("w2", 1), ("w3", 0), ("lead", 1)] {
-        assert_eq!(items(&project.context(&ada, member)["discoveries_since"]).len(), count);
+        assert_eq!(items(&project.context(&ada, member)["discoveries"]).len(), count);
     }
     let context = project.context(&ada, "w2");
     assert_eq!(context["worker_specific"]["expected_outputs"], json!(["api"]));
     let since = json!({ "worker_id": "w2", "since_version": context["version"] });
-    project.call(&ada, "get_worker_context", since).has("discoveries_since", json!([]));
+    project.call(&ada, "get_worker_context", since).has("discoveries", json!([]));
 }
 
 #[test]

@@ -149,3 +149,11 @@ fn the_waiting_tasks_of_a_limited_agent_go_to_its_first_available_fallback() {
     let events = ada.call("history", json!({}))["events"].clone();
     assert_eq!(each(&events, "action"), json!(["failover", "limit"]));
 }
+
+#[test]
+fn a_message_that_is_no_task_cannot_be_passed_on() {
+    let (_scratch, [ada, bo, cy]) = team("room", ["ada", "bo", "cy"]);
+    let id = tell(&ada, "bo", "between us");
+    declined(bo.call("retry", json!({ "message_id": id, "to": "cy" })), "wrong_state");
+    assert_eq!(inbox(&cy), json!([]));
+}

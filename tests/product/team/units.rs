@@ -20,7 +20,7 @@ fn a_unit_waits_for_its_dependencies() {
         project.update(&ada, next, "completed").ok();
     }
     project.claim(&bo, "emit", "w2").ok();
-    project.context(&bo, "w2").has("dependencies", json!({ "emit": ["lex", "parse"] }));
+    project.context(&bo, "w2").has("dependencies", json!(["lex", "parse"]));
 }
 
 #[test]
@@ -103,4 +103,24 @@ fn a_dead_workers_units_are_available_or_blocked_at_once() {
     let units = project.delta(&ada, "lead", &version)["updated_work_units"].clone();
     assert_eq!(each(&units, "status"), json!(["available", "blocked"]));
     _ = ["lex", "parse"].map(|name| project.claim(&ada, name, "w1").ok());
+}
+
+#[test]
+fn a_second_report_never_drops_its_result_in_silence() {
+    let (_scratch, [ada]) = team("sessions", ["ada"]);
+    let project = Project::of(&ada);
+    project.publish(&ada, &[unit("lex", &[])]).ok();
+    project.claim(&ada, "lex", "w1").ok();
+    let report = |status: &str, n: u64| {
+        let report = json!({ "unit_id": "lex", "status": status, "result": { "n": n } });
+        project.call(&ada, "update_work_status", report)
+    };
+    let result = || project.info(&ada)["work_units"][0]["result"]["n"].clone();
+    report("blocked", 1).ok();
+    report("blocked", 2).ok();
+    assert_eq!(result(), 2);
+    report("completed", 3).ok();
+    report("completed", 3).ok();
+    report("completed", 4).refused("wrong_state");
+    assert_eq!(result(), 3);
 }

@@ -1,9 +1,9 @@
 //! The records of a session as JSON.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::engine::team::{Context, Delta, Discovery, Entry, Output, Session, Unit};
-use crate::protocol::JobState;
+use crate::protocol::{JobState, Time};
 use crate::text::{clipped, names};
 
 const SUMMARY_TASK_CHARS: usize = 200;
@@ -27,22 +27,32 @@ pub fn summary(context: &Context) -> String {
     )
 }
 
-pub fn context_ref(session: &Session) -> String {
-    session.id.replacen("session", "context", 1)
+pub fn task_start(context: &Context) -> String {
+    context.task_description.chars().take(SUMMARY_TASK_CHARS).chain("...".chars()).collect()
+}
+
+/// With milliseconds, since callers turn a discovery's time back into a cursor.
+pub fn timestamp(at: Time) -> String {
+    let at = i64::try_from(at.0).ok().and_then(|at| jiff::Timestamp::from_millisecond(at).ok());
+    format!("{:.3}", at.unwrap_or(jiff::Timestamp::MAX))
+}
+
+/// The id of something that a session has one of.
+pub fn id(session: &Session, prefix: &str) -> String {
+    session.id.replacen("session", prefix, 1)
 }
 
 pub fn session(session: &Session, all: &Delta) -> Value {
-    let latest = all.outputs.iter().map(|it| (it.body.key.clone(), output(&session.id, it)));
     json!({
         "session_id": session.id, "coordinator_id": session.coordinator, "worker_ids": session.workers,
         "shared_context": {
-            "ref_id": context_ref(session), "summary": session.summary,
-            "full_context_key": context_ref(session), "version": 1,
+            "ref_id": id(session, "ref"), "summary": session.summary,
+            "full_context_key": id(session, "context"), "version": 1,
             "token_count": tokens(session.summary.chars().count()), "created_at": session.created,
         },
         "work_units": all.units.iter().map(unit).collect::<Value>(),
         "discoveries": discoveries(&session.id, &all.discoveries),
-        "outputs": latest.collect::<Map<_, _>>(),
+        "outputs": outputs(&session.id, all.outputs.iter()),
         "status": session.status, "created_at": session.created, "updated_at": session.updated,
         "ttl": session.ttl, "version": all.version,
     })
@@ -72,7 +82,7 @@ pub fn unit(unit: &Unit) -> Value {
     fields
 }
 
-pub fn discoveries(session: &str, found: &[Entry<Discovery>]) -> Value {
+pub fn discoveries(session: &str, found: &[Entry<Discovery>]) -> Vec<Value> {
     let record = |Entry { body, .. }: &Entry<Discovery>| {
         let mut fields = json!({
             "discovery_id": body.id, "session_id": session, "worker_id": body.worker,
@@ -84,7 +94,12 @@ pub fn discoveries(session: &str, found: &[Entry<Discovery>]) -> Value {
     found.iter().map(record).collect()
 }
 
-pub fn output(session: &str, Entry { at, body, .. }: &Entry<Output>) -> Value {
+/// The last of each key.
+pub fn outputs<'a>(session: &str, all: impl Iterator<Item = &'a Entry<Output>>) -> Value {
+    all.map(|it| (it.body.key.clone(), output(session, it))).collect()
+}
+
+fn output(session: &str, Entry { at, body, .. }: &Entry<Output>) -> Value {
     let mut fields = json!({
         "session_id": session, "output_key": body.key, "data": body.data,
         "producer_worker": body.producer, "timestamp": at, "version": body.version,

@@ -6,10 +6,10 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::Room;
-use crate::api::{Cancel, Event, Held, Reason, Result};
+use crate::api::{Cancel, Event, Held, History, Reason, Result};
 use crate::calls::{self, Answer, Call, ClaimCall};
 use crate::engine::Engine;
-use crate::protocol::LONGEST_CLAIM;
+use crate::protocol::{Action, LONGEST_CLAIM};
 use crate::{limits, text::clipped};
 
 pub const LONGEST: Duration = Duration::from_millis(LONGEST_CLAIM.0);
@@ -59,13 +59,16 @@ fn add_fields(
         Ok(Answer::Granted(claims)) => {
             (fields["ok"], fields["granted"]) =
                 (true.into(), all(&mut claims.iter().map(|it| &it.path)));
+            let records = fields["claims"].as_array_mut().into_iter().flatten();
+            records.zip(claims).for_each(|(it, held)| it["path"] = shown(&held.path, root).into());
         }
         Ok(Answer::Released(paths)) => fields["released"] = all(&mut paths.iter()),
         Ok(Answer::History(events)) => {
             let records = fields["events"].as_array_mut().into_iter().flatten();
             records.zip(events).for_each(|(fields, event)| add_to_event(event, root, fields));
         }
-        Err(_) if tool == "claim" => {
+        Err(refusal) if tool == "claim" => {
+            refusal.facts.path.as_ref().inspect(|path| fields["path"] = shown(path, root).into());
             let conflicts = engine.claims_in_the_way(paths).unwrap_or_default();
             (fields["ok"], fields["granted"]) = (false.into(), json!([]));
             fields["conflicts"] = conflicts.iter().map(|held| record(held, root)).collect();
@@ -119,10 +122,12 @@ impl Room {
         let answer = if tool == "release" {
             calls::parse::<calls::ReleaseCall>(arguments)?.run(engine, cancel)?
         } else {
-            let mut call: calls::HistoryCall = calls::parse(arguments)?;
-            call.limit = call.limit.map(|limit| limit.clamp(1, limits::PAGE_ITEMS));
-            call.path = call.path.filter(|path| !path.as_os_str().is_empty());
-            call.run(engine, cancel)?
+            let calls::HistoryCall { path, limit, before } = calls::parse(arguments)?;
+            let limit = limit.unwrap_or(limits::DEFAULT_HISTORY).clamp(1, limits::PAGE_ITEMS);
+            let path = path.filter(|path| !path.as_os_str().is_empty());
+            // That the store came across a file is nothing that an agent did.
+            let request = History { path, limit, before };
+            Answer::History(engine.history_without(&request, Some(Action::FirstSeen))?)
         };
         Ok(self.fields(tool, &[], &Ok(answer)))
     }
