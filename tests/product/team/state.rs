@@ -111,3 +111,12 @@ fn namespaces_share_nothing() {
     apart("resume", json!({ "id": packet })).refused("not_found");
     apart("resume", json!({})).refused("not_found");
 }
+
+#[test]
+fn a_fraction_comes_back_with_all_its_digits() {
+    let scratch = Scratch::new();
+    let numbers = (1..100).map(|n| (1_766_672_736.0 + f64::from(n) / 97.0).to_string());
+    let document = format!("[{}]", numbers.collect::<Vec<_>>().join(","));
+    scratch.pipe(&document, "state set times").exits(0);
+    scratch.run("state get times --json").exits(0).says(&document);
+}
