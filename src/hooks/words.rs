@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::api::{Notice, Reason, Refusal};
-use crate::engine::team::{Page, Posted};
+use crate::engine::team::{Kind, Page, Posted};
 use crate::engine::{Report, word as variant};
 use crate::text::{self, names, sentence};
 
@@ -172,7 +172,7 @@ pub fn reports(reports: &[Report]) -> Vec<String> {
     lines
 }
 
-/// How many messages fit beside `lines`, with one more line for their heading.
+/// How many messages fit beside `lines`, with one more line for the words around them.
 pub fn room_for_messages(lines: &[String]) -> usize {
     let used: usize = lines.iter().map(|line| line.chars().count() + 1).sum();
     (CONTEXT_CHARS.saturating_sub(used) / MESSAGE_CHARS).saturating_sub(1)
@@ -199,7 +199,12 @@ pub fn messages(page: &Page<Posted>) -> Vec<String> {
         )
     };
     let more = page.more.then(|| "More follow after your next tool call.".into());
-    [heading.into()].into_iter().chain(page.items.iter().map(line)).chain(more).collect()
+    // Otherwise each agent that hears of a task would do it.
+    let advice = "Do no task before you have taken it, with next_task or `writefence tasks next`.";
+    let advice =
+        page.items.iter().any(|it| it.entry.body.kind == Kind::Task).then(|| advice.into());
+    let lines = page.items.iter().map(line);
+    [heading.into()].into_iter().chain(lines).chain(advice).chain(more).collect()
 }
 
 pub fn context(lines: &[String]) -> String {

@@ -126,7 +126,7 @@ INTENDED: Intended = {
     "present-at-start": at(
         "presence",
         "before a peer's first call",
-        {"peers[+0]": (ABSENT, record(agent="bo", presence="idle"))},
+        {"peers[+1]": (ABSENT, record(agent="bo", presence="idle"))},
     ),
     "dead-at-once": [
         *at(

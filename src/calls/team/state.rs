@@ -9,10 +9,19 @@ use super::{Team, TeamCall, page_size, with_more};
 use crate::api::Result;
 use crate::calls::seconds;
 use crate::engine::team::{Decision, Entry, Name};
-use crate::{engine::timestamp, limits};
+use crate::{engine::Engine, engine::timestamp, limits};
 
 fn name<'a>(namespace: &'a Option<String>, name: &'a str) -> Name<'a> {
     Name { namespace: namespace.as_deref(), name }
+}
+
+pub fn keys(engine: &Engine, namespace: Option<&str>, after: Option<&str>) -> Result<Value> {
+    let page = engine.document_keys(namespace, after)?;
+    let record = |(key, version): &(String, u64)| json!({ "key": key, "version": version });
+    Ok(with_more(
+        json!({ "documents": page.items.iter().map(record).collect::<Value>() }),
+        page.more,
+    ))
 }
 
 #[derive(Deserialize)]

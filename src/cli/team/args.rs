@@ -49,13 +49,16 @@ pub enum TeamCommand {
         #[command(subcommand)]
         action: Option<TaskAction>,
     },
-    /// Read or replace a shared document
+    /// List the shared documents, or read or replace one
     State {
         /// [default: default]
         #[arg(long, global = true, value_name = "NAME")]
         namespace: Option<String>,
+        /// Only those after this one
+        #[arg(long, value_name = "KEY")]
+        after: Option<String>,
         #[command(subcommand)]
-        action: StateAction,
+        action: Option<StateAction>,
     },
     /// List the team's decisions, oldest first, or add one
     Decisions {

@@ -27,7 +27,7 @@ pub fn run(command: TeamCommand, engine: &Engine) -> Result<Answer> {
         }
         TeamCommand::Inbox { since_id, limit, wait_seconds } => {
             (room::Inbox { since_id, limit, wait_seconds }.run(team)?, |it| {
-                listed(it, "messages", message)
+                listed(it, ("messages", "--since", "id"), message)
             })
         }
         TeamCommand::Tasks { action: Some(action), all: false, limit: None, before: None } => {
@@ -35,12 +35,22 @@ pub fn run(command: TeamCommand, engine: &Engine) -> Result<Answer> {
         }
         TeamCommand::Tasks { all, limit, before, action: None } => {
             let page = engine.tasks(all, before, team::page_size(limit))?;
-            (room::jobs(&page), |it| listed(it, "jobs", message))
+            (room::jobs(&page), |it| listed(it, ("jobs", "--before", "id"), message))
         }
-        TeamCommand::State { namespace, action: StateAction::Get { key, version } } => {
-            (state::GetState { key, version, namespace }.run(team)?, document)
+        TeamCommand::State { namespace, after, action: None } => {
+            let keys = state::keys(engine, namespace.as_deref(), after.as_deref())?;
+            (keys, |it| listed(it, ("documents", "--after", "key"), key_and_version))
         }
-        TeamCommand::State { namespace, action: StateAction::Set { key, state, if_match } } => {
+        TeamCommand::State {
+            namespace,
+            action: Some(StateAction::Get { key, version }),
+            after: None,
+        } => (state::GetState { key, version, namespace }.run(team)?, document),
+        TeamCommand::State {
+            namespace,
+            action: Some(StateAction::Set { key, state, if_match }),
+            after: None,
+        } => {
             let state = state.map_or_else(input::json_input, Ok)?;
             (state::UpdateState { key, state, if_match, namespace }.run(team)?, document)
         }
@@ -55,10 +65,10 @@ pub fn run(command: TeamCommand, engine: &Engine) -> Result<Answer> {
         }
         TeamCommand::Decisions { namespace, since, limit, action: None } => {
             (state::ListDecisions { since, limit, namespace }.run(team)?, |it| {
-                listed(it, "decisions", decision)
+                listed(it, ("decisions", "--since", "id"), decision)
             })
         }
-        TeamCommand::Tasks { .. } | TeamCommand::Decisions { .. } => {
+        TeamCommand::Tasks { .. } | TeamCommand::State { .. } | TeamCommand::Decisions { .. } => {
             return Err(Refusal::argument("The options of the list do not go with a subcommand."));
         }
     };
@@ -67,6 +77,7 @@ pub fn run(command: TeamCommand, engine: &Engine) -> Result<Answer> {
 }
 
 fn task(action: TaskAction, team: &Team<'_>) -> Result<(Value, Words)> {
+    team::check_speaker(team.engine)?;
     let moved: Words = |it| vec![format!("#{} {}", it["id"], text(&it["state"]))];
     Ok(match action {
         TaskAction::Next { lease_seconds, wait_seconds } => {
@@ -102,11 +113,16 @@ fn sent(fields: &Value) -> Vec<String> {
     vec![format!("sent #{}", fields["id"])]
 }
 
-fn listed(fields: &Value, list: &str, line: fn(&Value) -> String) -> Vec<String> {
-    let mut lines: Vec<String> = fields[list].as_array().into_iter().flatten().map(line).collect();
-    lines.extend(lines.is_empty().then(|| "None.".into()));
-    lines.extend((fields["more"] == true).then(|| "There are more.".into()));
-    lines
+/// The next page is asked for with `option`, and the field `cursor` of this one's last item.
+fn listed(
+    fields: &Value,
+    (list, option, cursor): (&str, &str, &str),
+    line: fn(&Value) -> String,
+) -> Vec<String> {
+    let items = fields[list].as_array().map_or(&[][..], Vec::as_slice);
+    let Some(last) = items.last() else { return vec!["None.".into()] };
+    let more = format!("There are more: go on with {option} {}", last[cursor]);
+    items.iter().map(line).chain((fields["more"] == true).then_some(more)).collect()
 }
 
 fn message(it: &Value) -> String {
@@ -134,14 +150,15 @@ fn taken(fields: &Value) -> Vec<String> {
     vec![heading, format!("lease_token: {}", text(&task["lease_token"]))]
 }
 
+fn key_and_version(it: &Value) -> String {
+    match it["exists"] == false {
+        true => format!("{} does not exist", text(&it["key"])),
+        false => format!("{} version {}", text(&it["key"]), it["version"]),
+    }
+}
+
 fn document(it: &Value) -> Vec<String> {
-    let standing = if it["exists"] == false {
-        "does not exist".into()
-    } else {
-        format!("version {}", it["version"])
-    };
-    let mut lines =
-        vec![format!("{} {standing}", text(&it["key"])), format!("etag: {}", text(&it["etag"]))];
+    let mut lines = vec![key_and_version(it), format!("etag: {}", text(&it["etag"]))];
     lines.extend(
         (it["exists"] == true)
             .then(|| format!("\n{}", escaped(&format!("{:#}", it["state"]), &['\n']))),

@@ -2,7 +2,7 @@
 //!
 //! It is one unsynced note for each checkout, changed only under the lock. Losing it can cost a denial.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
@@ -253,6 +253,16 @@ impl Txn<'_> {
         let running = self.engine.seams().presence.agents().into_iter();
         let running = running.filter(|agent| !has_ended(agent));
         running.chain(at_work.into_iter().map(|(agent, _)| agent)).collect()
+    }
+
+    /// When the hooks of each agent that is at work last ran.
+    pub(in crate::engine) fn last_heard(&self) -> BTreeMap<Agent, Time> {
+        let mut heard = BTreeMap::new();
+        for (agent, activity) in self.activities().filter(|(_, it)| it.is_at_work(self.turn.now)) {
+            let latest = heard.entry(agent).or_insert(activity.last_heard);
+            *latest = activity.last_heard.max(*latest);
+        }
+        heard
     }
 
     pub(in crate::engine) fn agents_gone(&self) -> BTreeSet<Agent> {

@@ -43,16 +43,18 @@ impl Txn<'_> {
 
     /// Also says where the cursor goes with them, if it has to move.
     fn undelivered(&mut self, most: usize) -> Result<(Page<Posted>, Option<u64>)> {
-        let (cursor, own) = (self.delivered_up_to()?, [to(&self.turn.caller.agent.0)]);
+        let (cursor, former) = (self.delivered_up_to()?, self.former_name());
+        // Under its former name it was given the room's talk, but nothing to its present name.
+        let earlier = former.as_ref().map(|name| self.member(name)).transpose()?.flatten();
+        let heard = earlier.map_or(cursor, |member| member.cursor.max(cursor));
         let mut ids = self.ids(Tag::EntryByChannel, &[to(ANYONE)], Cursor::NEWEST, ROOM_NEWS)?;
         // A subagent has its one job, and its parent hears the room.
-        ids.retain(|id| *id > cursor && !self.engine.hosted().is_some_and(|it| it.is_subagent()));
-        ids.extend(self.ids(
-            Tag::EntryByChannel,
-            &own,
-            Cursor::After(cursor),
-            limits::PAGE_ITEMS,
-        )?);
+        ids.retain(|id| *id > heard && !self.engine.hosted().is_some_and(|it| it.is_subagent()));
+        let present = (self.turn.caller.agent.clone(), cursor);
+        for (name, since) in [present].into_iter().chain(former.map(|name| (name, heard))) {
+            let (channel, since) = ([to(&name.0)], Cursor::After(since));
+            ids.extend(self.ids(Tag::EntryByChannel, &channel, since, limits::PAGE_ITEMS)?);
+        }
         ids.sort_unstable();
         let (mut items, mut reached) = (Vec::new(), None);
         for id in ids.into_iter().take(limits::PAGE_ITEMS) {
@@ -71,10 +73,10 @@ impl Txn<'_> {
     }
 
     fn is_news(&self, posted: &Posted) -> bool {
-        let (entry, me) = (&posted.entry, &self.turn.caller.agent);
+        let (entry, own, to) = (&posted.entry, self.own_names(), posted.recipient());
         let is_old = entry.body.to == ANYONE && self.turn.now.since(entry.at) > ROOM_NEWS_LIFE;
         let waits_for_me = posted.job.as_ref().is_some_and(|job| job.state == JobState::Pending)
-            && [ANYONE, &me.0].contains(&posted.recipient());
-        entry.author != *me && !is_old && (entry.body.kind != Kind::Task || waits_for_me)
+            && (to == ANYONE || own.iter().any(|name| name.0 == to));
+        !own.contains(&entry.author) && !is_old && (entry.body.kind != Kind::Task || waits_for_me)
     }
 }

@@ -11,10 +11,11 @@ use super::log::{Channel, Entry, Keep, Page};
 use super::{check_id, check_item, check_size, check_text};
 use crate::api::{Held, Reason, Refusal, Result};
 use crate::engine::revisions::slice;
-use crate::engine::rows::encode;
+use crate::engine::rows::{Tag, encode};
 use crate::engine::{Engine, check_length, claims::checked_ttl, txn::Txn};
 use crate::limits;
-use crate::protocol::{Action, Basis, Content, Key, Proposal, Shape, Terms, Version};
+use crate::protocol::{Action, Artifact, Basis, Content, Key, Proposal, Shape, Terms, Version};
+use crate::seams::Order;
 
 const DEFAULT_NAMESPACE: &str = "default";
 
@@ -55,6 +56,31 @@ impl Engine {
     pub fn document(&self, name: &Name<'_>, version: Option<u64>) -> Result<Document> {
         let key = name.key("state")?;
         self.query(|txn| Ok(txn.document(&key, version.map(Version))?))
+    }
+
+    /// In order of key, each with its version.
+    pub fn document_keys(
+        &self,
+        space: Option<&str>,
+        after: Option<&str>,
+    ) -> Result<Page<(String, u64)>> {
+        let start = format!("state:{}/", namespace(space)?);
+        let all = Tag::Artifact.row().key(&Key::document(&start));
+        let from = after.map_or(all.clone(), |key| all.clone().bytes(key.as_bytes()).bytes(&[0]));
+        self.query(|txn| {
+            let rows = txn.rows.scan(
+                &from,
+                &all.clone().end(),
+                Order::Ascending,
+                limits::PAGE_ITEMS + 1,
+            )?;
+            let mut items = Vec::new();
+            for (_, row) in rows.iter().take(limits::PAGE_ITEMS) {
+                let (key, artifact): (Key, Artifact) = txn.rows.decode(row)?;
+                items.push((key.path.trim_start_matches(&start).into(), artifact.version.0));
+            }
+            Ok(Page { more: items.len() < rows.len(), items })
+        })
     }
 
     /// Without `if_match` it replaces whatever is there, which stays in the history.

@@ -166,10 +166,9 @@ impl Txn<'_> {
     fn announce_moves(&mut self, before: &BTreeMap<JobId, Job>) -> Attempt<()> {
         let changed = self.turn.state.jobs.iter().filter(|(id, job)| before.get(id) != Some(job));
         for (id, job) in changed.map(|(id, job)| (*id, job.clone())).collect::<Vec<_>>() {
-            let has_moved = before.get(&id).is_none_or(|old| old.state != job.state);
-            match &job.queue {
-                Queue::Tasks if has_moved => self.announce_task(id, &job)?,
-                Queue::Units(session) => self.announce_unit(id, session)?,
+            match (&job.queue, before.get(&id).filter(|old| old.state != job.state)) {
+                (Queue::Tasks, Some(old)) => self.announce_task(id, old, &job)?,
+                (Queue::Units(session), _) => self.announce_unit(id, session)?,
                 _ => {}
             }
         }

@@ -12,7 +12,9 @@ use crate::api::{Cancel, Reason, Refusal, Result};
 use crate::engine::rows::Tag;
 use crate::engine::{Attempt, Engine, check_length, txn::Txn};
 use crate::protocol::{Agent, Job, JobId, Queue};
-use crate::{limits, text::clipped};
+use crate::{limits, text::clipped, text::names};
+
+const NAMES_SHOWN: usize = 12;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -126,8 +128,9 @@ impl Engine {
     ) -> Result<Page<Posted>> {
         let read = |txn: &mut Txn<'_>| {
             let page = txn.messages(Cursor::After(since), limit)?;
-            let me = &txn.turn.caller.agent;
-            let last = page.items.iter().rfind(|it| it.entry.author != *me).map(|it| it.entry.id);
+            let own = txn.own_names();
+            let last = page.items.iter().rfind(|it| !own.contains(&it.entry.author));
+            let last = last.map(|it| it.entry.id);
             txn.mark_read(since, last)?;
             Ok((wait.is_zero() || last.is_some() || page.more, page))
         };
@@ -204,15 +207,23 @@ impl Txn<'_> {
         {
             return Err(not_found(format!("There is no message #{id} to reply to.")));
         }
-        self.addressee(&message.to, rights)
+        self.addressee(&message.to, message.kind, rights)
     }
 
     /// A misspelt name would leave a message that nobody ever reads.
-    pub(super) fn addressee(&self, name: &str, rights: &Rights) -> Result<Option<Agent>> {
+    pub(super) fn addressee(
+        &self,
+        name: &str,
+        kind: Kind,
+        rights: &Rights,
+    ) -> Result<Option<Agent>> {
         check_recipient(Some(name))?;
         let agent = Agent::new(name);
         if name == ANYONE {
             return Ok(None);
+        }
+        if agent == Agent::ANONYMOUS && kind == Kind::Task {
+            return Err(Refusal::argument("Nobody can take a task without a name. Send it to *."));
         }
         if agent == Agent::ANONYMOUS
             || self.member(&agent)?.is_some()
@@ -221,9 +232,9 @@ impl Txn<'_> {
         {
             return Ok(Some(agent));
         }
-        Err(not_found(format!(
-            "No agent named {name:?} has been here. room lists those that have; * is anyone."
-        )))
+        let known = [vec![format!("{ANYONE} for anyone")], self.known_names()?].concat();
+        let known = names(&known, NAMES_SHOWN);
+        Err(not_found(format!("No agent named {name:?} has been here. You can address: {known}.")))
     }
 
     pub(super) fn post(
@@ -250,9 +261,19 @@ impl Txn<'_> {
         self.post(author, message, None).map(drop)
     }
 
-    fn own_channels(&self) -> [Channel; 3] {
-        let me = &self.turn.caller.agent;
-        [to(ANYONE), to(&me.0), from(me)]
+    /// A host's session has a name of its own until its server gives it one.
+    pub(super) fn former_name(&self) -> Option<Agent> {
+        let session = self.engine.hosted().filter(|it| !it.is_subagent())?;
+        Some(session.notebook()).filter(|name| *name != self.turn.caller.agent)
+    }
+
+    pub(super) fn own_names(&self) -> Vec<Agent> {
+        [self.turn.caller.agent.clone()].into_iter().chain(self.former_name()).collect()
+    }
+
+    fn own_channels(&self) -> Vec<Channel> {
+        let own = self.own_names().into_iter().flat_map(|name| [to(&name.0), from(&name)]);
+        own.chain([to(ANYONE)]).collect()
     }
 
     fn messages(&mut self, cursor: Cursor, limit: usize) -> Result<Page<Posted>> {

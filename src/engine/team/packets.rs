@@ -96,6 +96,11 @@ impl Engine {
                 );
             }
             let is_repeat = txn.step_job(id, &format!("hand-off {}", id.0), |turn| {
+                // The giver can take it back, as when the successor's name was misspelt.
+                let job = turn.state.jobs.get(&id).filter(|job| job.state == JobState::Pending);
+                if job.is_some_and(|job| job.sender == turn.caller.agent) {
+                    turn.readdress(id, None)?;
+                }
                 turn.consume(id, new_token())
             })?;
             let entry: Entry<Packet> = txn.entry(id.0)?;

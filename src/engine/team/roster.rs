@@ -1,5 +1,7 @@
 //! Who is in the room, what each is doing, and how far each has read.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
@@ -39,6 +41,13 @@ pub enum Presence {
     Offline,
 }
 
+impl Member {
+    fn new(agent: Agent, seen: Time) -> Self {
+        let (status, cwd, session, limited_until) = Default::default();
+        Self { agent, status, cwd, seen, session, is_named: false, limited_until, cursor: 0 }
+    }
+}
+
 fn member_row(agent: &Agent) -> RowKey {
     Tag::Member.row().number(agent.id().0)
 }
@@ -58,11 +67,17 @@ impl Engine {
     /// The caller and those seen most recently, each with its presence and the seconds since.
     pub fn members(&self) -> Result<Vec<(Member, Presence, u64)>> {
         self.query(|txn| {
-            let (mut members, now) = (txn.members()?, txn.turn.now);
+            let (mut members, now, gone) = (txn.members()?, txn.turn.now, txn.agents_gone());
+            let mut heard = txn.last_heard();
+            for member in &mut members {
+                member.seen = member.seen.max(heard.remove(&member.agent).unwrap_or_default());
+            }
+            members.extend(heard.into_iter().map(|(agent, seen)| Member::new(agent, seen)));
             let me = &txn.turn.caller.agent;
             members.sort_by_key(|member| (member.agent != *me, std::cmp::Reverse(member.seen)));
             let shown = members.into_iter().take(MEMBERS_SHOWN).map(|member| {
-                let (presence, seconds) = (txn.presence(&member), now.since(member.seen).0 / 1000);
+                let (presence, seconds) =
+                    (txn.presence(&member, &gone), now.since(member.seen).0 / 1000);
                 let limited_until = member.limited_until.filter(|until| now < *until);
                 (Member { limited_until, ..member }, presence, seconds)
             });
@@ -90,17 +105,7 @@ impl Txn<'_> {
         }
         let before = self.member(&agent)?;
         let is_named = self.engine.has_given_name();
-        let (status, cwd) = Default::default();
-        let fresh = Member {
-            agent,
-            status,
-            cwd,
-            seen: now,
-            session,
-            is_named,
-            limited_until: None,
-            cursor: 0,
-        };
+        let fresh = Member { is_named, ..Member::new(agent, now) };
         let mut member = before.clone().unwrap_or(fresh);
         // A command or a hook does not stand for the server, as long as that runs.
         member.session = session.or(member.session.filter(|server| !self.is_dead(*server)));
@@ -117,13 +122,30 @@ impl Txn<'_> {
         self.update_member(|member| member.seen = now)
     }
 
-    pub(super) fn presence(&mut self, member: &Member) -> Presence {
+    /// Hooks show that an agent is at work while it makes no call of the room.
+    pub(super) fn presence_of(&mut self, agent: &Agent) -> Result<Presence> {
+        let heard = self.last_heard().remove(agent).unwrap_or_default();
+        let mut member = self.member(agent)?.unwrap_or_else(|| Member::new(agent.clone(), heard));
+        member.seen = member.seen.max(heard);
+        Ok(self.presence(&member, &self.agents_gone()))
+    }
+
+    /// Those who can be addressed, as far as they can be listed.
+    pub(super) fn known_names(&self) -> Result<Vec<String>> {
+        let mut names = self.agents_at_work();
+        names.extend(self.members()?.into_iter().map(|member| member.agent));
+        Ok(names.iter().map(Agent::to_string).collect())
+    }
+
+    /// `gone` are the agents whose host has ended their session.
+    fn presence(&mut self, member: &Member, gone: &BTreeSet<Agent>) -> Presence {
         let silence = self.turn.now.since(member.seen);
         match member.status.is_empty() {
             _ if member.limited_until.is_some_and(|until| self.turn.now < until) => {
                 Presence::RateLimited
             }
             _ if member.session.is_some_and(|session| self.is_dead(session)) => Presence::Offline,
+            _ if gone.contains(&member.agent) => Presence::Offline,
             true if silence <= SILENT_AFTER => Presence::Idle,
             false if silence <= SILENT_AFTER => Presence::Busy,
             false if silence.0 <= 2 * SILENT_AFTER.0 => Presence::Stalled,

@@ -7,7 +7,7 @@ use smol_str::SmolStr;
 
 use super::jobs::{List, new_token, recipient_of};
 use super::log::{Cursor, Entry};
-use super::{Message, Posted, Presence, check_item, not_found};
+use super::{Kind, Message, Posted, Presence, check_item, not_found};
 use crate::api::{Cancel, Refusal, Result};
 use crate::engine::rows::Tag;
 use crate::engine::{Attempt, Engine, Mode, check_length, explain::timestamp, txn::Txn, word};
@@ -118,19 +118,20 @@ impl Engine {
                 let refusal = Refusal::too_large("not_before", LONGEST_DELAY_DAYS, "days from now");
                 return Err(refusal.into());
             }
-            let to = to.map(|name| txn.addressee(name, rights)).transpose()?;
+            let to = to.map(|name| txn.addressee(name, Kind::Task, rights)).transpose()?;
             txn.manage(id, recipient, rights, |turn| {
                 // A task that only waits can go to someone else as it is.
                 let is_waiting =
                     turn.state.jobs.get(&id).is_some_and(|it| {
                         it.queue == Queue::Tasks && it.state == JobState::Pending
                     });
-                if !(is_waiting && to.is_some()) {
+                if !(is_waiting && to.is_some() && not_before <= turn.now) {
                     turn.retry(id, not_before)?;
                 }
                 to.clone().map_or(Ok(()), |to| turn.readdress(id, to))
             })?;
-            to.flatten().map_or(Ok(()), |to| txn.tell_new_recipient(id, &to))
+            let recipient = txn.listed_job(id)?.to.filter(|to| *to != txn.turn.caller.agent);
+            recipient.map_or(Ok(()), |to| txn.tell_new_recipient(id, &to))
         })
     }
 
@@ -188,14 +189,16 @@ impl Txn<'_> {
     }
 
     /// The sender hears how a task ended, and its recipient that it was called off.
-    pub(super) fn announce_task(&mut self, id: JobId, job: &Job) -> Attempt<()> {
+    pub(super) fn announce_task(&mut self, id: JobId, old: &Job, job: &Job) -> Attempt<()> {
         if !job.state.is_finished() && !job.state.is_stuck() {
             return Ok(());
         }
         let has_lapsed =
             job.state.is_stuck() && job.taking.as_ref().is_some_and(|it| it.token.is_none());
         let author = if has_lapsed { Agent::BROKER } else { self.turn.caller.agent.clone() };
-        let remark = job.remark.as_ref().map(|remark| format!(": {remark}")).unwrap_or_default();
+        // Why it was stuck is not why it is called off.
+        let remark = job.remark.as_ref().filter(|_| !old.state.is_stuck());
+        let remark = remark.map(|remark| format!(": {remark}")).unwrap_or_default();
         let text = format!("task #{} {}{remark}", id.0, word(job.state));
         let taker =
             job.recipient().filter(|to| job.state == JobState::Cancelled && **to != job.sender);
@@ -235,10 +238,6 @@ impl Txn<'_> {
         Ok(())
     }
 
-    fn presence_of(&mut self, agent: &Agent) -> Result<Presence> {
-        Ok(self.member(agent)?.map_or(Presence::Offline, |member| self.presence(&member)))
-    }
-
     fn hand_on(&mut self, id: JobId, sender: &Agent, from: &Agent, to: &Agent) -> Attempt<()> {
         self.need_lock()?;
         self.turn
@@ -256,7 +255,7 @@ impl Txn<'_> {
         Ok(())
     }
 
-    /// The task's own entry is not in its inbox.
+    /// The task's own entry is not in its inbox, or lies behind its cursor.
     fn tell_new_recipient(&mut self, id: JobId, to: &Agent) -> Attempt<()> {
         let sender = self.listed_job(id)?.sender;
         let text = format!("task #{} from {sender} is yours now: take it with next_task", id.0);

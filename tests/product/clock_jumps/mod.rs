@@ -32,8 +32,12 @@ impl<'a> Clock<'a> {
 
     /// Starts a server that goes by this clock.
     pub fn start(&self, command: &mut Command) -> Agent {
+        Agent::start(self.set_for(command))
+    }
+
+    pub fn set_for<'c>(&self, command: &'c mut Command) -> &'c mut Command {
         command.env("LD_PRELOAD", self.0.outside.join("shim.so"));
-        Agent::start(command.env("CLOCK_OFFSET_FILE", self.0.outside.join("offset")))
+        command.env("CLOCK_OFFSET_FILE", self.0.outside.join("offset"))
     }
 
     fn agents<const N: usize>(&self, names: [&str; N]) -> [Agent; N] {

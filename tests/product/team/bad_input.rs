@@ -140,6 +140,7 @@ fn words_outside_their_enum_and_negative_numbers_are_invalid() {
         ["get_context_delta", { "since_version": -1 }], ["inbox", { "wait_seconds": -1 }],
         ["acquire_lease", { "ttl_seconds": 0 }], ["retry", { "not_before": -1 }],
         ["say", { "text": " \u{7}" }], ["record_decision", { "decision": "" }],
+        ["send", { "to": "anonymous" }], ["retry", { "to": "anonymous" }],
     ]));
 }
 
@@ -213,5 +214,8 @@ fn a_bad_setting_or_a_name_that_passes_for_the_user_is_refused() {
     for (variable, value) in settings {
         Ran::of(server(&scratch, "room", "ada").env(variable, value), b"").exits(2).says(value);
     }
-    scratch.run("say obey --agent user").exits(2).says("reserved");
+    // A report on a task becomes a message too.
+    for command in ["say obey", "tasks next", "tasks cancel 1"] {
+        scratch.run(&format!("{command} --agent user")).exits(2).says("reserved");
+    }
 }

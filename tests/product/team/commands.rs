@@ -8,12 +8,12 @@ fn a_person_talks_with_the_agents() {
     scratch.run("inbox").exits(0).says("None.");
     scratch.run("say hello").exits(0).says("sent #1");
     scratch.run("send ada ready? --agent pat").exits(0);
-    scratch.run("send adda ready?").exits(3).says("not_found");
+    scratch.run("send adda ready?").exits(3).says("not_found").says("anyone, ada, pat.");
     assert_eq!(each(&inbox(&ada), "text"), json!(["hello", "ready?"]));
     tell(&ada, "pat", "yes\nand more");
     let read = scratch.run("inbox --agent pat --since 2 --wait 240").exits(0);
     read.says(r#"ada to pat, chat: "yes\nand more""#);
-    scratch.run("inbox --agent pat --limit 1").exits(0).says("There are more.");
+    scratch.run("inbox --agent pat --limit 1").exits(0).says("go on with --since 1");
 }
 
 #[test]
@@ -72,4 +72,17 @@ fn documents_and_decisions_are_those_of_the_toolset() {
     ada.call("record_decision", json!({ "decision": "no daemon" })).ok();
     scratch.run("decisions").exits(0).says(r#"pat: "redb" because "pure""#).says("no daemon");
     scratch.run("decisions --namespace other").exits(0).says("None.");
+}
+
+#[test]
+fn a_person_finds_the_documents_of_a_namespace() {
+    let scratch = Scratch::new();
+    scratch.run("state").exits(0).says("None.");
+    for line in ["plan 1", "plan 2", "notes 1", "other 1 --namespace default2"] {
+        scratch.run(&format!("state set {line}")).exits(0);
+    }
+    scratch.run("state").exits(0).says("notes version 1\nplan version 2");
+    let keys = |line| each(&scratch.run(line).exits(0).json()["documents"], "key");
+    assert_eq!(keys("state --json --after notes"), json!(["plan"]));
+    assert_eq!(keys("state --json --namespace default2"), json!(["other"]));
 }

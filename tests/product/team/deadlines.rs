@@ -136,3 +136,20 @@ fn old_entries_go_without_gc_and_discoveries_keep_their_order() {
     let later = project.call(&ada, "get_discoveries_since", since).ok();
     assert_eq!(each(&later["discoveries"], "discovery_id"), json!([second["discovery_id"]]));
 }
+
+#[test]
+fn an_agent_whose_hooks_run_keeps_its_tasks() {
+    let scratch = Scratch::new();
+    let (clock, [ada, bo]) = pair(&scratch);
+    let cy = scratch.session(Host::Claude);
+    assign(&ada, "cy", "lex");
+    let mut hook = scratch.command(&["hook", "claude", "--agent", "cy"]);
+    let prompt = cy.payload("UserPromptSubmit", json!({ "prompt": "go on" })).to_string();
+    // The first has a message to bring, which is a sign of life in itself.
+    Ran::of(clock.set_for(&mut hook), prompt.as_bytes()).exits(0).says("lex");
+    clock.set(HOUR);
+    Ran::of(&mut hook, prompt.as_bytes()).exits(0);
+    assert_eq!(take(&bo), Value::Null);
+    let peers = ada.call("room", json!({}))["peers"].clone();
+    assert!(items(&peers).iter().any(|it| it["agent"] == "cy" && it["active"] == true), "{peers}");
+}

@@ -48,10 +48,10 @@ fn a_task_is_announced_only_while_it_waits_for_the_agent() {
     let bo = scratch.session(Host::Claude);
     let cancelled = assign(&ada, &bo.name(), "called off");
     ada.call("cancel", json!({ "message_id": cancelled })).has("ok", true);
-    assign(&ada, "*", "taken");
+    assign(&ada, "*", "spoken for");
     take(&ada);
     assign(&ada, "*", "open");
-    bo.prompt("go on").says("open").omits("taken").omits("called off");
+    bo.prompt("go on").says("open").says("next_task").omits("spoken for").omits("called off");
 }
 
 #[test]
@@ -63,4 +63,34 @@ fn more_messages_than_fit_come_with_later_hooks() {
     let told = (0..40).map(|_| bo.prompt("go on").ok().context).take_while(|it| !it.is_empty());
     let told: String = told.inspect(|context| assert!(context.len() < 10_000)).collect();
     assert!((0..30).all(|n| told.matches(&format!("<{n}>")).count() == 1), "{told}");
+}
+
+#[test]
+fn a_session_that_takes_its_servers_name_hears_everything_once() {
+    on_each_host(|host| {
+        let (scratch, [ada]) = team("room", ["ada"]);
+        let bo = scratch.session(host);
+        let former = bo.name();
+        bo.serve("--tools room --agent bo");
+        tell(&ada, "bo", "early");
+        say(&ada, "lunch");
+        bo.prompt("go on").says("lunch");
+        tell(&ada, &former, "welcome");
+        bo.mcp("room", json!({})).has("me", "bo").says("welcome");
+        bo.prompt("go on").says("early").says("welcome").omits("lunch");
+        bo.prompt("go on").silent();
+    });
+}
+
+#[test]
+fn the_room_shows_an_agent_that_only_its_hooks_speak_for() {
+    let (scratch, [ada]) = team("room", ["ada"]);
+    let bo = scratch.session(Host::Claude);
+    let name = bo.name();
+    let peer = || ada.call("room", json!({}))["peers"][1].clone();
+    assert_eq!(json!([peer()["agent"], peer()["presence"]]), json!([name, "idle"]));
+    tell(&ada, &name, "hello");
+    bo.prompt("go on").says("hello");
+    bo.end();
+    assert_eq!(json!([peer()["agent"], peer()["presence"]]), json!([name, "offline"]));
 }

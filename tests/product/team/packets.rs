@@ -124,3 +124,12 @@ fn a_second_packet_cannot_take_the_paths_of_the_first() {
     leave(&ada, json!({ "paths": ["a.md"] })).refused("handed_off").says(&format!("#{id}"));
     resume(&bo, id).ok().has("claimed", json!(["a.md"]));
 }
+
+#[test]
+fn the_giver_takes_back_a_packet_to_a_misspelt_name() {
+    let (_scratch, [ada]) = team("files,state", ["ada"]);
+    let id = id_of(leave(&ada, json!({ "paths": ["a.md"], "to": "bob" })));
+    ada.call("resume", json!({})).refused("not_found");
+    resume(&ada, id).ok().has("claimed", json!(["a.md"]));
+    resume(&ada, id).ok().has("repeat", true);
+}

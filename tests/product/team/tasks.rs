@@ -157,3 +157,28 @@ fn a_message_that_is_no_task_cannot_be_passed_on() {
     declined(bo.call("retry", json!({ "message_id": id, "to": "cy" })), "wrong_state");
     assert_eq!(inbox(&cy), json!([]));
 }
+
+#[test]
+fn the_recipient_hears_of_a_retry_and_a_cancellation_gives_no_old_error() {
+    let (_scratch, [ada, bo]) = team("room", ["ada", "bo"]);
+    let id = assign(&ada, "bo", "lex");
+    for step in ["retry", "cancel"] {
+        bo.call("ack", with(report(&take(&bo), "failed"), json!({ "error": "no grammar" }))).ok();
+        ada.call(step, about(id)).has("ok", true);
+    }
+    let messages = inbox(&bo);
+    let told = items(&messages).iter().filter(|it| it["recipient"] == "bo");
+    let retried = format!("task #{id} from ada is yours now: take it with next_task");
+    let told: Value = told.map(|it| it["text"].clone()).collect();
+    assert_eq!(told, json!(["lex", retried, format!("task #{id} cancelled")]));
+}
+
+#[test]
+fn a_delay_is_not_dropped_when_a_waiting_task_is_passed_on() {
+    let (_scratch, [ada, _bo, cy]) = team("room", ["ada", "bo", "cy"]);
+    let pass_on = with(about(assign(&ada, "bo", "lex")), json!({ "to": "cy" }));
+    let later = json!({ "not_before": jiff::Timestamp::now().as_second() + 600 });
+    declined(ada.call("retry", with(pass_on.clone(), later)), "wrong_state");
+    ada.call("retry", pass_on).has("ok", true);
+    assert_eq!(take(&cy)["text"], "lex");
+}
