@@ -226,7 +226,7 @@ fn check_count(what: &str, count: usize) -> Result<()> {
     }
 }
 
-fn check_length(what: &str, text: Option<&str>, most_chars: usize) -> Result<()> {
+pub fn check_length(what: &str, text: Option<&str>, most_chars: usize) -> Result<()> {
     match text.and_then(|text| text.chars().nth(most_chars)) {
         Some(_) => Err(Refusal::too_large(what, most_chars, "characters")),
         None => Ok(()),

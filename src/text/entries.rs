@@ -92,9 +92,13 @@ impl Words {
             ));
         }
         lines.extend(facts.holder.as_ref().map(|holder| self.holder(holder)));
-        lines.extend(
-            facts.extra.get("etag").and_then(|it| it.as_str()).map(|etag| format!("etag: {etag}")),
-        );
+        if let Some(etag) = facts.extra.get("etag").and_then(|it| it.as_str()) {
+            let state = facts.extra.get("state").map(ToString::to_string).unwrap_or_default();
+            lines.extend([
+                format!("etag: {etag}"),
+                format!("state: {}", super::escaped(&state, &[])),
+            ]);
+        }
         let retryable = if refusal.is_retryable() { " (retryable)" } else { "" };
         lines.push(format!("recover: {}{retryable}", refusal.recover()));
         lines.extend(facts.view.as_ref().map(|view| view_line(view, false)));

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::{Team, TeamCall, check_speaker, page_size, secrets::cleaned, wait, with_more};
 use crate::api::{Refusal, Result};
 use crate::engine::team::{Kind, Message, Outgoing, Page, Posted};
+use crate::limits::{NOTE_CHARS, REMARK_CHARS};
 use crate::protocol::{Job, JobId, JobState, Proof, Span, Time, Token};
 
 const DEFAULT_TASK_LEASE_SECONDS: i64 = 60;
@@ -85,7 +86,8 @@ pub struct Send {
 impl TeamCall for Send {
     fn run(self, team: &Team<'_>) -> Result<Value> {
         check_speaker(team.engine)?;
-        let (kind, text) = (self.kind.unwrap_or(Kind::Chat), cleaned(&self.text));
+        let (kind, text) =
+            (self.kind.unwrap_or(Kind::Chat), cleaned("The text", &self.text, NOTE_CHARS)?);
         let message = Message { to: self.to.trim().into(), kind, text, reply_to: self.reply_to };
         let dedupe_key = self.dedupe_key.filter(|key| !key.is_empty());
         let id = team.engine.send(&Outgoing { message, dedupe_key }, team.rights)?;
@@ -172,7 +174,8 @@ impl TeamCall for Ack {
             .lease_token
             .filter(|it| !it.is_empty())
             .map_or(Proof::None, |it| Proof::Token(token(it)));
-        let error = self.error.filter(|error| !error.is_empty()).map(|error| cleaned(&error));
+        let error = self.error.filter(|error| !error.is_empty());
+        let error = error.map(|error| cleaned("The error", &error, NOTE_CHARS)).transpose()?;
         let (id, length) = (JobId(self.message_id), self.lease_seconds.map(task_lease));
         let job = team.engine.ack(id, proof, self.state, error.as_deref(), length)?;
         let mut fields = json!({ "ok": true, "id": id, "state": job.state });
@@ -192,8 +195,8 @@ pub struct Accept {
 
 impl TeamCall for Accept {
     fn run(self, team: &Team<'_>) -> Result<Value> {
-        team.engine
-            .accept_message(JobId(self.message_id), &cleaned(&self.note.unwrap_or_default()))?;
+        let note = cleaned("The note", &self.note.unwrap_or_default(), REMARK_CHARS)?;
+        team.engine.accept_message(JobId(self.message_id), &note)?;
         Ok(json!({ "ok": true, "id": self.message_id }))
     }
 }
@@ -210,7 +213,11 @@ impl TeamCall for ReportLimit {
         let minutes = self.minutes.unwrap_or(DEFAULT_LIMIT_MINUTES).clamp(1, LONGEST_LIMIT_MINUTES);
         let (length, reason) =
             (Span::seconds(minutes.unsigned_abs() * 60), self.reason.unwrap_or_default());
-        team.engine.report_limit(length, &cleaned(&reason), team.rights)?;
+        team.engine.report_limit(
+            length,
+            &cleaned("The reason", &reason, REMARK_CHARS)?,
+            team.rights,
+        )?;
         Ok(json!({ "ok": true, "limited_minutes": minutes }))
     }
 }

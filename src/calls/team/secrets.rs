@@ -1,6 +1,8 @@
 //! What is taken out of a message before it is stored: control characters, and secrets in
 //! well-known formats.
 
+use crate::{api::Result, engine::check_length};
+
 const MASK: &str = "[REDACTED]";
 
 /// How a secret starts, the marks that it may have beside letters and digits, and its least length
@@ -13,7 +15,9 @@ const FORMATS: &[(&[&str], &str, usize)] = &[
     (&["Bearer ", "bearer ", "BEARER "], "._~+/-=", 20),
 ];
 
-pub fn cleaned(text: &str) -> String {
+/// The limit is for the text as it was sent: masking must not let a huge one through.
+pub fn cleaned(what: &str, text: &str, most_chars: usize) -> Result<String> {
+    check_length(what, Some(text), most_chars)?;
     let text = text.replace(|c: char| c.is_ascii_control() && !"\t\n\r".contains(c), "");
     let (mut cleaned, mut rest) = (String::new(), text.as_str());
     while let Some(first) = rest.chars().next() {
@@ -26,7 +30,7 @@ pub fn cleaned(text: &str) -> String {
             }
         }
     }
-    cleaned
+    Ok(cleaned)
 }
 
 /// The length of the one that `text` starts with.

@@ -7,8 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use crate::api::Result;
-use crate::engine::{identity::note_name, rows::Tag, rows::encode, slice::CLAIMS, txn::Txn};
+use crate::engine::{
+    Attempt, identity::note_name, rows::Tag, rows::encode, slice::CLAIMS, txn::Txn,
+};
 use crate::protocol::{
     Agent, CheckoutId, Content, Key, OpenWrite, Shown, Span, Ticket, Time, Version,
 };
@@ -270,7 +271,7 @@ impl Txn<'_> {
         ended.map(|(agent, _)| agent).collect()
     }
 
-    pub(super) fn end_session(&mut self) -> Result<()> {
+    pub(super) fn end_session(&mut self) -> Attempt<()> {
         let notebook = self.notebook.clone();
         let activity = self.activity();
         activity.ended = true;
@@ -291,6 +292,6 @@ impl Txn<'_> {
             self.turn.release(None);
         }
         self.turn.caller = caller;
-        Ok(())
+        self.drop_jobs_of(is_own)
     }
 }

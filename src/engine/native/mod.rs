@@ -145,9 +145,9 @@ impl Engine {
         })
     }
 
-    /// Frees the claims of the agent and of its subagents.
+    /// Frees the claims and jobs of the agent and of its subagents.
     pub fn session_ended(&self) -> Result<()> {
-        self.unheard().natively(|txn| Ok(txn.end_session()?))
+        self.unheard().natively(|txn| txn.end_session())
     }
 }
 

@@ -1,9 +1,9 @@
 //! Which messages an agent has yet to be given. Hooks push them, unless its inbox was first.
 
+use super::Posted;
 use super::jobs::ANYONE;
 use super::log::{Cursor, Page};
 use super::messages::to;
-use super::{Kind, Posted};
 use crate::api::Result;
 use crate::engine::{Attempt, Engine, rows::Tag, txn::Txn};
 use crate::limits;
@@ -75,8 +75,9 @@ impl Txn<'_> {
     fn is_news(&self, posted: &Posted) -> bool {
         let (entry, own, to) = (&posted.entry, self.own_names(), posted.recipient());
         let is_old = entry.body.to == ANYONE && self.turn.now.since(entry.at) > ROOM_NEWS_LIFE;
-        let waits_for_me = posted.job.as_ref().is_some_and(|job| job.state == JobState::Pending)
-            && (to == ANYONE || own.iter().any(|name| name.0 == to));
-        !own.contains(&entry.author) && !is_old && (entry.body.kind != Kind::Task || waits_for_me)
+        let is_void = posted.job.as_ref().is_some_and(|job| {
+            job.state != JobState::Pending || (to != ANYONE && own.iter().all(|name| name.0 != to))
+        });
+        !own.contains(&entry.author) && !is_old && !is_void
     }
 }

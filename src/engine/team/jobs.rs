@@ -8,7 +8,7 @@ use crate::api::{Reason, Refusal, Result};
 use crate::engine::rows::{RowKey, Tag, damaged, number_at};
 use crate::engine::{Attempt, slice::JOBS, txn::Txn, word};
 use crate::limits;
-use crate::protocol::{Agent, Job, JobDenial, JobId, JobState, Queue, Token, Turn};
+use crate::protocol::{Agent, Job, JobDenial, JobId, JobState, Proof, Queue, Span, Token, Turn};
 
 /// Stands for the first taker, and for everyone.
 pub const ANYONE: &str = "*";
@@ -65,6 +65,10 @@ pub fn index_rows(id: JobId, job: &Job) -> BTreeSet<RowKey> {
     rows.map(|row| row.number(id.0)).collect()
 }
 
+fn job_of(index_row: &[u8]) -> JobId {
+    JobId(number_at(index_row, index_row.len().saturating_sub(size_of::<u64>())))
+}
+
 pub fn new_token() -> Token {
     Token((u128::from(crate::random()) << 64 | u128::from(crate::random())).to_be_bytes())
 }
@@ -90,7 +94,7 @@ impl Txn<'_> {
     /// Ends the takings that have lapsed, and saves that, so that the lists are true.
     pub(super) fn settle_jobs(&mut self) -> Attempt<()> {
         for (row, _) in self.lapsed_rows(&Tag::JobByTaking.row())? {
-            self.load(&JOBS, &JobId(number_at(&row, row.len().saturating_sub(size_of::<u64>()))))?;
+            self.load(&JOBS, &job_of(&row))?;
         }
         self.probe_sessions();
         let before = self.turn.state.jobs.clone();
@@ -101,6 +105,29 @@ impl Txn<'_> {
             self.save()?;
         }
         Ok(())
+    }
+
+    /// For agents that end while their server runs on. Each renews its takings for no time at all.
+    pub(in crate::engine) fn drop_jobs_of(
+        &mut self,
+        has_ended: impl Fn(&Agent) -> bool,
+    ) -> Attempt<()> {
+        for (row, _) in self.rows.under(&Tag::JobByTaking.row(), usize::MAX)? {
+            self.load(&JOBS, &job_of(&row))?;
+        }
+        let (before, caller) = (self.turn.state.jobs.clone(), self.turn.caller.clone());
+        for (id, job) in &before {
+            let Some(taking) = job.taking.as_ref().filter(|it| has_ended(&it.taker)) else {
+                continue;
+            };
+            self.turn.caller.agent = taking.taker.clone();
+            let proof = taking.token.map_or(Proof::None, Proof::Token);
+            // It is refused only if the taking is over already.
+            _ = self.turn.report(*id, proof, (job.state, None), Some(Span(0)));
+        }
+        self.turn.caller = caller;
+        self.turn.settle_jobs();
+        self.announce_moves(&before)
     }
 
     pub(super) fn job(&mut self, id: JobId) -> Result<Option<&Job>> {
@@ -188,6 +215,9 @@ impl Txn<'_> {
         let refusal =
             |reason, detail: String| Refusal::new(reason, format!("The {name} {detail}."));
         let refusal = match denial {
+            JobDenial::NotAddressed if to == ANYONE => {
+                refusal(Reason::NotAllowed, "goes to its first taker. Call next_task".into())
+            }
             JobDenial::NotAddressed => {
                 refusal(Reason::NotAllowed, format!("is for {to}, not for you"))
             }

@@ -10,8 +10,7 @@ use super::log::{Cursor, Entry};
 use super::{Kind, Message, Posted, Presence, check_item, not_found};
 use crate::api::{Cancel, Refusal, Result};
 use crate::engine::rows::Tag;
-use crate::engine::{Attempt, Engine, Mode, check_length, explain::timestamp, txn::Txn, word};
-use crate::limits;
+use crate::engine::{Attempt, Engine, Mode, explain::timestamp, txn::Txn, word};
 use crate::protocol::{
     Action, Agent, Bid, Event, Job, JobDenial, JobId, JobState, Key, Proof, Queue,
 };
@@ -73,7 +72,6 @@ impl Engine {
         error: Option<&str>,
         length: Option<Span>,
     ) -> Result<Job> {
-        check_length("The error", error, limits::NOTE_CHARS)?;
         check_item("The error", &error)?;
         let report = (state, error.map(SmolStr::from));
         self.team_in(Mode::Locked, |txn| {
@@ -85,7 +83,6 @@ impl Engine {
 
     /// Tells the sender, once, that the caller will see to it. Its state stays as it is.
     pub fn accept_message(&self, id: JobId, note: &str) -> Result<()> {
-        check_length("The note", Some(note), limits::REMARK_CHARS)?;
         self.team(|txn| {
             let is_new = txn.step_task(id, |turn| {
                 let job = turn.state.jobs.get_mut(&id).ok_or(JobDenial::Unknown)?;
@@ -141,7 +138,6 @@ impl Engine {
 
     /// The caller cannot work for `length`, and its waiting tasks move on at once.
     pub fn report_limit(&self, length: Span, reason: &str, rights: &Rights) -> Result<()> {
-        check_length("The reason", Some(reason), limits::REMARK_CHARS)?;
         let at_once = Failover { limited_grace: Span(0), ..rights.failover.clone() };
         self.team_in(Mode::Locked, |txn| {
             let (me, until) = (txn.turn.caller.agent.clone(), txn.turn.now + length);

@@ -171,6 +171,7 @@ fn long_texts_huge_numbers_and_deep_json_are_too_large() {
     let (long, remark, deep) = ("x".repeat(20_001), "x".repeat(501), nested(110));
     Bench::new().refuses("too_large", json!([
         ["say", { "text": long }], ["send", { "dedupe_key": remark }], ["ack", { "error": long }],
+        ["say", { "text": "sk-".repeat(10_000) }],
         ["accept", { "note": remark }], ["room", { "status": remark }],
         ["report_limit", { "reason": remark }], ["handoff", { "summary": long }],
         ["record_decision", { "rationale": long }], ["update_state", { "key": remark }],

@@ -61,7 +61,7 @@ fn documents_and_decisions_are_those_of_the_toolset() {
     let first = scratch.run("state set plan -1 --json").exits(0).json();
     let guarded = format!("state set plan --if-match {}", first["etag"].as_str().unwrap());
     scratch.pipe(r#"{"n":2}"#, &guarded).exits(0).says("version 2");
-    scratch.pipe("3", &guarded).exits(3).says("stale_view");
+    scratch.pipe("3", &guarded).exits(3).says("stale_view").says(r#"state: {"n":2}"#);
     scratch.pipe("not json", "state set plan").exits(2);
     ada.call("get_state", json!({ "key": "plan" })).has("state", json!({ "n": 2 }));
     scratch.run("state get plan").exits(0).says(r#""n": 2"#);

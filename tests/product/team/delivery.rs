@@ -47,7 +47,9 @@ fn a_task_is_announced_only_while_it_waits_for_the_agent() {
     let (scratch, [ada]) = team("room", ["ada"]);
     let bo = scratch.session(Host::Claude);
     let cancelled = assign(&ada, &bo.name(), "called off");
-    ada.call("cancel", json!({ "message_id": cancelled })).has("ok", true);
+    for id in [cancelled, tell(&ada, &bo.name(), "called off too")] {
+        ada.call("cancel", json!({ "message_id": id })).has("ok", true);
+    }
     assign(&ada, "*", "spoken for");
     take(&ada);
     assign(&ada, "*", "open");
@@ -93,4 +95,28 @@ fn the_room_shows_an_agent_that_only_its_hooks_speak_for() {
     bo.prompt("go on").says("hello");
     bo.end();
     assert_eq!(json!([peer()["agent"], peer()["presence"]]), json!([name, "offline"]));
+}
+
+#[test]
+fn the_work_of_a_subagent_that_ends_comes_back_though_its_server_runs_on() {
+    let (scratch, [ada]) = team("room,sessions", ["ada"]);
+    let project = Project::of(&ada);
+    project.publish(&ada, &[unit("lex", &[])]).ok();
+    let [kept, started, leased] = ["kept", "started", "leased"].map(|it| assign(&ada, "*", it));
+    let bo = scratch.session(Host::Claude);
+    bo.serve("--tools room,sessions");
+    let helper = bo.subagent();
+    let tasks = [&bo, &helper, &helper].map(|it| it.mcp("next_task", json!({}))["task"].clone());
+    helper.mcp("ack", report(&tasks[1], "started")).has("ok", true);
+    let bid = json!({ "unit_id": "lex", "worker_id": "w1", "estimated_duration_minutes": 5 });
+    helper.mcp("claim_work_unit", project.arguments(bid)).ok();
+
+    helper.end();
+    let states = [kept, started, leased].map(|id| state_of(&ada, id));
+    assert_eq!(states, ["leased", "needs_review", "pending"]);
+    assert_eq!(each(&inbox(&ada), "reply_to"), json!([null, null, null, started]));
+    project.claim(&ada, "lex", "w2").ok();
+    bo.end();
+    assert_eq!(state_of(&ada, kept), "pending");
+    scratch.run("doctor").exits(0);
 }

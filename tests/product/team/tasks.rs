@@ -41,6 +41,7 @@ fn a_task_to_anyone_goes_to_the_first_taker_and_one_to_an_unknown_name_is_refuse
     agents[0].call("send", misspelt).refused("not_found");
     for _ in 0..5 {
         let id = assign(&agents[0], "*", "lex");
+        declined(agents[1].call("accept", about(id)), "not_allowed").says("next_task");
         let mut taken = at_once(&agents, |_, agent| take(agent)["id"].clone());
         taken.retain(|id| !id.is_null());
         assert_eq!(taken, [id]);
