@@ -40,6 +40,7 @@ mod git;
 mod globs;
 mod hooks;
 mod hosts;
+mod http;
 mod limits;
 mod local;
 mod mcp;

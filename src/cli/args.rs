@@ -43,6 +43,8 @@ pub enum Command {
     Doctor,
     /// Serve MCP on standard input and output
     Mcp(McpArgs),
+    /// Serve MCP over HTTP, for agents that have no checkout
+    Serve(super::serve::ServeArgs),
     /// Show a lost update, and how it is stopped, in a scratch folder
     Demo,
     /// Answer one event of a host on standard input; `init` sets this up

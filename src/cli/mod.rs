@@ -9,6 +9,7 @@ mod input;
 mod output;
 mod pre_commit;
 mod run;
+mod serve;
 mod team;
 mod update;
 mod watch;
@@ -35,11 +36,12 @@ pub fn main() -> ExitCode {
         Command::Demo => demo::run().map(|()| ExitCode::SUCCESS),
         // Standard output belongs to the protocol.
         Command::Mcp(args) => {
-            return serve(&settings, args).map_or_else(
+            return serve_stdio(&settings, args).map_or_else(
                 |refusal| Output { json: false }.fail(refusal),
                 |()| ExitCode::SUCCESS,
             );
         }
+        Command::Serve(args) => serve::run(&settings, args).map(|()| ExitCode::SUCCESS),
         Command::Hook { host } => Ok(hook(&settings, host)),
         Command::Run(args) => settings
             .open_in_shell(Identity::beside)
@@ -71,17 +73,20 @@ fn hook(settings: &Settings, host: HookHost) -> ExitCode {
     ExitCode::SUCCESS
 }
 
-fn serve(settings: &Settings, args: McpArgs) -> Result<()> {
+fn serve_stdio(settings: &Settings, args: McpArgs) -> Result<()> {
     let (workspace, root) = settings.open(Identity::live)?;
     if settings.agent().is_some() {
         // Others can then address it. If the store is at fault, the first call says so.
         _ = workspace.engine.join();
     }
-    let managed = first_set(&["SWG_MANAGED"]).unwrap_or_default();
-    mcp::serve(
-        workspace.engine,
-        &mcp::Options { root, toolsets: args.tools, structured: args.structured, managed },
-    )
+    mcp::serve(workspace.engine, &args.options(root))
+}
+
+impl McpArgs {
+    fn options(self, root: PathBuf) -> mcp::Options {
+        let managed = first_set(&["SWG_MANAGED"]).unwrap_or_default();
+        mcp::Options { root, toolsets: self.tools, structured: self.structured, managed }
+    }
 }
 
 impl Settings {

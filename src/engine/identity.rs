@@ -28,6 +28,8 @@ pub struct Identity {
     live: bool,
     /// Other processes may be this same agent, so a name in use gets no suffix.
     shares_name: bool,
+    /// The agent is elsewhere, and this handle only shows that it is at work.
+    is_remote: bool,
     hosted: Option<Hosted>,
 }
 
@@ -40,7 +42,7 @@ impl Identity {
     /// One call of an agent that has no lasting process. Without a name it can hold nothing.
     pub fn passing(name: Option<&str>) -> Result<Self> {
         let name = name.map(checked).transpose()?;
-        Ok(Self { name, live: false, shares_name: false, hosted: None })
+        Ok(Self { name, live: false, shares_name: false, is_remote: false, hosted: None })
     }
 
     /// One more process of an agent. The claims that it takes end with it.
@@ -48,9 +50,15 @@ impl Identity {
         Ok(Self { shares_name: true, ..Self::live(name)? })
     }
 
+    /// An agent behind a server. It counts as at work while the handle lives, but the server's end
+    /// is not its death: what it holds lasts until its deadline.
+    pub fn remote(name: &str) -> Result<Self> {
+        Ok(Self { shares_name: true, is_remote: true, ..Self::passing(Some(name))? })
+    }
+
     /// An agent that its host identifies. Without a name, it has one made from the host's id.
     pub fn of_host(hosted: Hosted, name: Option<Agent>, live: bool) -> Self {
-        Self { name, live, shares_name: true, hosted: Some(hosted) }
+        Self { name, live, shares_name: true, is_remote: false, hosted: Some(hosted) }
     }
 }
 
@@ -74,21 +82,23 @@ pub struct Current {
     store: Option<u64>,
     shares_name: bool,
     pub hosted: Option<Hosted>,
+    /// The session in which others see it at work.
+    attends: Option<SessionId>,
     attendance: Option<Attendance>,
 }
 
 impl Current {
     pub fn new(identity: Identity) -> Self {
-        let Identity { name, live, shares_name, hosted } = identity;
+        let Identity { name, live, shares_name, is_remote, hosted } = identity;
         let named = name.is_some() || hosted.is_some();
         let (agent, parent) = match (&hosted, name) {
             (Some(hosted), name) => hosted.names(name),
             (None, Some(name)) => (name, None),
             (None, None) => (if live { generated_name() } else { Agent::ANONYMOUS }, None),
         };
-        let session = live.then(|| SessionId(random()));
-        let caller = Caller { agent, parent, session };
-        Self { named, caller, store: None, shares_name, hosted, attendance: None }
+        let attends = (live || is_remote).then(|| SessionId(random()));
+        let caller = Caller { agent, parent, session: attends.filter(|_| live) };
+        Self { named, caller, store: None, shares_name, hosted, attends, attendance: None }
     }
 
     pub fn has_met_store(&self) -> bool {
@@ -117,12 +127,11 @@ impl Current {
             return Ok(Vec::new());
         }
         let wanted = self.caller.agent.clone();
-        match self.caller.session {
-            Some(session) => self.attend(session, seams)?,
-            None if self.named && self.hosted.is_none() => {
-                seams.notes.put(KNOWN_AGENTS, &note_name(&wanted), b"")
-            }
-            None => {}
+        if let Some(session) = self.attends {
+            self.attend(session, seams)?;
+        }
+        if !self.is_live() && self.named && self.hosted.is_none() {
+            seams.notes.put(KNOWN_AGENTS, &note_name(&wanted), b"");
         }
         let reset = self.store.replace(store).map(|_| notices::store_reset());
         let renamed =

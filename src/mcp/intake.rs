@@ -1,4 +1,4 @@
-//! Screens incoming lines, so that a call that cannot be taken is refused rather than dropped.
+//! Screens incoming messages, so that a call that cannot be taken is refused rather than dropped.
 //!
 //! The transport ignores a line that is too long, is nested too deeply or does not parse, and its
 //! client would wait for ever. Here such a call's arguments are replaced by a marker, and the rest
@@ -18,6 +18,7 @@ const MOST_VALUES: usize = 200_000;
 const CHUNK_BYTES: usize = 64 * 1024;
 /// What a message may have beside arguments that just fit.
 const ENVELOPE_BYTES: usize = 64 * 1024;
+pub const MESSAGE_BYTES: usize = limits::REQUEST_BYTES + ENVELOPE_BYTES;
 
 /// The refusal for arguments that were screened out.
 pub fn refusal(arguments: &serde_json::Value) -> Option<Refusal> {
@@ -36,7 +37,7 @@ pub fn screened(
 ) -> impl AsyncRead {
     let (mut sink, output) = tokio::io::duplex(CHUNK_BYTES);
     tokio::spawn(async move {
-        let (mut chunk, mut line) = (vec![0; CHUNK_BYTES], Line::default());
+        let (mut chunk, mut line) = (vec![0; CHUNK_BYTES], Message::default());
         'input: while let Ok(length @ 1..) = input.read(&mut chunk).await {
             for piece in chunk[..length].split_inclusive(|byte| *byte == b'\n') {
                 line.extend(piece);
@@ -53,11 +54,13 @@ pub fn screened(
     output
 }
 
+/// One line of standard input, or one HTTP body, taken in pieces.
 #[derive(Default)]
-struct Line {
+pub struct Message {
     kept: Vec<u8>,
     depth: usize,
     values: usize,
+    values_outside_arguments: usize,
     in_string: bool,
     after_backslash: bool,
     /// Where the arguments start in `kept`, while we are inside them.
@@ -65,11 +68,11 @@ struct Line {
     dropping: bool,
 }
 
-impl Line {
+impl Message {
     /// The depth of a message's `params`.
     const PARAMS: usize = 2;
 
-    fn extend(&mut self, mut bytes: &[u8]) {
+    pub fn extend(&mut self, mut bytes: &[u8]) {
         while let Some(&byte) = bytes.split_off_first() {
             let (was_dropping, was_inside) = (self.dropping, self.arguments);
             self.track(byte);
@@ -82,10 +85,7 @@ impl Line {
                     self.screen_out(start, "size");
                 }
             }
-            if !was_dropping
-                && !self.dropping
-                && self.kept.len() < limits::REQUEST_BYTES + ENVELOPE_BYTES
-            {
+            if !was_dropping && !self.dropping && self.kept.len() < MESSAGE_BYTES {
                 self.kept.push(byte);
                 if let Some(start) = was_inside.filter(|_| self.arguments.is_none()) {
                     self.check_syntax(start);
@@ -101,7 +101,7 @@ impl Line {
     fn take_plain_text(&mut self, bytes: &mut &[u8]) {
         let length = memchr::memchr2(b'"', b'\\', bytes).unwrap_or(bytes.len());
         let (text, rest) = bytes.split_at(length);
-        if !self.dropping && self.kept.len() < limits::REQUEST_BYTES + ENVELOPE_BYTES {
+        if !self.dropping && self.kept.len() < MESSAGE_BYTES {
             self.kept.extend_from_slice(text);
         }
         *bytes = rest;
@@ -124,9 +124,9 @@ impl Line {
                     self.arguments = Some(self.kept.len());
                 }
                 self.depth += 1;
-                self.values += 1;
+                self.count_value();
             }
-            (false, b',') => self.values += 1,
+            (false, b',') => self.count_value(),
             (false, b'}' | b']') => {
                 self.depth = self.depth.saturating_sub(1);
                 if self.depth == Self::PARAMS {
@@ -135,6 +135,16 @@ impl Line {
             }
             _ => {}
         }
+    }
+
+    fn count_value(&mut self) {
+        self.values += 1;
+        self.values_outside_arguments += usize::from(self.arguments.is_none());
+    }
+
+    /// Whether it has too many values where no marker can stand in for them.
+    pub fn has_bloated_envelope(&self) -> bool {
+        self.values_outside_arguments > MOST_VALUES
     }
 
     fn names_arguments(&self) -> bool {
@@ -152,7 +162,7 @@ impl Line {
         self.kept.extend(serde_json::json!({ MARKER: cause }).to_string().bytes());
     }
 
-    fn finish(mut self) -> Vec<u8> {
+    pub fn finish(mut self) -> Vec<u8> {
         if !self.kept.is_empty() && !self.kept.ends_with(b"\n") {
             self.kept.push(b'\n');
         }

@@ -1,7 +1,8 @@
-//! The MCP door: tools and resources on standard input and output.
+//! The MCP door: tools and resources on standard input and output, or over HTTP.
 
 mod callers;
 mod files;
+pub mod http;
 mod intake;
 mod resources;
 mod schema;
@@ -40,6 +41,12 @@ pub struct Options {
     pub structured: bool,
     /// The value of `SWG_MANAGED`.
     pub managed: String,
+}
+
+impl Options {
+    fn offers(&self, toolset: ToolsetName) -> bool {
+        self.toolsets.contains(&toolset) || self.toolsets.contains(&ToolsetName::All)
+    }
 }
 
 /// A tool's answer, before it is put into the protocol's terms.

@@ -89,6 +89,12 @@ impl Resources {
         }
     }
 
+    /// For another client. Its subscriptions are its own, but count towards the same limit.
+    pub fn for_client(&self) -> Self {
+        let slots = self.slots.clone();
+        Self { slots, ..Self::new(self.engine.clone(), &self.root, &self.closing) }
+    }
+
     fn path_of(&self, uri: &str) -> Result<PathBuf, ErrorData> {
         let path = uri
             .strip_prefix("file://")

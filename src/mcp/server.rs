@@ -1,6 +1,7 @@
 //! The protocol handler: routes calls to toolsets, off the async thread.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock};
 use rmcp::model::{Implementation, ListResourceTemplatesResult, ListResourcesResult};
@@ -35,6 +36,18 @@ pub struct Server {
     callers: Option<Callers>,
     resources: Option<Resources>,
     closing: Cancel,
+    lanes: Arc<Lanes>,
+    observer: Option<Arc<dyn Observer>>,
+}
+
+/// Is told of each tool call that has ended.
+pub(super) trait Observer: Send + Sync {
+    /// `None` for a tool that does not exist.
+    fn called(&self, answered: Option<(&'static str, &Reply)>, took: Duration);
+}
+
+/// Where calls queue: all those of standard input, or those of one agent over HTTP.
+pub struct Lanes {
     in_flight: Semaphore,
     running: Semaphore,
     waiting: Semaphore,
@@ -42,10 +55,20 @@ pub struct Server {
     changing: Mutex<()>,
 }
 
+impl Default for Lanes {
+    fn default() -> Self {
+        Self {
+            in_flight: Semaphore::new(CALLS_IN_FLIGHT),
+            running: Semaphore::new(RUNNING_CALLS),
+            waiting: Semaphore::new(RUNNING_WAITS),
+            changing: Mutex::new(()),
+        }
+    }
+}
+
 impl Server {
     pub fn new(engine: Engine, options: &Options, closing: &Cancel) -> Result<Self> {
-        let chosen =
-            |name| options.toolsets.contains(&name) || options.toolsets.contains(&ToolsetName::All);
+        let chosen = |name| options.offers(name);
         let mut toolsets: Vec<Arc<dyn Toolset>> = Vec::new();
         let room = || Room::new(&engine, &options.root, chosen(ToolsetName::Files));
         let room = chosen(ToolsetName::Room).then(room).transpose()?;
@@ -79,11 +102,25 @@ impl Server {
             callers: None,
             resources,
             closing: closing.clone(),
-            in_flight: Semaphore::new(CALLS_IN_FLIGHT),
-            running: Semaphore::new(RUNNING_CALLS),
-            waiting: Semaphore::new(RUNNING_WAITS),
-            changing: Mutex::new(()),
+            lanes: Arc::default(),
+            observer: None,
         }
+    }
+
+    /// The same tools for one remote client, whose calls are all `agent`'s whatever they say.
+    pub(super) fn for_client(
+        &self,
+        agent: &Engine,
+        lanes: Arc<Lanes>,
+        observer: Arc<dyn Observer>,
+    ) -> Self {
+        let toolsets = self.toolsets.iter().map(|toolset| toolset.for_agent(agent)).collect();
+        let resources = self.resources.as_ref().map(Resources::for_client);
+        Self { lanes, observer: Some(observer), ..Self::of(toolsets, resources, &self.closing) }
+    }
+
+    fn report(&self, answered: Option<(&'static str, &Reply)>, began: Instant) {
+        self.observer.iter().for_each(|observer| observer.called(answered, began.elapsed()));
     }
 
     async fn run(
@@ -102,17 +139,20 @@ impl Server {
         if let Some(refusal) = intake::refusal(&arguments) {
             return toolset.refuse(refusal);
         }
-        let Ok(_counted) = self.in_flight.try_acquire() else { return busy() };
+        let Ok(_counted) = self.lanes.in_flight.try_acquire() else { return busy() };
         let waits = waits(&tool, &arguments);
         let changes =
             toolset.tools().iter().any(|it| it.name == tool && it.effect != Effect::ReadsOnly);
         // Behind a stuck lock each call takes its full wait, and those must not add up.
         let _place = match changes && !waits {
-            true => tokio::time::timeout(limits::LOCK_WAIT, self.changing.lock()).await.ok(),
+            true => tokio::time::timeout(limits::LOCK_WAIT, self.lanes.changing.lock()).await.ok(),
             false => None,
         };
-        let turn =
-            if waits { self.waiting.try_acquire().ok() } else { self.running.acquire().await.ok() };
+        let turn = if waits {
+            self.lanes.waiting.try_acquire().ok()
+        } else {
+            self.lanes.running.acquire().await.ok()
+        };
         let Some(_turn) = turn else { return busy() };
         let (cancel, _link) = linked(&self.closing);
         let mut work = tokio::task::spawn_blocking({
@@ -215,19 +255,22 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
-        let has_it = |toolset: &&Arc<dyn Toolset>| {
-            toolset.tools().iter().any(|tool| tool.name == request.name)
+        let began = Instant::now();
+        let found = self.toolsets.iter().find_map(|toolset| {
+            Some((toolset, toolset.tools().iter().find(|tool| tool.name == request.name)?.name))
+        });
+        let Some((toolset, tool)) = found else {
+            self.report(None, began);
+            let detail = format!("There is no tool named {:?}.", request.name);
+            return Err(ErrorData::invalid_params(detail, None));
         };
-        let unknown = || {
-            ErrorData::invalid_params(format!("There is no tool named {:?}.", request.name), None)
-        };
-        let toolset = self.toolsets.iter().find(has_it).ok_or_else(unknown)?;
         let client = context.client_info().map(|client| client.name).unwrap_or_default();
         let caller = self.callers.as_ref().and_then(|callers| callers.of(&context.meta, &client));
         let toolset = &caller.map_or_else(|| toolset.clone(), |engine| toolset.for_agent(&engine));
         let arguments = request.arguments.unwrap_or_default().into();
         let cancelled = until_cancelled(&context, waits(&request.name, &arguments));
-        let reply = self.run(toolset, request.name.into(), arguments, cancelled).await;
+        let reply = self.run(toolset, tool.into(), arguments, cancelled).await;
+        self.report(Some((tool, &reply)), began);
         let content = reply.texts.into_iter().map(ContentBlock::text).collect();
         let mut result = if reply.is_error {
             CallToolResult::error(content)

@@ -21,6 +21,7 @@ mod outside_writers;
 mod publishing;
 mod reading;
 mod retention;
+mod serve;
 mod snapshots;
 mod store_faults;
 mod store_tools;

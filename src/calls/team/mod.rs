@@ -53,9 +53,13 @@ pub fn rights_from_environment() -> Result<Rights> {
 }
 
 /// A message from one of these names could pass for the user's.
+pub fn speaks_for_user(name: &str) -> bool {
+    ["human", "user", "system"].contains(&name.to_lowercase().as_str())
+}
+
 pub fn check_speaker(engine: &Engine) -> Result<()> {
     let name = engine.name();
-    if ["human", "user", "system"].contains(&name.to_lowercase().as_str()) {
+    if speaks_for_user(&name) {
         return Err(Refusal::argument(format!("The agent name {name:?} is reserved.")));
     }
     Ok(())

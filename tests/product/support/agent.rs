@@ -1,12 +1,12 @@
-//! A `writefence mcp` process behind rmcp's client, with blocking calls.
+//! A server behind rmcp's client, with blocking calls.
 
 use std::process::Command;
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 use std::time::Duration;
 
 use rmcp::model::{ProtocolVersion, ResourceUpdatedNotificationParam};
 use rmcp::service::{ClientLifecycleMode, ClientServiceExt, NotificationContext, RunningService};
-use rmcp::{ClientHandler, RoleClient};
+use rmcp::{ClientHandler, RoleClient, transport::IntoTransport};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tokio::process::{ChildStdin, ChildStdout};
@@ -46,7 +46,8 @@ impl ClientHandler for Updates {
 pub struct Agent {
     pub client: RunningService<RoleClient, Updates>,
     pub updates: Updates,
-    process: Mutex<Process>,
+    /// `None` if the server is not this agent's own.
+    process: Option<Mutex<Process>>,
     killed: watch::Sender<bool>,
 }
 
@@ -56,7 +57,19 @@ impl Agent {
     }
 
     pub fn with(command: &mut Command, lifecycle: Lifecycle) -> Self {
-        let (mut process, updates) = (Process::start(command), Updates::default());
+        let mut process = Process::start(command);
+        let (output, input) = (process.0.stdout.take().unwrap(), process.0.stdin.take().unwrap());
+        let pipes = || (ChildStdout::from_std(output).unwrap(), ChildStdin::from_std(input).unwrap());
+        Self { process: Some(Mutex::new(process)), ..Self::over(pipes, lifecycle) }
+    }
+
+    /// `transport` is called within the runtime.
+    pub fn over<T, E, A>(transport: impl FnOnce() -> T, lifecycle: Lifecycle) -> Self
+    where
+        T: IntoTransport<RoleClient, E, A>,
+        E: std::error::Error + Send + Sync + 'static,
+    {
+        let updates = Updates::default();
         let mode = match lifecycle {
             Lifecycle::Initialize => ClientLifecycleMode::Initialize,
             Lifecycle::Stateless => ClientLifecycleMode::Discover {
@@ -64,11 +77,13 @@ impl Agent {
             },
         };
         let client = block_on(async {
-            let output = ChildStdout::from_std(process.0.stdout.take().unwrap()).unwrap();
-            let input = ChildStdin::from_std(process.0.stdin.take().unwrap()).unwrap();
-            updates.clone().serve_with_lifecycle((output, input), mode).await.unwrap()
+            updates.clone().serve_with_lifecycle(transport(), mode).await.unwrap()
         });
-        Self { client, updates, process: Mutex::new(process), killed: watch::Sender::new(false) }
+        Self { client, updates, process: None, killed: watch::Sender::new(false) }
+    }
+
+    fn process(&self) -> MutexGuard<'_, Process> {
+        self.process.as_ref().expect("the server is not this agent's").lock().unwrap()
     }
 
     /// `None` if the server died before it answered.
@@ -151,7 +166,7 @@ impl Agent {
     }
 
     pub fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_child(&self.process.lock().unwrap().0), signal).unwrap();
+        kill_process(Pid::from_child(&self.process().0), signal).unwrap();
     }
 
     /// Runs `work`, and kills the server `life` after it began.
@@ -166,7 +181,7 @@ impl Agent {
     }
 
     pub fn kill(&self) {
-        self.process.lock().unwrap().kill();
+        self.process().kill();
         self.killed.send_replace(true);
     }
 }

@@ -1,0 +1,40 @@
+//! `serve`: MCP over HTTP.
+
+use std::{net::SocketAddr, path::PathBuf};
+
+use clap::Args;
+
+use super::args::{McpArgs, Settings};
+use crate::api::{Refusal, Result};
+use crate::engine::Identity;
+use crate::http::{AllowedHost, AllowedOrigin, Origins};
+use crate::mcp::http;
+
+#[derive(Args)]
+pub struct ServeArgs {
+    /// The IP address and port; port 0 takes a free one
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7419")]
+    listen: SocketAddr,
+    #[command(flatten)]
+    mcp: McpArgs,
+    /// A file with a line "NAME TOKEN" for each agent; required off loopback
+    #[arg(long, value_name = "FILE")]
+    tokens: Option<PathBuf>,
+    /// A name by which clients reach this server, besides its address; repeat for more
+    #[arg(long = "allow-host", value_name = "HOST")]
+    hosts: Vec<AllowedHost>,
+    /// A web origin whose pages may call it, such as https://app.example; repeat for more
+    #[arg(long = "allow-origin", value_name = "ORIGIN")]
+    origins: Vec<AllowedOrigin>,
+}
+
+pub fn run(settings: &Settings, args: ServeArgs) -> Result<()> {
+    if settings.agent.is_some() {
+        return Err(Refusal::argument("serve takes no --agent. Name its agents with --tokens."));
+    }
+    let ServeArgs { listen, mcp, tokens, hosts, origins } = args;
+    let site = settings.site()?;
+    let engine = site.open(Identity::passing(None)?)?;
+    let access = http::Access { listen, tokens, origins: Origins { hosts, origins } };
+    http::serve(&engine, &mcp.options(site.root().into()), access)
+}

@@ -1,0 +1,137 @@
+//! Accepts connections, up to a limit, and speaks HTTP/1 on each.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::{convert::Infallible, io::Write, net::SocketAddr, pin::pin, time::Duration};
+
+use hyper::{Method, StatusCode, server::conn::http1, service::service_fn};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::io::AsyncWriteExt;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+
+use super::rejection::{CONNECTIONS, HEADERS_TOO_LARGE, MALFORMED, Rejection, TOO_SLOW};
+use super::stalls::{Impatient, is_stall};
+use super::{Event, Origins, Request, Response, Service, bounds, origins, response};
+
+/// An error such as having no descriptor left would come again at once.
+const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(100);
+
+pub struct Connections<S> {
+    service: Arc<S>,
+    origins: Origins,
+    slots: Arc<Semaphore>,
+    closing: CancellationToken,
+}
+
+impl<S: Service> Connections<S> {
+    pub fn new(service: &Arc<S>, origins: Origins) -> Arc<Self> {
+        let slots = Semaphore::new(bounds::CONNECTIONS).into();
+        Arc::new(Self { service: service.clone(), origins, slots, closing: Default::default() })
+    }
+
+    pub async fn accept(self: &Arc<Self>, listener: TcpListener) -> Infallible {
+        loop {
+            match (listener.accept().await, self.slots.clone().try_acquire_owned()) {
+                (Ok((mut stream, peer)), Ok(slot)) => {
+                    let connections = self.clone();
+                    tokio::spawn(async move {
+                        if let Some(rejection) = connections.converse(&mut stream, peer).await {
+                            connections.service.observe(Event::Rejected(rejection, peer));
+                        }
+                        connections.closing.run_until_cancelled(linger(stream)).await;
+                        drop(slot);
+                    });
+                }
+                (Ok((stream, peer)), Err(_)) => self.turn_away(stream, peer),
+                (Err(error), _) => {
+                    self.service.observe(Event::AcceptFailed(error));
+                    tokio::time::sleep(PAUSE_AFTER_ERROR).await;
+                }
+            }
+        }
+    }
+
+    /// Returns when every connection has sent the answer that it was at.
+    pub async fn close(&self) {
+        self.closing.cancel();
+        _ = self.slots.acquire_many(bounds::CONNECTIONS as u32).await;
+    }
+
+    /// Without waiting for the request, which would be one more connection to keep.
+    fn turn_away(&self, stream: TcpStream, peer: SocketAddr) {
+        self.service.observe(Event::Rejected(CONNECTIONS, peer));
+        let (status, body) = (CONNECTIONS.status, S::explain(CONNECTIONS));
+        let answer = format!(
+            "HTTP/1.1 {status}\r\ncontent-type: application/json\r\ncontent-length: {}\r\n\
+             retry-after: 1\r\nconnection: close\r\n\r\n{body}",
+            body.len()
+        );
+        _ = stream.into_std().and_then(|mut stream| stream.write_all(answer.as_bytes()));
+    }
+
+    /// Returns the client's fault, if one ended the connection.
+    async fn converse(&self, stream: &mut TcpStream, peer: SocketAddr) -> Option<Rejection> {
+        let local = stream.local_addr().ok()?;
+        // An answer is several small writes, and each would wait for the last one's ACK.
+        _ = stream.set_nodelay(true);
+        let has_asked = AtomicBool::new(false);
+        let service = service_fn(|request| {
+            has_asked.store(true, Ordering::Relaxed);
+            async move { Ok::<_, Infallible>(self.answer(request, local, peer).await) }
+        });
+        let mut connection = pin!(
+            http1::Builder::new()
+                .timer(TokioTimer::new())
+                .header_read_timeout(bounds::CLIENT_WAIT)
+                .max_buf_size(bounds::HEADER_BYTES)
+                .serve_connection(TokioIo::new(Impatient::new(stream)), service)
+        );
+        let ended = tokio::select! {
+            ended = connection.as_mut() => ended,
+            () = self.closing.cancelled() => {
+                if !has_asked.load(Ordering::Relaxed) {
+                    return None;
+                }
+                connection.as_mut().graceful_shutdown();
+                connection.await
+            }
+        };
+        match ended.err()? {
+            error if error.is_parse_too_large() => Some(HEADERS_TOO_LARGE),
+            error if error.is_parse() => Some(MALFORMED),
+            // After a request, the same timer also ends a connection that is merely idle.
+            error if error.is_timeout() => (!has_asked.load(Ordering::Relaxed)).then_some(TOO_SLOW),
+            error => is_stall(&error).then_some(TOO_SLOW),
+        }
+    }
+
+    async fn answer(&self, request: Request, local: SocketAddr, peer: SocketAddr) -> Response {
+        let reject = |rejection: Rejection| {
+            self.service.observe(Event::Rejected(rejection, peer));
+            rejection.response(S::explain(rejection))
+        };
+        let page = match self.origins.check(request.headers(), local.ip()) {
+            Ok(page) => page,
+            Err(rejection) => return reject(rejection),
+        };
+        // A browser asks first, and sends no token with the question.
+        let mut answer = if page.is_some() && request.method() == Method::OPTIONS {
+            response(StatusCode::NO_CONTENT, "text/plain", String::new())
+        } else {
+            self.service.answer(request, peer).await.unwrap_or_else(reject)
+        };
+        if let Some(origin) = page {
+            origins::share_with(origin, answer.headers_mut());
+        }
+        answer
+    }
+}
+
+/// A client that is cut off while it still sends would see a broken pipe, and not the status.
+async fn linger(mut stream: TcpStream) {
+    _ = stream.shutdown().await;
+    let mut nowhere = tokio::io::sink();
+    _ = tokio::time::timeout(bounds::LINGER, tokio::io::copy(&mut stream, &mut nowhere)).await;
+}

@@ -1,0 +1,126 @@
+//! Tokens, `Host` and `Origin`.
+
+use super::*;
+
+fn write(server: &Server) -> Request {
+    server.call("commit", json!({ "path": "new.md", "content": "text\n" }))
+}
+
+#[test]
+fn without_tokens_it_does_not_start_where_others_could_reach_it() {
+    let scratch = Scratch::new();
+    for options in ["0.0.0.0:0", "[::]:0", "127.0.0.1:0 --allow-host fence.example"] {
+        scratch.run(&format!("serve --listen {options}")).exits(2).says("needs --tokens");
+    }
+}
+
+#[test]
+fn bad_options_and_a_port_in_use_are_named() {
+    let scratch = Scratch::new();
+    let serve = |options: &str| scratch.run(&format!("serve --listen 127.0.0.1:0 {options}"));
+    serve("--agent ada").exits(2).says("--tokens");
+    serve("--allow-host http://fence.example").exits(2).says("expected a name");
+    serve("--allow-origin app.example").exits(2).says("expected an origin");
+    serve("--tokens ../missing").exits(1).says("token file");
+    let first = Server::start(&scratch, "");
+    let taken = format!("Cannot listen on {}", first.address);
+    scratch.run(&format!("serve --listen {}", first.address)).exits(1).says(&taken);
+}
+
+#[test]
+fn a_bad_token_file_is_refused_by_line_and_never_quoted() {
+    let (scratch, secret) = (Scratch::new(), token("secret"));
+    let serve = |file: &str| scratch.run(&format!("serve --listen 127.0.0.1:0 --tokens {file}"));
+    for (text, fault) in [
+        ("# nobody\n".into(), "names no agent"),
+        (secret.clone(), "line 1, something other than a name and a token"),
+        (format!("{secret} ada"), "line 1, a token that is not 32 to 512"),
+        (format!("ada \"{secret}\""), "line 1, a token with more than"),
+        (format!("human {secret}"), "line 1, a name that is reserved"),
+        (format!("ada {secret}\r\nbo {secret}"), "line 2, the token of line 1 again"),
+        (format!("ada {secret}\n\nada {secret}2"), "line 3, the name of line 1 again"),
+    ] {
+        scratch.write("../tokens", text);
+        assert!(!serve("../tokens").exits(2).says(fault).err.contains("secret"));
+    }
+    scratch.write("tokens", format!("ada {secret}"));
+    serve("tokens").exits(2).says("is in the workspace");
+}
+
+#[test]
+fn only_a_whole_token_of_this_server_gets_in() {
+    let scratch = Scratch::new();
+    let (server, adas) = (Server::with_tokens(&scratch, ""), token("ada"));
+    let shown = |value: String| write(&server).with("authorization", value);
+    for request in [
+        write(&server),
+        write(&server).by("eve"),
+        write(&server).by("ada").also("authorization", format!("Bearer {}", token("bo"))),
+        shown(format!("Bearer {}", &adas[..adas.len() - 1])),
+        shown(format!("Basic {adas}")),
+        shown("Bearer".into()),
+        server.get("/metrics"),
+        // The client is still sending when the answer is ready.
+        server.post(" ".repeat(10 << 20)),
+    ] {
+        let response = request.send().rejected(401, "token");
+        assert_eq!(response.header("www-authenticate"), Some("Bearer"));
+    }
+    assert!(!scratch.has("new.md"));
+    shown(format!("bearer {adas}")).send().answer().ok();
+}
+
+#[test]
+fn a_session_does_not_exist_for_another_token() {
+    let server = Server::with_tokens(&Scratch::new(), "");
+    let session = server.initialize().by("ada").send().session();
+    let status = || server.in_session(&session, "tools/call", json!({ "name": "status" }));
+    let bare = |method| server.request(method, "/mcp").with("mcp-session-id", &session);
+    for request in [status(), bare("GET"), bare("DELETE")] {
+        request.send().rejected(401, "token");
+        request.by("bo").send().rejected(404, "unknown_session");
+    }
+    status().by("ada").send().answer().has("me", "ada");
+    bare("DELETE").by("ada").send().is(202);
+    status().by("ada").send().rejected(404, "unknown_session");
+}
+
+#[test]
+fn a_foreign_host_is_refused_on_every_route() {
+    let scratch = Scratch::new();
+    let options = "--allow-host Fence.example --allow-host one.example:8443";
+    let server = Server::with_tokens(&scratch, options);
+    let foreign = ["other.example", "localhost.other.example", "one.example", "a@localhost", ""];
+    for host in foreign {
+        for request in [write(&server), server.get("/health"), server.get("/metrics")] {
+            request.by("ada").with("host", host).send().rejected(403, "host");
+        }
+    }
+    write(&server).by("ada").without("host").send().rejected(403, "host");
+    write(&server).by("ada").also("host", "other.example").send().rejected(403, "host");
+    assert!(!scratch.has("new.md"));
+    for host in ["localhost:9", "[::1]:9", "fence.example", "fence.example:1", "one.example:8443"] {
+        server.get("/health").with("host", host).send().is(200);
+    }
+}
+
+#[test]
+fn a_page_may_call_only_from_an_allowed_origin() {
+    let scratch = Scratch::new();
+    let server = Server::with_tokens(&scratch, "--allow-origin https://App.example:443/");
+    for origin in ["https://other.example", "http://app.example", "http://127.0.0.1:9", "null"] {
+        for request in [write(&server).by("ada"), server.request("OPTIONS", "/mcp")] {
+            let response = request.with("origin", origin).send().rejected(403, "origin");
+            assert_eq!(response.header("access-control-allow-origin"), None);
+        }
+    }
+    assert!(!scratch.has("new.md"));
+
+    server.get("/health").with("origin", format!("http://{}", server.address)).send().is(200);
+    let asks = server.request("OPTIONS", "/mcp");
+    for (request, status) in [(asks, 204), (write(&server), 401), (write(&server).by("ada"), 200)] {
+        let response = request.with("origin", "https://app.example").send().is(status);
+        assert_eq!(response.header("access-control-allow-origin"), Some("https://app.example"));
+    }
+    assert_eq!(scratch.text("new.md"), "text\n");
+}
