@@ -5,7 +5,7 @@ use std::{io, net::SocketAddr, sync::Arc};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use tokio::io::AsyncReadExt;
-use tokio::net::{TcpListener, UnixStream};
+use tokio::net::{TcpListener, TcpSocket, UnixStream};
 use tokio::time::{Instant, timeout_at};
 
 use super::{Event, Origins, Service, bounds, connections::Connections};
@@ -27,7 +27,7 @@ pub fn serve(listen: SocketAddr, origins: Origins, service: &Arc<impl Service>) 
 async fn run(listen: SocketAddr, origins: Origins, service: &Arc<impl Service>) -> Result<()> {
     let cannot_listen = |error| Refusal::io(format!("listen on {listen}"), error);
     let mut signals = stop_signals().map_err(|error| Refusal::io("catch signals", error))?;
-    let listener = TcpListener::bind(listen).await.map_err(cannot_listen)?;
+    let listener = bind(listen).map_err(cannot_listen)?;
     service.observe(Event::Listening(listener.local_addr().map_err(cannot_listen)?));
 
     let connections = Connections::new(service, origins);
@@ -46,6 +46,14 @@ async fn run(listen: SocketAddr, origins: Origins, service: &Arc<impl Service>) 
     _ = timeout_at(deadline, connections.close()).await;
     service.observe(Event::Stopped);
     Ok(())
+}
+
+/// With the usual backlog of 128, some of a burst of clients would wait a second to connect.
+fn bind(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(bounds::CONNECTIONS as u32)
 }
 
 /// Gets a byte for each signal. tokio's own handling would cost the stdio server a socket too.

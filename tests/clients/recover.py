@@ -15,7 +15,9 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 
-async def call(client: Client, tool: str, refused: bool = False, **arguments: Any) -> tuple[str, str]:
+async def call(
+    client: Client, tool: str, refused: bool = False, **arguments: Any
+) -> tuple[str, str]:
     """Returns the text of the answer, and the view in it."""
     result = await client.call_tool(tool, {"path": "plan.md", **arguments})
     text = result.content[0].text

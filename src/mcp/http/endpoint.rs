@@ -134,13 +134,16 @@ impl Endpoint {
             account.sessions.manager.clone(),
             self.config(&head.method),
         );
+        let ends_session = head.method == Method::DELETE;
         let request = hyper::Request::from_parts(head, Full::new(Bytes::from(body)));
-        let response = service.handle(request).await;
+        let mut response = service.handle(request).await;
         match response.status() {
             // With a body of JSON, it is the method that was not found.
             StatusCode::NOT_FOUND if !response.headers().contains_key(CONTENT_TYPE) => {
                 return Err(UNKNOWN_SESSION);
             }
+            // The official Python client warns of a failure at rmcp's 202.
+            StatusCode::ACCEPTED if ends_session => *response.status_mut() = StatusCode::NO_CONTENT,
             status if status.is_success() => {}
             status => self.telemetry.rejected(Rejection { status, ..PROTOCOL }, peer),
         }
@@ -175,7 +178,8 @@ impl Endpoint {
         let engine = self.nobody.as_agent(identity.clone());
         let slot = opens_session.then(|| slot(&self.visitor_slots, SESSIONS)).transpose()?;
         let visit = slot.map(|slot| Visit(Some((engine.clone(), slot))));
-        let client = Client { name: engine.name(), telemetry: self.telemetry.clone(), _visit: visit };
+        let client =
+            Client { name: engine.name(), telemetry: self.telemetry.clone(), _visit: visit };
         Ok(self.tools.for_client(&engine, Arc::default(), Arc::new(client)))
     }
 

@@ -17,8 +17,11 @@ rejections! {
 
 /// As a JSON-RPC error, since some clients show no other body.
 pub fn explain(Rejection { cause, status, detail }: Rejection) -> String {
-    let code =
-        if status.is_server_error() { ErrorCode::INTERNAL_ERROR } else { ErrorCode::INVALID_REQUEST };
+    let code = if status.is_server_error() {
+        ErrorCode::INTERNAL_ERROR
+    } else {
+        ErrorCode::INVALID_REQUEST
+    };
     let error = json!({ "code": code, "message": detail, "data": { "cause": cause } });
     json!({ "jsonrpc": "2.0", "id": null, "error": error }).to_string()
 }

@@ -63,9 +63,10 @@ impl Service for Routes {
     fn observe(&self, event: Event) {
         let (event, fields) = match event {
             Event::Rejected(rejection, peer) => return self.telemetry.rejected(rejection, peer),
-            Event::Listening(address) => {
-                ("listening", json!({ "address": address, "url": format!("http://{address}{MCP}") }))
-            }
+            Event::Listening(address) => (
+                "listening",
+                json!({ "address": address, "url": format!("http://{address}{MCP}") }),
+            ),
             Event::AcceptFailed(error) => ("accept_failed", json!({ "error": error.to_string() })),
             Event::Stopping => ("stopping", json!({})),
             Event::Stopped => ("stopped", json!({ "unfinished": self.endpoint.in_flight() })),

@@ -5,8 +5,8 @@ use std::{io, net::SocketAddr, time::Duration};
 
 use serde_json::{Value, json};
 
-use super::metrics::{self, Metrics};
 use super::log::Log;
+use super::metrics::{self, Metrics};
 use crate::{api::Reason, http::Rejection, mcp::Reply};
 
 pub struct Telemetry {

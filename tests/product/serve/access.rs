@@ -81,7 +81,7 @@ fn a_session_does_not_exist_for_another_token() {
         request.by("bo").send().rejected(404, "unknown_session");
     }
     status().by("ada").send().answer().has("me", "ada");
-    bare("DELETE").by("ada").send().is(202);
+    bare("DELETE").by("ada").send().is(204);
     status().by("ada").send().rejected(404, "unknown_session");
 }
 

@@ -1,5 +1,7 @@
 //! Who an HTTP client is, what it can do, and how long it holds what it claims.
 
+use std::io::{BufRead, BufReader};
+
 use rmcp::model::SubscriptionFilter;
 
 use super::*;
@@ -124,4 +126,36 @@ fn waits_and_subscriptions_hear_of_a_local_change() {
     Response::on(waiting).answer().ok().says("two");
     assert_eq!(json!(block_on(listening.next()).unwrap())["params"]["uri"], uri);
     eventually("the subscriber is told", || ada.updates.0.lock().unwrap().contains(&uri));
+}
+
+#[test]
+fn a_claim_is_handed_to_a_token_and_a_repeated_request_lands_once() {
+    let scratch = Scratch::with("log.md", "");
+    let (server, local) = (Server::with_tokens(&scratch, ""), scratch.agent("local"));
+    let ada = server.agent("ada", Stateless);
+    local.claim("log.md").ok();
+    local.call("transfer", json!({ "paths": ["log.md"], "to": "ada" })).ok();
+    ada.status().notifies("offered");
+    let append = json!({ "path": "log.md", "edits": [{ "append": "done" }], "request_id": "r1" });
+    ada.call("edit", append.clone()).ok();
+    drop(server);
+    Server::with_tokens(&scratch, "").call("edit", append).by("ada").send().answer().ok();
+    assert_eq!(scratch.text("log.md"), "done\n");
+}
+
+#[test]
+fn a_session_keeps_the_answer_for_a_client_that_lost_its_connection() {
+    let scratch = Scratch::with("plan.md", "one\n");
+    let server = Server::with_tokens(&scratch, "");
+    let session = server.initialize().by("ada").send().session();
+    let view = server.call("read", json!({ "path": "plan.md" })).by("ada").send().answer().view();
+    let wait = json!({ "name": "wait", "arguments": { "views": views("plan.md", &view) } });
+    let first_event =
+        BufReader::new(server.in_session(&session, "tools/call", wait).by("ada").begin())
+            .lines()
+            .find_map(|line| Some(line.unwrap().strip_prefix("id: ")?.to_owned()));
+
+    scratch.save("plan.md", "two\n");
+    let again = server.get("/mcp").with("mcp-session-id", &session).by("ada");
+    again.with("last-event-id", first_event.unwrap()).send().answer().ok().says("two");
 }

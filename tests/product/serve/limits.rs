@@ -1,6 +1,7 @@
 //! Input that is malformed, too large, too plentiful or too slow.
 
 use std::io::{Read, Write};
+use std::net::TcpStream;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
@@ -56,7 +57,11 @@ fn bodies_together_are_bounded() {
     let server = Server::start(&Scratch::new(), "");
     let unfinished = server.post(format!("\"{}", "x".repeat(12 * MIB)));
     let unfinished = unfinished.with("content-length", 12 * MIB + 100);
-    let streams: Vec<_> = (0..22).map(|_| unfinished.begin()).collect();
+    let mut streams = Vec::new();
+    for _ in 0..22 {
+        streams.iter().for_each(keep_sending);
+        streams.push(unfinished.begin());
+    }
     eventually("one is refused", || server.metric(r#"rejected_total{cause="server_busy"}"#) > 0.);
     drop(streams);
     server.await_in_flight(0);
@@ -68,7 +73,7 @@ fn requests_in_flight_are_bounded_for_each_token_and_in_all() {
     allow_open_files();
     let server = Server::with_tokens(&Scratch::new(), "");
     let fill = |name| -> Vec<_> {
-        let unfinished = server.post("").with("content-length", 9).by(name);
+        let unfinished = server.post("").with("content-length", 999).by(name);
         (0..128).map(|_| unfinished.begin()).collect()
     };
     let status = |name| server.call("status", json!({})).by(name).send();
@@ -77,8 +82,10 @@ fn requests_in_flight_are_bounded_for_each_token_and_in_all() {
     assert_eq!(status("ada").rejected(429, "agent_busy").header("retry-after"), Some("1"));
 
     let others = ["bo", "cy", "di"].map(fill);
+    adas.iter().for_each(keep_sending);
     server.await_in_flight(512);
     status("ed").rejected(503, "server_busy");
+    adas.iter().for_each(keep_sending);
     drop(others);
     server.await_in_flight(128);
     status("ed").answer().ok();
@@ -100,16 +107,22 @@ fn a_wait_ends_when_its_stateless_client_leaves() {
 fn connections_are_bounded() {
     allow_open_files();
     let server = Server::start(&Scratch::new(), "");
-    // Each is answered before the next, so that none is lost from the listener's backlog.
-    let served = || {
-        let mut stream = server.get("/").without("connection").begin();
-        stream.read_exact(&mut [0]).unwrap();
-        stream
-    };
-    let open: Vec<_> = (0..1024).map(|_| served()).collect();
-    Response::on(server.connect()).rejected(503, "connections");
+    // On a slow machine the first may have been closed as idle before the last is opened.
+    let mut open = Vec::new();
+    loop {
+        assert!(open.len() < 4096, "none was turned away");
+        let mut stream = server.request("HEAD", "/health").without("connection").begin();
+        let mut status = [0; 12];
+        stream.read_exact(&mut status).unwrap();
+        if status.ends_with(b"503") {
+            break;
+        }
+        open.push(stream);
+    }
+    assert!(open.len() >= 1024);
     drop(open);
     eventually("there is room again", || server.get("/health").send().status == 200);
+    assert!(server.metric(r#"rejected_total{cause="connections"}"#) >= 1.);
 }
 
 #[test]
@@ -132,7 +145,7 @@ fn without_tokens_no_session_is_ended_to_make_room() {
     let sessions: Vec<_> = (0..256).map(|_| server.initialize().send().session()).collect();
     server.initialize().send().rejected(429, "sessions");
     server.in_session(&sessions[0], "ping", json!({})).send().is(200);
-    server.request("DELETE", "/mcp").with("mcp-session-id", &sessions[0]).send().is(202);
+    server.request("DELETE", "/mcp").with("mcp-session-id", &sessions[0]).send().is(204);
     eventually("there is room again", || server.initialize().send().status == 200);
 }
 
@@ -153,9 +166,16 @@ fn slow_clients_are_cut_off_but_a_long_call_is_not() {
     assert!(Response::if_any(silent).is_none() && Response::if_any(in_headers).is_none());
     Response::on(in_body).rejected(408, "too_slow");
     Response::on(idle).is(200);
-    eventually("all four are counted", || server.metric(r#"rejected_total{cause="too_slow"}"#) == 4.);
+    eventually("all four are counted", || {
+        server.metric(r#"rejected_total{cause="too_slow"}"#) == 4.
+    });
     scratch.save("plan.md", "late\n");
     Response::on(waiting).answer().ok().says("late");
+}
+
+/// So that an unfinished body is not taken for a stalled one on a slow machine.
+fn keep_sending(mut stream: &TcpStream) {
+    _ = stream.write_all(b" ");
 }
 
 fn allow_open_files() {

@@ -23,7 +23,9 @@ fn calls_and_rejections_are_counted_and_logged_without_what_was_sent() {
     let call = |tool, arguments| server.call(tool, arguments).by("bo").send();
     let create = json!({ "path": "private.md", "content": "private\n" });
     call("commit", create).answer().ok();
-    call("commit", json!({ "path": "private.md", "content": "2\n" })).answer().refused("unread_file");
+    call("commit", json!({ "path": "private.md", "content": "2\n" }))
+        .answer()
+        .refused("unread_file");
     call("get_session_info", json!({ "session_id": "private" })).answer().refused("not_found");
     assert_eq!(call("private_tool", json!({})).json()["error"]["code"], -32602);
     server.get("/mcp?private").by("private").send().is(401);
@@ -61,7 +63,8 @@ fn a_signal_ends_waits_streams_and_unfinished_requests() {
         let session = server.initialize().by("ada").send().session();
         let mut stream = server.get("/mcp").with("mcp-session-id", &session).by("ada").begin();
         stream.read_exact(&mut [0]).unwrap();
-        let claim = json!({ "name": "claim", "arguments": { "paths": ["plan.md"], "wait_seconds": 240 } });
+        let claim =
+            json!({ "name": "claim", "arguments": { "paths": ["plan.md"], "wait_seconds": 240 } });
         let (_silent, waiting) = (server.connect(), begin_wait(&server, "cy"));
         let claiming = server.in_session(&session, "tools/call", claim).by("ada").begin();
         let unfinished = server.post("{").with("content-length", 9).by("ada").begin();

@@ -82,7 +82,8 @@ impl Server {
     /// 0 for a sample that is not there yet.
     pub fn metric(&self, sample: &str) -> f64 {
         let text = self.get("/metrics").by("ada").send().is(200).body;
-        let value = text.lines().find_map(|line| line.strip_prefix(&format!("writefence_{sample} ")));
+        let value =
+            text.lines().find_map(|line| line.strip_prefix(&format!("writefence_{sample} ")));
         value.map_or(0., |value| value.parse().unwrap())
     }
 

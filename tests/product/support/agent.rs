@@ -59,7 +59,8 @@ impl Agent {
     pub fn with(command: &mut Command, lifecycle: Lifecycle) -> Self {
         let mut process = Process::start(command);
         let (output, input) = (process.0.stdout.take().unwrap(), process.0.stdin.take().unwrap());
-        let pipes = || (ChildStdout::from_std(output).unwrap(), ChildStdin::from_std(input).unwrap());
+        let pipes =
+            || (ChildStdout::from_std(output).unwrap(), ChildStdin::from_std(input).unwrap());
         Self { process: Some(Mutex::new(process)), ..Self::over(pipes, lifecycle) }
     }
 
