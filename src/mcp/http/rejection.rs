@@ -1,5 +1,6 @@
 //! Why this door turns a request away before it becomes a call.
 
+use hyper::StatusCode;
 use rmcp::model::ErrorCode;
 use serde_json::json;
 
@@ -15,7 +16,8 @@ rejections! {
     STOPPING = "stopping", SERVICE_UNAVAILABLE, "The server is stopping.";
 }
 
-/// As a JSON-RPC error, since some clients show no other body.
+/// The Python client shows only a body that is a JSON-RPC error. But the request's id is not known
+/// here, and at an error without one rmcp's client waits for ever, unless the status is 401 or 403.
 pub fn explain(Rejection { cause, status, detail }: Rejection) -> String {
     let code = if status.is_server_error() {
         ErrorCode::INTERNAL_ERROR
@@ -23,5 +25,10 @@ pub fn explain(Rejection { cause, status, detail }: Rejection) -> String {
         ErrorCode::INVALID_REQUEST
     };
     let error = json!({ "code": code, "message": detail, "data": { "cause": cause } });
-    json!({ "jsonrpc": "2.0", "id": null, "error": error }).to_string()
+    match status {
+        StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
+            json!({ "jsonrpc": "2.0", "id": null, "error": error }).to_string()
+        }
+        _ => json!({ "error": error }).to_string(),
+    }
 }

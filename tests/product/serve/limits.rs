@@ -53,6 +53,16 @@ fn the_largest_file_fits_in_a_body_and_a_larger_body_is_refused() {
 }
 
 #[test]
+fn a_real_client_is_told_of_a_rejection_and_goes_on() {
+    let server = Server::with_tokens(&Scratch::new(), "");
+    let ada = server.agent("ada", Initialize);
+    let large = json!({ "path": "large.md", "content": "x".repeat(13 * MIB) });
+    assert!(ada.try_call("commit", large).is_none());
+    assert_eq!(server.metric(r#"rejected_total{cause="body_too_large"}"#), 1.);
+    ada.status().has("me", "ada");
+}
+
+#[test]
 fn bodies_together_are_bounded() {
     let server = Server::start(&Scratch::new(), "");
     let unfinished = server.post(format!("\"{}", "x".repeat(12 * MIB)));
