@@ -147,6 +147,8 @@ pub trait Disk: Send + Sync {
     fn staged_names(&self) -> Result<Vec<String>>;
     /// The size of a staged file, and when it was last written.
     fn staged_stamp(&self, name: &str) -> Option<(u64, Time)>;
+    /// One atomic step. A file that is gone is no fault.
+    fn rename_staged(&self, name: &str, to: &str) -> Result<()>;
     fn discard(&self, name: &str);
     fn sync_stage(&self) -> Result<()>;
     /// Moves a staged file that cannot be recorded to where a person can find it.
@@ -168,7 +170,8 @@ pub trait Disk: Send + Sync {
     fn committed(&self, _path: &str) -> Option<Vec<u8>> {
         None
     }
-    fn origin(&self, _path: &str, _found: Option<&[u8]>) -> Origin {
+    /// `found` is in `place`: at `path`, or displaced from there.
+    fn origin(&self, _path: &str, _place: Place<'_>, _found: Option<&[u8]>) -> Origin {
         Origin::Edit
     }
     /// In a linked worktree: the main one, and what it holds at `path`.

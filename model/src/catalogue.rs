@@ -2,8 +2,9 @@
 
 use crate::Invariant::{self, *};
 use crate::checking::Checkable;
-pub use crate::crash::Mutant;
+use crate::checkouts::{self, Checkouts};
 use crate::crash::{self, Crash};
+pub use crate::mutant::Mutant;
 use crate::ownership::Feature::*;
 use crate::ownership::{self, Ownership};
 use crate::protocol::Guard::*;
@@ -29,6 +30,7 @@ enum Bounds {
     Ownership(ownership::Bounds),
     Crash(crash::Bounds),
     Queue(queue::Bounds),
+    Checkouts(checkouts::Bounds),
 }
 
 impl Size {
@@ -37,6 +39,7 @@ impl Size {
             Bounds::Ownership(bounds) => bounds.to_string(),
             Bounds::Crash(bounds) => bounds.to_string(),
             Bounds::Queue(bounds) => bounds.to_string(),
+            Bounds::Checkouts(bounds) => bounds.to_string(),
         }
     }
 
@@ -45,14 +48,12 @@ impl Size {
         invariants: &'static [Invariant],
         mutant: Option<Mutant>,
     ) -> Box<dyn Checkable> {
-        let switched_off = match mutant {
-            Some(Mutant::Without(guard)) => Some(guard),
-            _ => None,
-        };
+        let switched_off = mutant.and_then(Mutant::guard);
         match self.bounds {
             Bounds::Crash(bounds) => Box::new(Crash::new(bounds, invariants, mutant)),
             Bounds::Ownership(bounds) => Box::new(Ownership::new(bounds, invariants, switched_off)),
             Bounds::Queue(bounds) => Box::new(JobQueue::new(bounds, invariants, switched_off)),
+            Bounds::Checkouts(bounds) => Box::new(Checkouts::new(bounds, invariants, mutant)),
         }
     }
 }
@@ -68,6 +69,15 @@ const fn crash(bounds: crash::Bounds, states: usize) -> Size {
 const fn queue(bounds: queue::Bounds, states: usize) -> Size {
     Size { bounds: Bounds::Queue(bounds), states }
 }
+
+const fn checkouts(bounds: checkouts::Bounds, states: usize) -> Size {
+    Size { bounds: Bounds::Checkouts(bounds), states }
+}
+
+const CHECKOUTS: checkouts::Bounds =
+    checkouts::Bounds { commits: 1, outside_edits: 2, switches: 1, crashes: 1, stalls: 0 };
+const STALLS: checkouts::Bounds =
+    checkouts::Bounds { commits: 2, outside_edits: 1, switches: 0, crashes: 0, stalls: 1 };
 
 /// Five takings make a dead letter, and the others follow its retry.
 const QUEUE: queue::Bounds = queue::Bounds {
@@ -305,6 +315,25 @@ pub const MODELS: &[Entry] = &[
         usual: queue(QUEUE_NEEDS, 224_247),
         deep: queue(queue::Bounds { takings: 5, ..QUEUE_NEEDS }, 1_293_759),
     },
+    Entry {
+        name: "checkouts",
+        invariants: &[NoLostUpdate, NoLostAck, OutsideEditKept, EditMergedOnce, CopiesConverge],
+        usual: checkouts(CHECKOUTS, 1_003_901),
+        deep: checkouts(checkouts::Bounds { commits: 2, ..CHECKOUTS }, 10_691_816),
+    },
+    Entry {
+        name: "stalls",
+        invariants: &[
+            NoLostUpdate,
+            NoLostAck,
+            OutsideEditKept,
+            EditMergedOnce,
+            CopiesConverge,
+            NoLateExchange,
+        ],
+        usual: checkouts(STALLS, 378_358),
+        deep: checkouts(checkouts::Bounds { switches: 1, ..STALLS }, 4_997_835),
+    },
 ];
 
 const CLAIMING: &[Invariant] = &[
@@ -332,6 +361,7 @@ pub const MUTANTS: &[(Mutant, &str, Invariant)] = &[
     (Mutant::Without(VersionSurvivesDelete), "writes", MonotonicVersion),
     (Mutant::Without(CompareBase), "writes", NoLostUpdate),
     (Mutant::Without(CompareBase), "subagents", NoLostUpdate),
+    (Mutant::Without(CompareBase), "checkouts", NoLostUpdate),
     (Mutant::Without(CreateOnlyIfAbsent), "writes", NoLostUpdate),
     (Mutant::Without(ClashRefuses), "writes", NoLostUpdate),
     (Mutant::Without(PartialViewRefuses), "writes", NoLostUpdate),
@@ -385,17 +415,20 @@ pub const MUTANTS: &[(Mutant, &str, Invariant)] = &[
     (Mutant::Without(StartedJobIsReviewed), "queue", NoSilentRerun),
     (Mutant::Without(CyclesRefused), "queue-needs", NoLostJob),
     (Mutant::Without(TakingsLapse), "queue", NoLostJob),
+    (Mutant::Without(OldCopyIsNoEdit), "checkouts", NoLostAck),
+    (Mutant::Without(EditKeepsItsBase), "checkouts", NoLostAck),
+    (Mutant::Without(DisplacedOldCopyIsNoEdit), "checkouts", NoLostAck),
+    (Mutant::EarlierSwapIsProof, "checkouts", NoLostAck),
+    (Mutant::Without(LandingIsNoted), "checkouts", EditMergedOnce),
+    (Mutant::Without(ClashOfCopyIsTold), "checkouts", EditMergedOnce),
+    (Mutant::ProofIsTidiedAway, "checkouts", EditMergedOnce),
+    (Mutant::DisarmAfterRead, "stalls", EditMergedOnce),
+    (Mutant::Without(OutsideEditIsAdopted), "checkouts", CopiesConverge),
+    (Mutant::SwapBeforeRecord, "stalls", NoLateExchange),
+    (Mutant::NoConfirm, "stalls", NoLateExchange),
+    (Mutant::NoDisarm, "stalls", NoLateExchange),
 ];
 
 pub fn named(name: &str) -> Option<&'static Entry> {
     MODELS.iter().find(|entry| entry.name == name)
-}
-
-impl Mutant {
-    pub fn name(self) -> String {
-        match self {
-            Self::Without(guard) => format!("{guard:?}"),
-            other => format!("{other:?}"),
-        }
-    }
 }

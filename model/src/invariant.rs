@@ -50,7 +50,7 @@ invariants! {
     PinAlwaysRetained: "retention passes over a pinned version",
     NoPartialPublish: "a crash leaves a publish half on the disk",
     NoWriteSkew: "a write is refused for what it depends on",
-    NoLostAck: "the power fails after an acknowledgement",
+    NoLostAck: "the power fails, or a call is cut off, after an acknowledgement",
     OutsideEditKept: "an outside edit turns up in a displaced file",
     AtMostOnce: "a repeated request is answered from its receipt",
     NoNeedlessRefusal: "a call goes through after a loss or beside a change",
@@ -60,6 +60,9 @@ invariants! {
     NoEarlyStart: "only its needs or its time hold a job back",
     NoSilentRerun: "only the lack of a retry holds a job back",
     NoLostJob: "a job has to be taken from its holder before it can be finished",
+    EditMergedOnce: "an outside edit is made to a copy that lags",
+    CopiesConverge: "each of two copies has a change that the other lacks",
+    NoLateExchange: "a writer wakes up to find its staged file gone",
 }
 
 /// The situations that some step has reached. They are kept beside the states, not in them, so

@@ -6,8 +6,10 @@ pub mod protocol;
 
 pub mod catalogue;
 pub mod checking;
+mod checkouts;
 mod crash;
 mod invariant;
+mod mutant;
 mod ownership;
 mod queue;
 

@@ -6,7 +6,7 @@ use super::rows::{RowKey, Tag};
 use super::{Attempt, Stop, look, txn::Txn};
 use crate::api::Result;
 use crate::protocol::{Agent, CheckoutId, Content, Intent, Key, Leftover, Version};
-use crate::seams::{Found, Origin};
+use crate::seams::{Found, Origin, Place};
 use crate::{content, limits};
 
 fn copy_row(checkout: CheckoutId, key: &Key) -> RowKey {
@@ -60,7 +60,7 @@ impl Txn<'_> {
         let committed =
             is_new_here.then(|| self.disk().committed(&key.path)).flatten().map(Into::into);
         let came_with_checkout = is_new_here && (is_in_history || committed == held);
-        if self.is_from_git(key, &held)? || came_with_checkout {
+        if self.is_from_git(key, Place::File(&key.path), slice(&held))? || came_with_checkout {
             self.turn.pass_over_old_copy(key, content, is_in_history);
         }
         if !self.turn.is_strange(key, content) {
@@ -92,11 +92,24 @@ impl Txn<'_> {
         Ok(())
     }
 
-    pub(super) fn is_from_git(&self, key: &Key, held: &Bytes) -> Attempt<bool> {
-        match self.disk().origin(&key.path, slice(held)) {
+    pub(super) fn is_from_git(
+        &self,
+        key: &Key,
+        place: Place<'_>,
+        held: Option<&[u8]>,
+    ) -> Attempt<bool> {
+        match self.disk().origin(&key.path, place, held) {
             Origin::Unsettled => Err(Stop::Again),
             origin => Ok(origin == Origin::Git),
         }
+    }
+
+    /// Whether the next look at a shared file will need this staged file of it.
+    pub(super) fn is_awaited(&self, artifact: u64, ticket: u32) -> Result<bool> {
+        let key: Option<Key> = self.rows.get(&Tag::KeyById.row().number(artifact))?;
+        let Some(key) = key.filter(Key::is_shared) else { return Ok(false) };
+        let copy: Option<Intent> = self.rows.get(&copy_row(self.checkout, &key))?;
+        Ok(copy.is_some_and(|copy| copy.is_proved_by(ticket)))
     }
 
     /// A process died while it put a version here. Works out whether that arrived, and says
@@ -106,9 +119,9 @@ impl Txn<'_> {
             return Ok(false);
         };
         let (old, new) =
-            (self.bytes_of(key, version)?.flatten(), self.bytes_of(key, coming.0)?.flatten());
+            (self.bytes_of(key, version)?.flatten(), self.bytes_of(key, coming.version)?.flatten());
         let swapped =
-            self.was_swapped(key, Leftover { base: content.mark(), new: coming.1.mark() })?;
+            self.was_swapped(key, Leftover { base: content.mark(), new: coming.content.mark() })?;
         let texts = slice(held).zip(slice(&new));
         let has_grown = texts.is_some_and(|(found, new)| found.starts_with(new));
         if swapped.unwrap_or(

@@ -1,8 +1,9 @@
 //! Finishing writes whose record is ahead of the disk.
 
+use super::landing::{Landing, new_ticket};
 use super::revisions::{Bytes, slice};
 use super::rows::{Tag, damaged};
-use super::{Attempt, landing::Landing, slice::INTENTS, txn::Txn};
+use super::{Attempt, slice::INTENTS, txn::Txn};
 use crate::protocol::{Agent, Content, Intent, Key, Leftover, Scope, Version};
 use crate::seams::Found;
 use crate::{content, limits};
@@ -55,8 +56,9 @@ impl Txn<'_> {
             new_content: artifact.content,
             mode: self.revision(key, artifact.version)?.and_then(|revision| revision.mode),
             like: key.clone(),
+            ticket: new_ticket(),
         };
-        self.turn.aim(key);
+        self.turn.aim(key, landing.ticket);
         self.save()?;
         let route = self.prepare(&landing)?;
         self.rows.confirm().inspect_err(|_| self.abandon(&route))?;

@@ -25,6 +25,12 @@ pub struct Landing {
     pub mode: Option<u32>,
     /// The file whose attributes the new one takes: itself, except in a rename.
     pub like: Key,
+    /// Tells its staged file from all others.
+    pub ticket: u32,
+}
+
+pub fn new_ticket() -> u32 {
+    (crate::random() >> 32) as u32
 }
 
 pub enum Route {

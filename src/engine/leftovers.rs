@@ -17,6 +17,8 @@ use crate::{content, limits};
 /// A displaced file that nobody has open goes after this long, or once this many are newer.
 const KEEP_FOR: Span = Span::seconds(2);
 const KEEP_NEWEST: usize = 16;
+/// Ends the name of a staged file that its writer must no longer find.
+const DISARMED: &str = "-disarmed";
 
 pub type Listing = Rc<[(String, StagedName)]>;
 
@@ -27,7 +29,7 @@ pub struct StagedName {
     base_version: Version,
     base_size: u64,
     marks: Leftover,
-    nonce: u64,
+    ticket: u32,
 }
 
 /// The last content of a displaced file that is already in the history.
@@ -45,7 +47,7 @@ impl StagedName {
             base_version: landing.old_version,
             base_size: landing.old.as_ref().map_or(0, |old| old.bytes.len() as u64),
             marks: Leftover { base: landing.old_content.mark(), new: landing.new_content.mark() },
-            nonce: crate::random() >> 32,
+            ticket: landing.ticket,
         }
     }
 
@@ -58,16 +60,16 @@ impl StagedName {
             base_version: Version(next()?),
             base_size: next()?,
             marks: Leftover { base: Mark(next()?), new: Mark(next()?) },
-            nonce: next()?,
+            ticket: next()?.try_into().ok()?,
         })
     }
 }
 
 impl fmt::Display for StagedName {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { at, artifact, base_version, base_size, marks, nonce } = self;
+        let Self { at, artifact, base_version, base_size, marks, ticket } = self;
         write!(formatter, "{:012x}-{artifact:x}-{:08x}-{base_size:x}", at.0, base_version.0)?;
-        write!(formatter, "-{:x}-{:x}-{nonce:x}", marks.base.0, marks.new.0)
+        write!(formatter, "-{:x}-{:x}-{ticket:x}", marks.base.0, marks.new.0)
     }
 }
 
@@ -115,6 +117,7 @@ impl Txn<'_> {
         let (id, mut swapped) = (id_of(key), None);
         for (name, staged) in self.leftovers()?.iter() {
             if (staged.artifact, staged.marks) == (id, marks)
+                && (!key.is_shared() || self.turn.state.copy(key).is_proved_by(staged.ticket))
                 && let Some(found) = self.disk().read(Place::Staged(name))?
             {
                 swapped = swapped.max(Some(Content::of(Some(&found.bytes)).mark() != marks.new));
@@ -124,19 +127,22 @@ impl Txn<'_> {
     }
 
     /// A writer that lost the lock after its commit point may still wake up and swap its file in.
-    /// Taking that file away fences it. Says whether there was one, since it may just have gone in.
-    pub(super) fn disarm(&mut self, key: &Key) -> Attempt<bool> {
-        let (id, mut found_one) = (id_of(key), false);
+    /// Renaming that file fences it. Removing it would not do: it may just have been exchanged.
+    pub(super) fn disarm(&mut self, key: &Key) -> Attempt<()> {
+        let id = id_of(key);
         self.staged = None;
-        for (name, staged) in self.leftovers()?.iter().filter(|(_, staged)| staged.artifact == id) {
-            let found = self.disk().read(Place::Staged(name))?;
-            if found.is_some_and(|found| Content::of(Some(&found.bytes)).mark() == staged.marks.new)
+        let leftovers = self.leftovers()?;
+        self.staged = None;
+        for (name, staged) in leftovers.iter() {
+            if staged.artifact == id
+                && !name.ends_with(DISARMED)
+                && let Some(found) = self.disk().read(Place::Staged(name))?
+                && Content::of(Some(&found.bytes)).mark() == staged.marks.new
             {
-                self.disk().discard(name);
-                found_one = true;
+                self.disk().rename_staged(name, &format!("{name}{DISARMED}"))?;
             }
         }
-        Ok(found_one)
+        Ok(())
     }
 
     pub(super) fn tidy_leftovers(&mut self) -> Attempt<()> {
@@ -161,6 +167,7 @@ impl Txn<'_> {
     /// Trouble with one path's leftover must not stop a call on another. It is tried again later.
     fn retire(&mut self, name: &str, staged: &StagedName) {
         if !self.disk().has_writer(Place::Staged(name))
+            && matches!(self.is_awaited(staged.artifact, staged.ticket), Ok(false))
             && matches!(self.examine(name, staged), Ok(true))
         {
             self.disk().discard(name);
@@ -210,19 +217,23 @@ impl Txn<'_> {
         }
         self.need_lock()?;
         self.load_path(key)?;
+        let is_old_copy = key.is_shared()
+            && (self.last_version_with(key, content)?.is_some()
+                || self.is_from_git(key, Place::Staged(name), Some(&found.bytes))?);
         let current = match self.reconcile(key) {
             Err(Stop::Refused(refusal)) if !refusal.is_fault() => return self.set_aside(name),
             current => look::bytes(&current?),
         };
         let merged = slice(&base)
             .zip(slice(&current))
+            .filter(|_| self.turn.may_merge_displaced(is_old_copy))
             .and_then(|(base, current)| {
                 content::merge_forward(&key.path, base, &found.bytes, current)
             })
             .filter(|merged| merged.len() <= limits::FILE_BYTES);
         let merged_content = merged.as_deref().map(|merged| Content::of(Some(merged)));
         let (version, mode) =
-            (self.turn.keep_late_edit(key, content, merged_content), Some(found.mode));
+            (self.turn.keep_displaced_edit(key, content, merged_content), Some(found.mode));
         self.keep(key, version, (content, Some(&found.bytes)), Agent::OUTSIDE, mode)?;
         if self.turn.state.artifact(key).version != version {
             self.keep_current(key, merged.as_deref().or(slice(&current)), mode)?;

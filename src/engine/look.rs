@@ -68,6 +68,13 @@ impl Txn<'_> {
             self.seed_from_main_checkout(key)?;
         }
         for _ in 0..CATCH_UP_ROUNDS {
+            // Before the read, or the file could be exchanged between that and its judgement.
+            if self.turn.state.intents.contains_key(key)
+                && self.engine.seams().store.can_lose_lock()
+            {
+                self.need_lock()?;
+                self.disarm(key)?;
+            }
             let found = self.disk().read(Place::File(&key.path))?;
             let held = bytes(&found);
             let content = Content::of(slice(&held));
@@ -86,9 +93,6 @@ impl Txn<'_> {
                 if let Some((intent, found)) = intent.zip(found.as_ref()) {
                     self.renew_intent(key, intent, found)?;
                 }
-            }
-            if intent.is_some() && self.engine.seams().store.can_lose_lock() && self.disarm(key)? {
-                continue;
             }
             // A write of ours may have put it there, and died before syncing.
             if intent.is_some() && found.is_some() {

@@ -4,7 +4,13 @@ use std::sync::Arc;
 
 use super::reverts::{Reverted, draft_mark};
 use super::revisions::{Bytes, slice};
-use super::{Attempt, landing::Landing, look, read::not_text, txn::Txn};
+use super::{
+    Attempt,
+    landing::{Landing, new_ticket},
+    look,
+    read::not_text,
+    txn::Txn,
+};
 use crate::api::{Base, Body, Change, Publish, Reason, Refusal, Result};
 use crate::content::{self, Flaw, Problem, Rewrite};
 use crate::limits;
@@ -110,6 +116,7 @@ impl Txn<'_> {
             new,
             mode: None,
             like: key.clone(),
+            ticket: new_ticket(),
         }
     }
 

@@ -180,7 +180,7 @@ impl Txn<'_> {
         let answer: Vec<Written> =
             plans.iter().map(|plan| self.record(plan, note)).collect::<Result<_>>()?;
         request.map_or(Ok(()), |request| self.remember(request, &answer))?;
-        landings.iter().for_each(|landing| self.turn.aim(&landing.key));
+        landings.iter().for_each(|landing| self.turn.aim(&landing.key, landing.ticket));
         self.past_commit_point = !landings.is_empty();
         if let Err(fault) = self.save() {
             if fault.facts.is_interrupted && !swapped {

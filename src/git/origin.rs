@@ -21,8 +21,8 @@ pub fn committed(root: &Path, path: &str) -> Option<Vec<u8>> {
 
 /// Git writes a file from an object that it has, and then its index. A person's file is older than
 /// the object that `git add` makes of it, or else newer than the index. The index is asked rather
-/// than HEAD, because it is updated first.
-pub fn origin(root: &Path, path: &str, found: Option<&[u8]>) -> Origin {
+/// than HEAD, because it is updated first. `file` is where `found` lies now.
+pub fn origin(root: &Path, path: &str, file: &Path, found: Option<&[u8]>) -> Origin {
     let Some(repository) = Repository::above(root).filter(|it| it.own.join("HEAD").exists()) else {
         return Origin::Edit;
     };
@@ -36,10 +36,8 @@ pub fn origin(root: &Path, path: &str, found: Option<&[u8]>) -> Origin {
         (Some(id), Some(found)) => {
             let id = String::from_utf8_lossy(&id);
             let (folder, name) = id.trim().split_at_checked(2).unwrap_or_default();
-            let (object, file) = (
-                repository.common.join("objects").join(folder).join(name),
-                written(&root.join(path)),
-            );
+            let (object, file) =
+                (repository.common.join("objects").join(folder).join(name), written(file));
             written(&object) < file
                 && file <= written(&repository.own.join("index"))
                 && answer(root, &["cat-file", "--filters", &staged]).as_deref() == Some(found)

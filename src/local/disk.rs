@@ -279,6 +279,13 @@ impl Disk for LocalDisk {
         Some((u64::try_from(file.st_size).ok()?, time(file.st_mtime, file.st_mtime_nsec as i64)))
     }
 
+    fn rename_staged(&self, name: &str, to: &str) -> Result<()> {
+        match fs::rename(self.stage.path().join(name), self.stage.path().join(to)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            renamed => renamed.map_err(|error| Refusal::io("rename a staged file", error)),
+        }
+    }
+
     fn discard(&self, name: &str) {
         let last_reference = self.open(Place::Staged(name), OFlags::RDONLY);
         _ = fs::remove_file(self.stage.path().join(name));
@@ -336,8 +343,12 @@ impl Disk for LocalDisk {
         git::committed(self.folder.root(), path)
     }
 
-    fn origin(&self, path: &str, found: Option<&[u8]>) -> Origin {
-        git::origin(self.folder.root(), path, found)
+    fn origin(&self, path: &str, place: Place<'_>, found: Option<&[u8]>) -> Origin {
+        let file = match place {
+            Place::File(path) => self.folder.root().join(path),
+            Place::Staged(name) => self.stage.path().join(name),
+        };
+        git::origin(self.folder.root(), path, &file, found)
     }
 
     fn in_main_checkout(&self, path: &str) -> Option<(CheckoutId, Found)> {

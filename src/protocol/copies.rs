@@ -4,7 +4,26 @@
 //! is ahead of the disk. But an outside edit never overtakes it, since what is ahead is someone's
 //! acknowledged work. It is an edit with an older base.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Action, Agent, Content, Guard, Intent, Key, NoticeKind, State, Turn, Version};
+
+/// A version on its way to a copy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Coming {
+    pub version: Version,
+    pub content: Content,
+    /// Names its staged file. An earlier one can have had the same contents.
+    pub ticket: u32,
+}
+
+impl Intent {
+    /// Whether the staged file with `ticket` is the one that shows if the coming version arrived.
+    /// It must be kept for as long as that is so.
+    pub fn is_proved_by(&self, ticket: u32) -> bool {
+        self.coming.is_some_and(|coming| coming.ticket == ticket)
+    }
+}
 
 impl State {
     /// Brings in what this checkout's disk was last known to hold, if anything is known.
@@ -24,18 +43,19 @@ impl State {
 impl Turn {
     /// The recorded version is about to be put on this disk. Other checkouts can move the record
     /// on before anyone sees whether it arrived.
-    pub fn aim(&mut self, key: &Key) {
+    pub fn aim(&mut self, key: &Key, ticket: u32) {
         let (recorded, notes) =
             (self.state.artifact(key).as_intent(), self.guards(Guard::LandingIsNoted));
         if let Some(copy) = self.state.intents.get_mut(key).filter(|_| key.is_shared() && notes) {
-            copy.coming = Some((recorded.version, recorded.content));
+            copy.coming =
+                Some(Coming { version: recorded.version, content: recorded.content, ticket });
         }
     }
 
     /// It did arrive.
     pub fn arrive(&mut self, key: &Key) {
         if let Some(copy) = self.state.intents.get_mut(key)
-            && let Some((version, content)) = copy.coming
+            && let Some(Coming { version, content, .. }) = copy.coming
         {
             *copy = Intent { version, content, coming: None };
         }
@@ -43,7 +63,7 @@ impl Turn {
 
     /// Whether `found` is none of what writefence has put, or would put, in this checkout.
     pub fn is_strange(&mut self, key: &Key, found: Content) -> bool {
-        if self.state.copy(key).coming.is_some_and(|(_, coming)| coming == found) {
+        if self.state.copy(key).coming.is_some_and(|coming| coming.content == found) {
             self.arrive(key);
         }
         let recorded = self.state.artifact(key);
@@ -84,11 +104,29 @@ impl Turn {
         found: Content,
         merged: Option<Content>,
     ) -> Version {
-        let kept = self.keep_late_edit(key, found, merged);
+        let kept = self.keep_displaced_edit(key, found, merged);
         self.state
             .intents
             .insert(key.clone(), Intent { version: kept, content: found, coming: None });
-        if merged.is_none() && self.guards(Guard::ClashOfCopyIsTold) {
+        kept
+    }
+
+    /// Git can put an old copy back just before an exchange. Merging that would undo all that came
+    /// since, so it is kept like a clash.
+    pub fn may_merge_displaced(&self, is_old_copy: bool) -> bool {
+        !is_old_copy || !self.guards(Guard::DisplacedOldCopyIsNoEdit)
+    }
+
+    /// [`Turn::keep_late_edit`] for a file that may be shared. A clash is then told in this checkout
+    /// too: what the edit clashed with may have no author to tell, or one that works elsewhere.
+    pub fn keep_displaced_edit(
+        &mut self,
+        key: &Key,
+        found: Content,
+        merged: Option<Content>,
+    ) -> Version {
+        let kept = self.keep_late_edit(key, found, merged);
+        if merged.is_none() && key.is_shared() && self.guards(Guard::ClashOfCopyIsTold) {
             self.tell(&self.caller.agent.clone(), key, NoticeKind::EditKeptAside(kept));
         }
         kept

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Agent, Artifact, Content, Guard, Key, Mark, NoticeKind, Turn, Version};
+use super::{
+    Action, Agent, Artifact, Coming, Content, Guard, Key, Mark, NoticeKind, Turn, Version,
+};
 
 /// The record is ahead of the disk, which may still hold this older version.
 ///
@@ -13,7 +15,7 @@ pub struct Intent {
     pub content: Content,
     /// For the copy of a shared file: the version that may have just taken its place.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub coming: Option<(Version, Content)>,
+    pub coming: Option<Coming>,
 }
 
 impl Intent {

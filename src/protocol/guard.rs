@@ -79,4 +79,5 @@ guards! {
     OldCopyIsNoEdit,
     EditKeepsItsBase,
     ClashOfCopyIsTold,
+    DisplacedOldCopyIsNoEdit,
 }

@@ -29,6 +29,7 @@ mod view;
 mod writes;
 
 pub use claims::{Claim, LONGEST_CLAIM, Terms};
+pub use copies::Coming;
 pub use denial::{Denial, HandoffDenial};
 pub use disk::{Intent, Leftover, Sight};
 pub use event::{Action, Event, Fate, Notice, NoticeKind};

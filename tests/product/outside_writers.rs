@@ -11,15 +11,6 @@ fn open_to_append(scratch: &Scratch, path: &str) -> File {
     File::options().append(true).open(scratch.path(path)).unwrap()
 }
 
-/// The file that the last write replaced, as a writer that had opened it just before still has it.
-fn displaced(scratch: &Scratch, old: &File) -> std::path::PathBuf {
-    use std::os::unix::fs::MetadataExt;
-    let folders = fs::read_dir(scratch.path(".writefence")).unwrap().flatten();
-    let mut files = folders.filter_map(|it| fs::read_dir(it.path()).ok()).flatten().flatten();
-    let inode = old.metadata().unwrap().ino();
-    files.find(|file| file.metadata().unwrap().ino() == inode).expect("it is not kept").path()
-}
-
 #[test]
 fn an_outside_edit_or_delete_becomes_the_next_version() {
     let scratch = Scratch::new();
@@ -66,7 +57,7 @@ fn a_late_write_to_a_displaced_file_is_merged_forward() {
     let scratch = Scratch::with("plan.md", plan(5));
     let (ada, old) = (scratch.agent("ada"), File::open(scratch.path("plan.md")).unwrap());
     ada.edit("plan.md", &ada.view("plan.md"), tick(1)).ok();
-    fs::write(displaced(&scratch, &old), plan(6)).unwrap();
+    fs::write(scratch.displaced(&old), plan(6)).unwrap();
 
     ada.read("plan.md").has("content", ticked(&plan(6), 1));
     assert_eq!(scratch.text("plan.md"), ticked(&plan(6), 1));
@@ -77,7 +68,7 @@ fn a_late_write_that_clashes_is_kept_in_the_history_and_reported() {
     let scratch = Scratch::with("a.md", "one\n");
     let (ada, old) = (scratch.agent("ada"), File::open(scratch.path("a.md")).unwrap());
     ada.rewrite("a.md", "ada\n");
-    fs::write(displaced(&scratch, &old), "a person\n").unwrap();
+    fs::write(scratch.displaced(&old), "a person\n").unwrap();
 
     ada.read("a.md").has("content", "ada\n").notifies("edit_kept_aside").says("version 3");
     ada.call("read", json!({ "path": "a.md", "version": 3 })).has("content", "a person\n");

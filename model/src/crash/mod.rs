@@ -13,7 +13,8 @@ use stateright::{Model, Property};
 
 use crate::checking::Story;
 use crate::invariant::{Invariant, Invariant::*, Judged, Witnesses};
-use crate::protocol::{Agent, Caller, CheckoutId, Guard, Key, State, Time, Turn};
+use crate::mutant::Mutant;
+use crate::protocol::{Agent, Caller, CheckoutId, Key, State, Time, Turn};
 use disk::{Disk, Lines};
 use steps::{Job, Process};
 
@@ -38,16 +39,6 @@ impl fmt::Display for Bounds {
             "files 2, writes {writes}, crashes {crashes}, outside edits {outside_edits}"
         )
     }
-}
-
-/// A way to get it wrong, which the model must notice.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mutant {
-    Without(Guard),
-    /// The write is acknowledged without syncing its folder.
-    NoFolderSync,
-    /// A reader takes what the disk holds without comparing it to the record.
-    UncheckedRead,
 }
 
 pub struct Crash {

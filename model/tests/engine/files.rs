@@ -242,6 +242,15 @@ impl<A: Access> Disk for MemoryDisk<A> {
         self.0.with(|files| Some((files.inode(Place::Staged(name))?.bytes.len() as u64, Time(0))))
     }
 
+    fn rename_staged(&self, name: &str, to: &str) -> Result<()> {
+        let [name, to] = [name, to].map(|name| name_of(Place::Staged(name)));
+        self.atomic(Io::Write, |files| {
+            if let Some(inode) = files.names.get(&name).copied() {
+                files.rename(vec![(name, None), (to, Some(inode))]);
+            }
+        })
+    }
+
     fn discard(&self, name: &str) {
         _ = self
             .atomic(Io::Write, |files| files.rename(vec![(name_of(Place::Staged(name)), None)]));

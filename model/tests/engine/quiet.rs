@@ -17,6 +17,15 @@ pub fn agent(
     disk: impl Disk + 'static,
     watch: impl Watch + 'static,
 ) -> Workspace {
+    Workspace::over(engine(name, store, disk, watch))
+}
+
+pub fn engine(
+    name: &str,
+    store: impl Store + 'static,
+    disk: impl Disk + 'static,
+    watch: impl Watch + 'static,
+) -> Engine {
     let seams = Seams {
         store: Box::new(store),
         disk: Box::new(disk),
@@ -25,7 +34,7 @@ pub fn agent(
         watch: Box::new(watch),
     };
     let retention = Retention { age: Span::hours(30 * 24), versions: 20 };
-    Workspace::over(Engine::new(seams, Identity::passing(Some(name)).unwrap(), retention))
+    Engine::new(seams, Identity::passing(Some(name)).unwrap(), retention)
 }
 
 #[derive(Clone, Default)]

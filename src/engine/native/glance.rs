@@ -73,7 +73,9 @@ impl Txn<'_> {
         may_be_git: bool,
     ) -> Attempt<bool> {
         Ok(key.is_shared()
-            && (file.text().is_none() || (may_be_git && self.is_from_git(key, &file.bytes)?)))
+            && (file.text().is_none()
+                || (may_be_git
+                    && self.is_from_git(key, Place::File(&key.path), slice(&file.bytes))?)))
     }
 
     pub(super) fn version(&self, key: &Key) -> Version {

@@ -3,6 +3,7 @@
 mod claims;
 mod git;
 mod hooks;
+mod races;
 mod sharing;
 mod stores;
 

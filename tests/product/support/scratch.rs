@@ -91,6 +91,14 @@ impl Scratch {
         fs::rename(self.path("draft~"), self.path(path)).unwrap();
     }
 
+    /// The file that a write replaced, as a writer that had opened it just before still has it.
+    pub fn displaced(&self, old: &fs::File) -> PathBuf {
+        let folders = fs::read_dir(self.path(".writefence")).unwrap().flatten();
+        let mut files = folders.filter_map(|it| fs::read_dir(it.path()).ok()).flatten().flatten();
+        let inode = old.metadata().unwrap().ino();
+        files.find(|file| file.metadata().unwrap().ino() == inode).expect("it is not kept").path()
+    }
+
     #[track_caller]
     pub fn bytes(&self, path: &str) -> Vec<u8> {
         fs::read(self.path(path)).unwrap()

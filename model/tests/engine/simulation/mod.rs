@@ -2,6 +2,7 @@
 //!
 //! `SEEDS=0..10000 cargo test -p writefence-model random_faults` runs more, or one again.
 
+mod cut_off;
 mod faults;
 mod reference;
 mod run;
