@@ -89,11 +89,22 @@ impl Config {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let text = crate::content::decode(bytes)
             .ok_or_else(|| Refusal::argument(format!("{CONFIG_FILE} is not text.")))?;
-        toml::from_str(&text).map_err(|error| {
+        let config: Self = toml::from_str(&text).map_err(|error| {
             let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
             let line = before.matches('\n').count() + 1;
             Refusal::argument(format!("{CONFIG_FILE}, line {line}: {}", error.message()))
-        })
+        })?;
+        // It would share nothing, and nobody would notice.
+        let is_void = |pattern: &&String| {
+            pattern.starts_with('!') || pattern.split('/').any(|it| ["", ".", ".."].contains(&it))
+        };
+        match config.shared.patterns().iter().find(is_void) {
+            Some(pattern) => Err(Refusal::argument(format!(
+                "{CONFIG_FILE}: {pattern:?} in `shared` is no pattern of paths below the root, \
+                 such as \"plan.md\" or \"memory/**\"."
+            ))),
+            None => Ok(config),
+        }
     }
 
     pub fn retention(&self) -> Retention {

@@ -115,12 +115,29 @@ pub enum Swapped {
 pub const DRAFT: &str = ".part";
 
 /// Who made a file what it is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Origin {
     Edit,
     Git,
+    /// Git left it with the marks of a conflict.
+    Conflict,
+    /// It depends on when the file was last seen.
+    Traced(Traces),
     /// Git is at work on the checkout.
     Unsettled,
+}
+
+/// What git has done with a file. Each time is by the clock of the files.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Traces {
+    /// The text of the index, if git had it before the file did, and when the file got it.
+    pub written: Option<(Time, Vec<u8>)>,
+    /// When that text was committed in this checkout.
+    pub committed: Option<Time>,
+    /// If the index has this checkout's own work: the text after the last switch, reset or merge.
+    pub switched: Option<(Time, Vec<u8>)>,
+    /// The repository has what the file holds, though not in the index.
+    pub is_stored: bool,
 }
 
 pub trait Disk: Send + Sync {

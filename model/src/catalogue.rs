@@ -418,6 +418,7 @@ pub const MUTANTS: &[(Mutant, &str, Invariant)] = &[
     (Mutant::Without(OldCopyIsNoEdit), "checkouts", NoLostAck),
     (Mutant::Without(EditKeepsItsBase), "checkouts", NoLostAck),
     (Mutant::Without(DisplacedOldCopyIsNoEdit), "checkouts", NoLostAck),
+    (Mutant::EditHidesSwitch, "checkouts", NoLostAck),
     (Mutant::EarlierSwapIsProof, "checkouts", NoLostAck),
     (Mutant::Without(LandingIsNoted), "checkouts", EditMergedOnce),
     (Mutant::Without(ClashOfCopyIsTold), "checkouts", EditMergedOnce),

@@ -10,6 +10,8 @@ pub enum Mutant {
     NoFolderSync,
     /// A reader takes what the disk holds without comparing it to the record.
     UncheckedRead,
+    /// An edit of what git has just put back is taken for an edit of the copy before that.
+    EditHidesSwitch,
     /// The staged file that shows whether a version arrived is discarded before anyone asks.
     ProofIsTidiedAway,
     /// The file of an earlier exchange between the same contents passes for that proof.

@@ -1,13 +1,25 @@
 //! This checkout's copies of shared files: what each holds, and what to make of anything else.
 
+use serde::{Deserialize, Serialize};
+
 use super::intents::is_mixture;
+use super::provenance::Provenance;
 use super::revisions::{Bytes, slice};
 use super::rows::{RowKey, Tag};
-use super::{Attempt, Stop, look, txn::Txn};
+use super::{Attempt, look, txn::Txn};
 use crate::api::Result;
-use crate::protocol::{Agent, CheckoutId, Content, Intent, Key, Leftover, Version};
-use crate::seams::{Found, Origin, Place};
+use crate::protocol::{Agent, CheckoutId, Content, Intent, Key, Leftover, Time, Version};
+use crate::seams::{Found, Place};
 use crate::{content, limits};
+
+#[derive(Serialize, Deserialize)]
+struct Noted {
+    #[serde(flatten)]
+    copy: Intent,
+    /// By the file's own clock. What git did before then has been dealt with.
+    #[serde(default)]
+    since: Time,
+}
 
 fn copy_row(checkout: CheckoutId, key: &Key) -> RowKey {
     Tag::Copy.row().number(checkout.0).bytes(key.path.as_bytes())
@@ -17,18 +29,27 @@ impl Txn<'_> {
     /// After the file's artifact.
     pub(super) fn load_copy(&mut self, key: &Key) -> Result<()> {
         if self.checked_out.insert(key.clone()) {
-            let copy = self.rows.get(&copy_row(self.checkout, key))?;
+            let copy = self.noted(key)?.map(|noted| noted.copy);
             self.saved.check_out(key, copy);
             self.turn.state.check_out(key, copy);
         }
         Ok(())
     }
 
+    fn noted(&self, key: &Key) -> Result<Option<Noted>> {
+        self.rows.get(&copy_row(self.checkout, key))
+    }
+
+    pub(super) fn copy_since(&self, key: &Key) -> Result<Time> {
+        Ok(self.noted(key)?.map(|noted| noted.since).unwrap_or_default())
+    }
+
     pub(super) fn write_copies(&mut self) {
         for key in &self.checked_out {
             let copy = self.turn.state.copy(key);
             if copy != self.saved.copy(key) {
-                self.rows.put(copy_row(self.checkout, key), &copy);
+                let since = self.disk().stamp(&key.path).map(|it| it.touched).unwrap_or_default();
+                self.rows.put(copy_row(self.checkout, key), &Noted { copy, since });
             }
         }
     }
@@ -41,7 +62,8 @@ impl Txn<'_> {
             self.need_lock()?;
             self.turn.look(key, Content::of(Some(&found.bytes)));
             self.keep_current(key, Some(&found.bytes), Some(found.mode))?;
-            self.rows.put(copy_row(main, key), &self.turn.state.copy(key));
+            let copy = self.turn.state.copy(key);
+            self.rows.put(copy_row(main, key), &Noted { copy, since: Time::default() });
             self.turn.state.check_out(key, None);
         }
         Ok(())
@@ -55,23 +77,31 @@ impl Txn<'_> {
             return Ok(());
         }
         self.wait_until_whole(key, &held)?;
-        let is_in_history = self.last_version_with(key, content)?.is_some();
+        let provenance = self.provenance(key, Place::File(&key.path), slice(&held))?;
         let is_new_here = self.turn.state.copy(key).version == Version(0);
-        let committed =
+        let mut from_git: Bytes =
             is_new_here.then(|| self.disk().committed(&key.path)).flatten().map(Into::into);
-        let came_with_checkout = is_new_here && (is_in_history || committed == held);
-        if self.is_from_git(key, Place::File(&key.path), slice(&held))? || came_with_checkout {
-            self.turn.pass_over_old_copy(key, content, is_in_history);
+        let came_with_checkout = is_new_here
+            && (self.last_version_with(key, content)?.is_some()
+                || (from_git == held && provenance == Provenance::Edit));
+        if came_with_checkout || provenance == Provenance::Git {
+            self.turn.pass_over_old_copy(key, content);
+        } else if let Provenance::EditOf(text) = &provenance {
+            self.turn.pass_over_old_copy(key, Content::of(Some(text)));
+            from_git = Some(text.clone().into());
         }
         if !self.turn.is_strange(key, content) {
             return Ok(());
         }
         let is_torn = self.settle_landing(key, &held)?;
-        let Some(copy) = self.turn.older_base(key) else { return Ok(()) };
-        let base = if copy.version == Version(0) {
-            committed
+        let base = if provenance == Provenance::Conflict {
+            None
         } else {
-            self.bytes_of(key, copy.version)?.flatten()
+            match self.turn.older_base(key) {
+                None => return Ok(()),
+                Some(Intent { version: Version(0), .. }) => from_git,
+                Some(copy) => self.bytes_of(key, copy.version)?.flatten(),
+            }
         };
         let current = self.intended(key, self.turn.state.artifact(key).version)?;
         let merged = match (slice(&base), slice(&held), slice(&current)) {
@@ -90,18 +120,6 @@ impl Txn<'_> {
             self.keep_current(key, merged.as_deref().or(slice(&current)), mode)?;
         }
         Ok(())
-    }
-
-    pub(super) fn is_from_git(
-        &self,
-        key: &Key,
-        place: Place<'_>,
-        held: Option<&[u8]>,
-    ) -> Attempt<bool> {
-        match self.disk().origin(&key.path, place, held) {
-            Origin::Unsettled => Err(Stop::Again),
-            origin => Ok(origin == Origin::Git),
-        }
     }
 
     /// Whether the next look at a shared file will need this staged file of it.

@@ -7,6 +7,7 @@ use std::{fmt, rc::Rc};
 
 use serde::{Deserialize, Serialize};
 
+use super::provenance::Provenance;
 use super::revisions::slice;
 use super::rows::{RowKey, Tag, id_of};
 use super::{Attempt, Stop, landing::Landing, look, txn::Txn};
@@ -219,7 +220,8 @@ impl Txn<'_> {
         self.load_path(key)?;
         let is_old_copy = key.is_shared()
             && (self.last_version_with(key, content)?.is_some()
-                || self.is_from_git(key, Place::Staged(name), Some(&found.bytes))?);
+                || self.provenance(key, Place::Staged(name), Some(&found.bytes))?
+                    != Provenance::Edit);
         let current = match self.reconcile(key) {
             Err(Stop::Refused(refusal)) if !refusal.is_fault() => return self.set_aside(name),
             current => look::bytes(&current?),

@@ -22,6 +22,7 @@ mod meta;
 mod native;
 mod notices;
 mod plan;
+mod provenance;
 mod read;
 mod receipts;
 mod reverts;

@@ -77,8 +77,9 @@ pub fn of_mail(mail: &protocol::Notice) -> Notice {
         NoticeKind::CopyReplaced => (
             "copy_replaced",
             format!(
-                "Git changed {path} in this checkout. The file is shared, so the shared text is \
-                 back; `git diff` shows what git had."
+                "{path} was removed here, or got a text that git has. It is shared, so the shared \
+                 text is back; `git diff` shows what git had. If that change was meant, make it \
+                 through writefence."
             ),
         ),
         NoticeKind::Buried { by, author, version: Version(version), fate } => {

@@ -15,6 +15,18 @@ const FILES_SEARCHED: usize = 10 * limits::SHARED_FILES;
 /// The version and the stamp with which each file was last found to be in step.
 type InStep = BTreeMap<Key, (Version, u64)>;
 
+/// What editors keep beside a file for a while. Once shared, it would come back when removed.
+fn is_scratch(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    let ends = ["~", "#", ".swp", ".swo", ".swx", ".tmp", ".kate-swp", ".crswap", "___"];
+    let is_of_sed = name.len() == 9 && name.starts_with("sed") && !name.contains('.');
+    ends.iter().any(|end| name.ends_with(end))
+        || [".#", ".goutputstream-"].iter().any(|start| name.starts_with(start))
+        || name.contains(".tmp.")
+        || name == "4913"
+        || is_of_sed
+}
+
 impl Engine {
     /// Until cancelled. `news` gets the events of shared files, and each fault once.
     pub fn keep_in_step(
@@ -97,7 +109,9 @@ impl Txn<'_> {
         let on_disk = patterns
             .stems()
             .flat_map(|(stem, _)| disk.files_below(stem, stem != Key::ROOT_PATH, FILES_SEARCHED));
-        let on_disk = on_disk.filter(|path| patterns.cover(path)).take(limits::SHARED_FILES);
+        let on_disk = on_disk
+            .filter(|path| patterns.cover(path) && !is_scratch(path))
+            .take(limits::SHARED_FILES);
         let mut files: BTreeMap<Key, Version> =
             on_disk.map(|path| (Key::shared(&path), Version(0))).collect();
         for (_, row) in

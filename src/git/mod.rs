@@ -21,7 +21,27 @@ pub struct Answer {
 
 /// `None` if git is missing, or does not answer in time.
 pub fn ask(cwd: &Path, args: &[&str], wait: Duration, most_bytes: usize) -> Option<Answer> {
+    run(Command::new("git"), cwd, args, wait, most_bytes)
+}
+
+/// The same of the checkout at `cwd`, even under a git hook, whose variables may name another.
+fn ask_checkout(cwd: &Path, args: &[&str], most_bytes: usize) -> Option<Answer> {
     let mut git = Command::new("git");
+    for name in
+        ["GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_LITERAL_PATHSPECS"]
+    {
+        git.env_remove(name);
+    }
+    run(git, cwd, args, LONGEST_WAIT, most_bytes)
+}
+
+fn run(
+    mut git: Command,
+    cwd: &Path,
+    args: &[&str],
+    wait: Duration,
+    most_bytes: usize,
+) -> Option<Answer> {
     // A monitor is a program that the repository names, and it may stay running.
     git.args(["-c", "core.fsmonitor=false"]).args(args).current_dir(cwd);
     git.env("GIT_OPTIONAL_LOCKS", "0").stdin(Stdio::null()).stderr(Stdio::null());

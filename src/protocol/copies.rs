@@ -71,15 +71,16 @@ impl Turn {
             && ![recorded.content, self.state.copy(key).content].contains(&found)
     }
 
-    /// Git has put `found` there, or it came with the checkout. It gives way to the record.
-    pub fn pass_over_old_copy(&mut self, key: &Key, found: Content, is_in_history: bool) {
+    /// Git has put `found` there, or it came with the checkout. It gives way to the record, and
+    /// is the base of any edit made since. It may also be a person's undo, so the caller is told.
+    pub fn pass_over_old_copy(&mut self, key: &Key, found: Content) {
         if !self.guards(Guard::OldCopyIsNoEdit) {
             return;
         }
         let had_copy = self.state.copy(key).version != Version(0);
         self.state.intents.insert(key.clone(), Intent::of_unknown(found));
         self.log(Action::OldCopy, &Agent::OUTSIDE, key);
-        if had_copy && !is_in_history {
+        if had_copy {
             self.tell(&self.caller.agent.clone(), key, NoticeKind::CopyReplaced);
         }
     }

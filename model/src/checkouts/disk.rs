@@ -6,7 +6,7 @@ use crate::protocol::Leftover;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct File {
     pub text: Text,
-    /// Git wrote it, and no call has looked at it since.
+    /// Git wrote it or what it is an edit of, and no call has looked at it since.
     pub is_fresh_from_git: bool,
 }
 

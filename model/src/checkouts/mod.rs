@@ -156,8 +156,7 @@ impl Checkouts {
             moves.push(Move::Read(here));
             moves.extend(world.views[here].map(|_| Move::Commit(here)));
         }
-        // An edit on top of git's write hides that write: see `specs/assumptions.md`.
-        if world.used.outside_edits < self.bounds.outside_edits && !file.is_fresh_from_git {
+        if world.used.outside_edits < self.bounds.outside_edits {
             moves.push(Move::Edit(here));
         }
         // Git does not switch away from an edit, nor write a file that would stay the same.

@@ -206,8 +206,12 @@ impl Checkouts {
         let committed = world.disks[here].committed;
         let is_in_history = world.history.contains(&found.text);
         let is_new_here = turn.state.copy(key).version == Version(0);
-        if found.is_fresh_from_git || (is_new_here && (is_in_history || committed == found.text)) {
-            turn.pass_over_old_copy(key, content, is_in_history);
+        if is_new_here && (is_in_history || committed == found.text) {
+            turn.pass_over_old_copy(key, content);
+        } else if found.is_fresh_from_git
+            && (found.text == committed || !self.is(Mutant::EditHidesSwitch))
+        {
+            turn.pass_over_old_copy(key, committed.content());
         }
         if !turn.is_strange(key, content) {
             return;

@@ -100,7 +100,10 @@ impl Txn<'_> {
             return self.glance(key).map(|_| None);
         }
         let Some(mut file) = self.fetch(key)? else { return Ok(None) };
-        if self.is_no_shared_work(key, &file, *kind == Kind::Discard)? {
+        // A command may run git before its own edit. Its own removal is meant.
+        let may_be_git =
+            *kind == Kind::Discard || (opened.expected.is_none() && file.content.exists());
+        if self.is_no_shared_work(key, &file, may_be_git)? {
             return self.glance(key).map(|_| None);
         }
         file.bytes.take_if(|_| opened.copies_ignored && !key.is_shared());

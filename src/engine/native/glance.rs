@@ -2,6 +2,7 @@
 
 use super::Report;
 use crate::api::{Reason, Result};
+use crate::engine::provenance::Provenance;
 use crate::engine::revisions::{Bytes, slice};
 use crate::engine::{Attempt, Stop, look, txn::Txn};
 use crate::protocol::{Content, Key, Shown, Sight, Version, View};
@@ -75,7 +76,8 @@ impl Txn<'_> {
         Ok(key.is_shared()
             && (file.text().is_none()
                 || (may_be_git
-                    && self.is_from_git(key, Place::File(&key.path), slice(&file.bytes))?)))
+                    && self.provenance(key, Place::File(&key.path), slice(&file.bytes))?
+                        != Provenance::Edit)))
     }
 
     pub(super) fn version(&self, key: &Key) -> Version {

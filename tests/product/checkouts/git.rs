@@ -104,3 +104,116 @@ fn the_worktrees_of_a_bare_repository_share_a_store_too() {
     add_line(&one);
     assert_eq!(plan_in(&two), LONGER);
 }
+
+/// File times move in ticks.
+fn tick(checkout: &Scratch) {
+    checkout.write_by_hand("other.md", "");
+}
+
+fn git_all(checkout: &Scratch, commands: &[&str]) {
+    for command in commands {
+        tick(checkout);
+        checkout.git(command).exits(0);
+    }
+}
+
+fn retitle(checkout: &Scratch) {
+    checkout.write_by_hand("plan.md", checkout.text("plan.md").replace("alpha", "first"));
+}
+
+#[test]
+fn an_edit_of_what_git_put_there_unseen_does_not_roll_the_plan_back() {
+    for after in [&[][..], &["add plan.md"], &["commit -qam first"]] {
+        let [main, side] = two_checkouts();
+        side.git("branch old").exits(0);
+        add_line(&side);
+        git_all(&side, &["commit -qam longer", "switch -q old"]);
+        retitle(&side);
+        git_all(&side, after);
+        assert_eq!(plan_in(&side), LONGER.replace("alpha", "first"), "{after:?}");
+        assert_eq!(plan_in(&main), LONGER.replace("alpha", "first"));
+    }
+}
+
+#[test]
+fn an_editor_that_had_the_copy_open_during_a_switch_edits_that_copy() {
+    let [_, side] = two_checkouts();
+    add_line(&side);
+    git_all(&side, &["checkout -q plan.md"]);
+    side.save("plan.md", LONGER.replace("beta\n", ""));
+    assert_eq!(plan_in(&side), LONGER.replace("beta\n", ""));
+}
+
+#[test]
+fn an_old_text_gives_way_however_git_brought_it() {
+    for commands in [
+        &["restore --source=HEAD~ plan.md"][..],
+        &["checkout -q HEAD~ -- plan.md", "reset -q"],
+        &["reset -q --hard HEAD~", "hash-object -w plan.md"],
+        &["sparse-checkout set --no-cone /writefence.toml"],
+    ] {
+        let [main, side] = two_checkouts();
+        add_line(&side);
+        git_all(&side, &["commit -qam longer"]);
+        git_all(&side, commands);
+        side.run("read plan.md").exits(0).says("the shared text is back");
+        assert_eq!(plan_in(&main), LONGER, "{commands:?}");
+    }
+}
+
+#[test]
+fn saving_gits_text_unchanged_is_no_edit() {
+    let [_, side] = two_checkouts();
+    add_line(&side);
+    git_all(&side, &["checkout -q plan.md"]);
+    side.write_by_hand("plan.md", PLAN);
+    assert_eq!(plan_in(&side), LONGER);
+}
+
+#[test]
+fn a_committed_edit_is_still_an_edit_after_a_rebase() {
+    let [main, side] = two_checkouts();
+    main.write("src/own.txt", "newer\n");
+    git_all(&main, &["commit -qam newer", "branch newer"]);
+    retitle(&side);
+    git_all(&side, &["commit -qam first", "rebase -q newer"]);
+    assert_eq!(plan_in(&side), PLAN.replace("alpha", "first"));
+}
+
+#[test]
+fn an_edit_that_a_new_worktree_commits_before_its_first_call_is_merged() {
+    let main = repository();
+    add_line(&main);
+    let late = worktree(&main, "late");
+    retitle(&late);
+    git_all(&late, &["commit -qam first"]);
+    assert_eq!(plan_in(&late), LONGER.replace("alpha", "first"));
+}
+
+#[test]
+fn the_marks_of_a_conflict_reach_no_other_checkout() {
+    let [main, side] = two_checkouts();
+    add_line(&main);
+    git_all(&main, &["commit -qam longer", "branch longer"]);
+    side.run("edit plan.md --append zeta").exits(0);
+    git_all(&side, &["commit -qam longest"]);
+    side.git("merge longer").exits(1);
+
+    side.run("read plan.md").exits(0).says("read version 4");
+    side.run("read plan.md --version 4").says("<<<<<<<");
+    git_all(&side, &["commit -qam merged"]);
+    for checkout in [side, main] {
+        assert_eq!(plan_in(&checkout), format!("{LONGER}zeta\n"));
+    }
+}
+
+#[test]
+fn the_variables_of_another_checkouts_git_hook_change_nothing() {
+    let [main, side] = two_checkouts();
+    add_line(&side);
+    git_all(&side, &["checkout -q plan.md"]);
+    let mut read = side.command(&["read", "plan.md"]);
+    read.env("GIT_DIR", main.path(".git")).env("GIT_INDEX_FILE", main.path(".git/index"));
+    Ran::of(&mut read, b"").exits(0);
+    assert_eq!(plan_in(&main), LONGER);
+}

@@ -79,3 +79,37 @@ fn an_agent_that_has_moved_to_a_worktree_is_guarded_there_and_never_writes_the_w
     assert!(call("src/own.txt").says("trees/inner").denial.is_some());
     call("plan.md").silent();
 }
+
+#[test]
+fn nor_does_a_command_that_edits_what_git_has_just_put_there() {
+    let [main, side] = two_checkouts();
+    let bo = side.session(Host::Claude);
+    add_line(&main);
+    bo.read("plan.md");
+    bo.shell("git checkout -q . && sed -i s/alpha/first/ plan.md").ok();
+    assert_eq!(plan_in(&main), LONGER.replace("alpha", "first"));
+}
+
+#[test]
+fn an_editors_scratch_files_are_not_shared() {
+    let [main, side] = two_checkouts();
+    let names = ["memory/a.md", "memory/a.md~", "memory/.a.md.swp"];
+    names.iter().for_each(|name| side.write(name, "a\n"));
+    side.session(Host::Claude);
+    main.session(Host::Claude);
+    assert_eq!(names.map(|name| main.has(name)), [true, false, false]);
+}
+
+#[test]
+fn an_agent_renames_and_deletes_shared_files_that_git_does_not_track() {
+    let [main, side] = two_checkouts();
+    let bo = side.session(Host::Claude);
+    for name in ["memory/a.md", "memory/b.md"] {
+        bo.write(name, "text\n").ok();
+    }
+    bo.shell("rm memory/a.md").ok();
+    bo.shell("mv memory/b.md memory/c.md").ok();
+    main.session(Host::Claude);
+    let names = ["memory/a.md", "memory/b.md", "memory/c.md"];
+    assert_eq!(names.map(|name| main.has(name)), [false, false, true]);
+}

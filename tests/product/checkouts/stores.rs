@@ -27,3 +27,11 @@ fn a_root_remembers_its_store_and_refuses_another() {
     side.run("edit plan.md --append apart --store .").exits(0);
     assert_eq!(plan_in(&main), PLAN);
 }
+
+#[test]
+fn a_pattern_that_can_share_nothing_is_refused() {
+    for pattern in ["../plan.md", "!plan.md", ".", "", "memory//a.md"] {
+        let scratch = Scratch::with("writefence.toml", format!("shared = [{pattern:?}]\n"));
+        scratch.run("status").exits(2).says("no pattern of paths below the root");
+    }
+}
