@@ -318,7 +318,7 @@ pub const MODELS: &[Entry] = &[
     Entry {
         name: "checkouts",
         invariants: &[NoLostUpdate, NoLostAck, OutsideEditKept, EditMergedOnce, CopiesConverge],
-        usual: checkouts(CHECKOUTS, 1_003_901),
+        usual: checkouts(CHECKOUTS, 1_050_552),
         deep: checkouts(checkouts::Bounds { commits: 2, ..CHECKOUTS }, 10_691_816),
     },
     Entry {

@@ -42,6 +42,10 @@ pub fn origin(root: &Path, path: &str, file: &Path, found: Option<&[u8]>) -> Ori
     if locked.is_ok_and(|at| !at.elapsed().is_ok_and(|age| age > LONGEST_CHECKOUT)) {
         return Origin::Unsettled;
     }
+    // Nobody can have added a file that was displaced.
+    if file != root.join(path) && text_in(root, ":0", path).as_deref() == found {
+        return Origin::Git;
+    }
     match (Entry::of(root, path), found) {
         // A switch of branches or `git clean` cannot be told from a person's `rm`.
         (None, None) => Origin::Git,
