@@ -319,7 +319,7 @@ pub const MODELS: &[Entry] = &[
         name: "checkouts",
         invariants: &[NoLostUpdate, NoLostAck, OutsideEditKept, EditMergedOnce, CopiesConverge],
         usual: checkouts(CHECKOUTS, 1_050_552),
-        deep: checkouts(checkouts::Bounds { commits: 2, ..CHECKOUTS }, 10_691_816),
+        deep: checkouts(checkouts::Bounds { commits: 2, ..CHECKOUTS }, 11_177_800),
     },
     Entry {
         name: "stalls",
@@ -332,7 +332,7 @@ pub const MODELS: &[Entry] = &[
             NoLateExchange,
         ],
         usual: checkouts(STALLS, 378_358),
-        deep: checkouts(checkouts::Bounds { switches: 1, ..STALLS }, 4_997_835),
+        deep: checkouts(checkouts::Bounds { switches: 1, ..STALLS }, 5_087_129),
     },
 ];
 
