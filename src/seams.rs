@@ -52,6 +52,10 @@ pub enum Order {
 pub trait Records {
     /// Time comes from the store, so that all its users agree on deadlines.
     fn now(&self) -> Time;
+    /// What the store's clock showed when this machine's showed `local`.
+    fn time_of(&self, local: Time) -> Time {
+        local
+    }
     fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>>;
     fn scan(&self, keys: Range<&[u8]>, order: Order, limit: usize) -> Result<Vec<Row>>;
     /// Good enough for a progress bar.

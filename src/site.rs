@@ -6,12 +6,13 @@ use crate::api::{Refusal, Result};
 use crate::config::{self, Config};
 use crate::engine::{Engine, Identity};
 use crate::hosts::variable;
+use crate::limits;
 use crate::local::{
     FolderWatch, LocalDisk, LockFiles, Membership, NoteFiles, STATE_FOLDER, StateFolder,
 };
 use crate::protocol::CheckoutId;
 use crate::seams::Seams;
-use crate::store::{RedbStore, SystemClock};
+use crate::store::{Address, PostgresStore, RedbStore, SystemClock};
 
 /// What the command line says. It comes before the environment, and that before `writefence.toml`.
 #[derive(Clone, Default, clap::Args)]
@@ -24,6 +25,14 @@ pub struct StoreChoice {
     workspace: Option<String>,
 }
 
+impl StoreChoice {
+    /// What was given, under its key in `writefence.toml`.
+    pub fn settings(&self) -> Vec<(&'static str, &str)> {
+        let all = [("store", &self.store), ("workspace", &self.workspace)].into_iter();
+        all.filter_map(|(key, value)| Some((key, value.as_deref()?))).collect()
+    }
+}
+
 /// One root, and the store that it is to use.
 pub struct Site {
     folder: StateFolder,
@@ -34,6 +43,12 @@ pub struct Site {
 enum Place {
     /// redb, in the state folder of this root.
     Folder(PathBuf),
+    Postgres {
+        address: Box<Address>,
+        workspace: String,
+        /// The main worktree, if this is a linked one.
+        main: Option<Box<Site>>,
+    },
 }
 
 impl Site {
@@ -43,23 +58,33 @@ impl Site {
         let setting = |flag: &Option<String>, name: &str, key: &Option<String>| {
             flag.clone().or_else(|| variable(name)).or_else(|| key.clone())
         };
-        let _workspace = setting(&choice.workspace, "WRITEFENCE_WORKSPACE", &config.workspace);
+        let workspace = setting(&choice.workspace, "WRITEFENCE_WORKSPACE", &config.workspace);
+        let main = config::main_worktree(&root);
         let store = match setting(&choice.store, "WRITEFENCE_STORE", &config.store) {
-            None => Place::Folder(config::main_worktree(&root).unwrap_or_else(|| root.clone())),
-            // What is no folder may be a misspelt address with a password, so it is not repeated.
-            Some(folder) => {
-                Place::Folder(config::canonical_root(&root.join(folder)).map_err(|_| {
+            None => Place::Folder(main.unwrap_or_else(|| root.clone())),
+            Some(store) => match Address::parse(&store) {
+                Some(address) => Place::Postgres {
+                    address: Box::new(address?),
+                    workspace: checked_workspace(workspace)?,
+                    main: main.and_then(|main| Self::of(&main, choice).ok()).map(Box::new),
+                },
+                // It may be a misspelt address with a password, so it is not repeated.
+                None => Place::Folder(config::canonical_root(&root.join(store)).map_err(|_| {
                     Refusal::argument(
                         "The store is neither a postgres:// URL nor a folder that exists.",
                     )
-                })?)
-            }
+                })?),
+            },
         };
         Ok(Self { folder: StateFolder::of(&root), store, config })
     }
 
     pub fn root(&self) -> &Path {
         self.folder.root()
+    }
+
+    pub fn uses_database(&self) -> bool {
+        matches!(self.store, Place::Postgres { .. })
     }
 
     /// Nothing is touched until first use.
@@ -94,22 +119,66 @@ impl Site {
         match &self.store {
             Place::Folder(home) if home == self.root() => None,
             Place::Folder(_) => Some("the store of another folder".into()),
+            Place::Postgres { address, workspace, .. } => Some(format!(
+                "workspace {workspace:?} of the PostgreSQL database {:?}",
+                address.database
+            )),
         }
     }
 
     fn seams(&self) -> Seams {
-        let Place::Folder(home) = &self.store;
-        let home = StateFolder::of(home);
-        let is_main = home.root() != self.root();
-        let main = is_main.then(|| LocalDisk::new(home.clone(), None, None));
-        Seams {
-            store: Box::new(RedbStore::new(home.clone(), Box::new(SystemClock))),
-            disk: Box::new(LocalDisk::new(self.folder.clone(), self.store_name(), main)),
-            notes: Box::new(NoteFiles(home.clone())),
-            presence: Box::new(LockFiles::new(home.clone())),
-            watch: Box::new(FolderWatch { root: self.root().into(), home }),
+        let disk = |main| LocalDisk::new(self.folder.clone(), self.store_name(), main);
+        let files = |home| FolderWatch { root: self.root().into(), home };
+        match &self.store {
+            Place::Folder(home) => {
+                let home = StateFolder::of(home);
+                let is_main = home.root() != self.root();
+                let main = is_main.then(|| LocalDisk::new(home.clone(), None, None));
+                Seams {
+                    store: Box::new(RedbStore::new(home.clone(), Box::new(SystemClock))),
+                    disk: Box::new(disk(main)),
+                    notes: Box::new(NoteFiles(home.clone())),
+                    presence: Box::new(LockFiles::new(home.clone())),
+                    watch: Box::new(files(home)),
+                }
+            }
+            Place::Postgres { address, workspace, main } => {
+                let (store, name) = (PostgresStore::new(address, workspace), self.store_name());
+                let main = main.as_ref().filter(|main| {
+                    main.store_name() == name
+                        && check_membership(&main.folder, name.as_deref()).is_ok()
+                });
+                // As with redb, worktrees have their notes in common.
+                let home = main.map_or(&self.folder, |main| &main.folder);
+                let main = main.map(|main| LocalDisk::new(main.folder.clone(), name, None));
+                Seams {
+                    store: Box::new(store.clone()),
+                    notes: Box::new(NoteFiles(home.clone())),
+                    presence: Box::new(store.presence()),
+                    watch: Box::new(store.watch(files(self.folder.clone()))),
+                    disk: Box::new(disk(main).joining_after(move || store.reach())),
+                }
+            }
         }
     }
+}
+
+/// A wrong name is not repeated: it may be the store's URL, given in the wrong place.
+fn checked_workspace(name: Option<String>) -> Result<String> {
+    let name = name.ok_or_else(|| {
+        Refusal::argument(
+            "A PostgreSQL store needs a workspace name. Give --workspace, or set \
+             WRITEFENCE_WORKSPACE, or `workspace` in writefence.toml.",
+        )
+    })?;
+    let is_plain = name.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c));
+    if !is_plain || !(1..=limits::NAME_CHARS).contains(&name.chars().count()) {
+        return Err(Refusal::argument(format!(
+            "A workspace name has 1 to {} letters, digits and - _ . /",
+            limits::NAME_CHARS
+        )));
+    }
+    Ok(name)
 }
 
 /// One file has one coordinator, so a root remembers its store and refuses another.

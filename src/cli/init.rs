@@ -27,7 +27,8 @@ pub struct InitArgs {
 
 pub fn run(settings: &Settings, args: InitArgs, output: Output) -> Result<ExitCode> {
     let InitArgs { hosts, git, remove, dry_run } = args;
-    let report = setup::init(&settings.root()?, &Request { hosts, git, remove, dry_run })?;
+    let request = Request { hosts, git, remove, dry_run, store: settings.store.clone() };
+    let report = setup::init(&settings.root()?, &request)?;
     Ok(output.finish(&Ok(Answer::SetUp(report)), Vec::new()))
 }
 

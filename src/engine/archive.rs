@@ -45,13 +45,14 @@ impl Engine {
         Ok(done)
     }
 
+    /// It is also true of a database that cannot be asked.
+    pub fn has_store(&self) -> bool {
+        self.seams().store.exists()
+    }
+
     pub(super) fn check_store_exists(&self) -> Result<()> {
         let detail = "This workspace has no store: no agent has used it yet, or a file of the store was removed.";
-        if self.seams().store.exists() {
-            Ok(())
-        } else {
-            Err(Refusal::new(Reason::IoError, detail))
-        }
+        if self.has_store() { Ok(()) } else { Err(Refusal::new(Reason::IoError, detail)) }
     }
 
     /// Fills a store that has recorded nothing. Until the last commit it is marked unfinished, so
@@ -98,7 +99,7 @@ fn make_room(rows: &mut Rows) -> Result<()> {
     let unfinished = Meta::is_unfinished(rows)?;
     rows.each(&RowKey::all(), |key, _| {
         if !unfinished && key != Tag::Meta.row().0 {
-            let advice = "Import into a new folder, or move .writefence away first.";
+            let advice = "Import into a new folder or workspace name, or move .writefence away.";
             return Err(Refusal::argument(format!(
                 "This workspace already has a history. {advice}"
             )));

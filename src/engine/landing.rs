@@ -158,6 +158,10 @@ impl Txn<'_> {
     /// the next look to judge.
     pub(super) fn place(&mut self, landing: &Landing, route: Route) -> Result<()> {
         let path = landing.key.path.as_str();
+        // Without a staged file, there is nothing to take from a writer that has lost the lock.
+        if landing.new.is_none() || route.staged_name().is_none() {
+            self.rows.confirm()?;
+        }
         let placed = match &route {
             Route::Swap(name) => match self.disk().swap(name, path, landing.swap())? {
                 Swapped::Done => {

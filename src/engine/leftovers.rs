@@ -104,7 +104,8 @@ impl Txn<'_> {
     pub(super) fn salvage(&mut self, key: &Key) -> Attempt<()> {
         let id = id_of(key);
         for (name, staged) in self.leftovers()?.iter().filter(|(_, staged)| staged.artifact == id) {
-            let stamp = self.disk().staged_stamp(name);
+            let stamp =
+                self.disk().staged_stamp(name).map(|(size, at)| (size, self.rows.time_of(at)));
             if stamp.is_some_and(|(size, written)| size != staged.base_size || written > staged.at)
             {
                 self.examine(name, staged)?;

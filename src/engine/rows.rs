@@ -151,6 +151,10 @@ impl Rows {
         self.records().now()
     }
 
+    pub fn time_of(&self, local: Time) -> Time {
+        self.records().time_of(local)
+    }
+
     pub fn bytes(&self, key: &RowKey) -> Result<Option<Vec<u8>>> {
         match self.pending.get(&key.0) {
             Some(pending) => Ok(pending.clone()),

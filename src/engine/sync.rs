@@ -90,7 +90,8 @@ impl Engine {
             let is_settled = self.query(|txn| {
                 txn.look(key)?;
                 Ok(stamp.is_none_or(|it| {
-                    txn.turn.now.distance(it.touched) > limits::STAMP_SETTLES.into()
+                    txn.turn.now.distance(txn.rows.time_of(it.touched))
+                        > limits::STAMP_SETTLES.into()
                 }))
             })?;
             in_step.extend(is_settled.then(|| (key.clone(), now)));

@@ -8,7 +8,7 @@ use super::rows::{Rows, Tag};
 use super::{Attempt, Engine, Mode, Stop, held, leases, native, seen::Memory, sweep::Progress};
 use crate::api::{Notice, Refusal, Result};
 use crate::protocol::{Action, Agent, CheckoutId, Event, Key, Scope, SessionId, State, Turn};
-use crate::seams::Disk;
+use crate::seams::{Disk, Stamp};
 
 pub struct Txn<'a> {
     pub engine: &'a Engine,
@@ -208,6 +208,13 @@ impl<'a> Txn<'a> {
 
     pub(super) fn need_lock(&self) -> Attempt<()> {
         if self.rows.is_locked() { Ok(()) } else { Err(Stop::NeedsLock) }
+    }
+
+    /// With its times by the store's clock, like all others.
+    pub(super) fn stamp(&self, key: &Key) -> Option<Stamp> {
+        let stamp = self.disk().stamp(&key.path)?;
+        let [written, touched] = [stamp.written, stamp.touched].map(|it| self.rows.time_of(it));
+        Some(Stamp { written, touched, ..stamp })
     }
 
     pub fn disk(&self) -> &'a dyn Disk {

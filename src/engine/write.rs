@@ -31,10 +31,10 @@ impl Engine {
             .as_ref()
             .map(|(name, views)| Ok::<_, Refusal>((name, self.views(views)?)));
         let restore = restore.transpose()?;
-        self.transact(|txn| {
+        let (answer, unplaced) = self.transact(|txn| {
             if let Some(answer) = request.map(|request| txn.recall(request)).transpose()?.flatten()
             {
-                return Ok(answer);
+                return Ok((answer, Vec::new()));
             }
             let restored = restore
                 .as_ref()
@@ -42,8 +42,13 @@ impl Engine {
                 .transpose()?;
             let plans = txn.plan_all(restored.as_ref().unwrap_or(&targets), &write)?;
             depends_on.iter().try_for_each(|(key, view)| txn.depend(key, view))?;
-            txn.carry_out(&plans, write.note.as_deref(), request)
-        })
+            let answer = txn.carry_out(&plans, write.note.as_deref(), request)?;
+            let keys = plans.into_iter().map(|plan| plan.landing.key);
+            Ok((answer, keys.filter(|key| txn.turn.state.intents.contains_key(key)).collect()))
+        })?;
+        // The lock was lost after the commit point. If this fails too, the next call makes it up.
+        _ = unplaced.iter().try_for_each(|key| self.query(|txn| txn.look(key).map(drop)));
+        Ok(answer)
     }
 
     pub(super) fn views(&self, views: &[(PathBuf, api::View)]) -> Result<Views> {

@@ -29,13 +29,19 @@ pub struct LocalDisk {
     /// The store that it uses, in words, unless that is its own.
     store: Option<String>,
     main: Option<Box<Self>>,
+    admission: Option<Box<dyn Fn() -> Result<()> + Send + Sync>>,
 }
 
 impl LocalDisk {
     /// `main` is the main worktree, if this is a linked one that shares its store.
     pub fn new(folder: StateFolder, store: Option<String>, main: Option<Self>) -> Self {
         let (root, stage) = (OpenFolder::new(folder.root()), OpenFolder::new(&folder.join(STAGE)));
-        Self { folder, root, stage, store, main: main.map(Box::new) }
+        Self { folder, root, stage, store, main: main.map(Box::new), admission: None }
+    }
+
+    /// The root joins its store only once `check` passes, so a mistyped address does not bind it.
+    pub fn joining_after(self, check: impl Fn() -> Result<()> + Send + Sync + 'static) -> Self {
+        Self { admission: Some(Box::new(check)), ..self }
     }
 
     /// Each has a name of its own, since a writer that has lost the lock may still be staging.
@@ -184,6 +190,11 @@ fn cannot_write(path: &str) -> impl Fn(io::Error) -> Refusal {
 impl Disk for LocalDisk {
     /// It is read each time: after `git clean`, all processes here must agree on the new one.
     fn checkout(&self) -> Result<CheckoutId> {
+        if let Some(check) = &self.admission
+            && matches!(Membership::of(&self.folder), Ok(None))
+        {
+            check()?;
+        }
         Membership::checkout(&self.folder, self.store.as_deref())
             .map_err(|error| Refusal::io(format!("use {STATE_FOLDER}/checkout"), error))
     }

@@ -30,8 +30,13 @@ struct FolderListener {
     _wake: Arc<Waker>,
 }
 
-impl Watch for FolderWatch {
-    fn listen(&self, paths: &[&str], cancel: &Cancel) -> Box<dyn Listener> {
+impl FolderWatch {
+    /// The waker gives the listener a hint from elsewhere, and lives as long as it does.
+    pub fn listen_with_waker(
+        &self,
+        paths: &[&str],
+        cancel: &Cancel,
+    ) -> (Box<dyn Listener>, Arc<Waker>) {
         let (sender, hints) = mpsc::sync_channel(1);
         let wake: Arc<Waker> = Arc::new(move || _ = sender.try_send(()));
         cancel.on_cancel(&wake);
@@ -54,9 +59,15 @@ impl Watch for FolderWatch {
             }
         });
         let (watcher, watched) = (watcher.ok(), BTreeSet::new());
-        let mut listener = FolderListener { watcher, targets, watched, hints, _wake: wake };
+        let mut listener = FolderListener { watcher, targets, watched, hints, _wake: wake.clone() };
         listener.watch_nearest_folders();
-        Box::new(listener)
+        (Box::new(listener), wake)
+    }
+}
+
+impl Watch for FolderWatch {
+    fn listen(&self, paths: &[&str], cancel: &Cancel) -> Box<dyn Listener> {
+        self.listen_with_waker(paths, cancel).0
     }
 
     fn ring(&self) {

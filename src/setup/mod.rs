@@ -12,6 +12,7 @@ mod program;
 mod report;
 mod saving;
 mod server;
+mod store;
 mod toml_file;
 
 use std::path::{Path, PathBuf};
@@ -22,6 +23,7 @@ pub use report::Report;
 
 use crate::api::{Reason, Refusal, Result};
 use crate::config::{self, CONFIG_FILE};
+use crate::site::StoreChoice;
 use plan::Plan;
 use program::Program;
 
@@ -33,6 +35,7 @@ pub struct Request {
     pub git: bool,
     pub remove: bool,
     pub dry_run: bool,
+    pub store: StoreChoice,
 }
 
 /// `root` is canonical.
@@ -75,9 +78,10 @@ fn add(plan: &mut Plan, request: &Request, report: &mut Report) -> Result<()> {
         report.notes.extend(hooks::add(plan, host, &program)?);
     }
     // Without a mark, a hook that starts in a subfolder would take that for the root.
-    if !config::marks_root(plan.root()) {
+    if !config::marks_root(plan.root()) && request.store.settings().is_empty() {
         plan.write(CONFIG_FILE, ROOT_MARK.into())?;
     }
+    report.notes.extend(store::add(plan, &request.store)?);
     if request.git {
         report.steps.extend(git::add(plan, &program)?);
     }

@@ -1,10 +1,12 @@
 //! Stores. They load and save bytes, and decide nothing.
 
 mod embedded;
+mod postgres;
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
 pub use embedded::{Medium, RedbStore, silence_caught_panics};
+pub use postgres::{Address, PostgresStore};
 
 use crate::protocol::{Span, Time};
 use crate::seams::Clock;

@@ -33,7 +33,7 @@ impl Txn<'_> {
     }
 
     fn written(&self, key: &Key) -> Option<Time> {
-        self.disk().stamp(&key.path).map(|stamp| stamp.written)
+        self.stamp(key).map(|stamp| stamp.written)
     }
 
     /// The other agents at work that were running a command when the file was last written.

@@ -30,8 +30,7 @@ impl Txn<'_> {
         let Some(file) = self.glance(key)? else { return Ok(None) };
         let text = file.text().and_then(content::decode);
         let page = text.as_deref().and_then(|text| Some((text, bytes_of(lines, text)?)));
-        let is_older =
-            self.disk().stamp(&key.path).is_none_or(|it| it.touched + FILE_CLOCK_LAG < began);
+        let is_older = self.stamp(key).is_none_or(|it| it.touched + FILE_CLOCK_LAG < began);
         let is_in_output = |(text, page): &(&str, Range<usize>)| output.holds(&text[page.clone()]);
         if !is_older && !page.as_ref().is_some_and(is_in_output) {
             return Ok(None);

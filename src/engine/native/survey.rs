@@ -22,9 +22,9 @@ impl Txn<'_> {
     pub(super) fn survey(&mut self, since: Option<Time>) -> Attempt<Vec<Report>> {
         let mut reports = Vec::new();
         for watched in self.activity().watched.clone() {
-            let stamp = self.disk().stamp(&watched.path);
-            let digest = stamp.map_or(0, |stamp| stamp.digest);
             let key = self.key_of(&watched.path);
+            let stamp = self.stamp(&key);
+            let digest = stamp.map_or(0, |stamp| stamp.digest);
             // A shared file can change while this checkout's copy does not.
             if watched.stamp == Some(digest) && !key.is_shared() {
                 continue;

@@ -27,7 +27,7 @@ pub struct Checkup {
 
 pub fn doctor(root: &Path, engine: &Engine) -> Checkup {
     let mut checkup = Checkup::default();
-    if root.join(STATE_FOLDER).exists() {
+    if root.join(STATE_FOLDER).exists() || engine.has_store() {
         checkup.checks = engine.doctor();
     } else {
         checkup.notes.push("There is no store yet. The first agent to work here makes it.".into());

@@ -15,14 +15,14 @@ const READ_TOOLS: &[&str] = &["read", "swg_read"];
 pub fn run(program: &Program, entry: &Value) -> Verdict {
     let trial = Trial::new()?;
     let given = entry["args"].as_array().into_iter().flatten().filter_map(Value::as_str);
-    let given: Vec<&str> = given.collect();
+    let given = without_store(given);
     if !given.contains(&"mcp") {
         return Err("The server's arguments lack `mcp`.".into());
     }
     let mut command = trial.command(program.as_str());
     let variables = entry["env"].as_object().into_iter().flatten();
     command.envs(variables.filter_map(|(name, value)| Some((name, value.as_str()?))));
-    command.args(rooted_at(trial.root(), &given));
+    command.env_remove("WRITEFENCE_STORE").args(rooted_at(trial.root(), &given));
     let server = &mut trial.start(command, &format!("{} {}", program.as_str(), given.join(" ")))?;
 
     let client = json!({ "name": "writefence-doctor", "version": env!("CARGO_PKG_VERSION") });
@@ -40,6 +40,19 @@ pub fn run(program: &Program, entry: &Value) -> Verdict {
         return Err(server.problem(&format!("did not read a file: {}", read["content"])));
     }
     server.finish().map(drop)
+}
+
+/// The trial must not reach the real store, nor a problem show a password in its URL.
+fn without_store<'a>(mut arguments: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let mut kept = Vec::new();
+    while let Some(argument) = arguments.next() {
+        match argument {
+            "--store" => _ = arguments.next(),
+            _ if argument.starts_with("--store=") => {}
+            _ => kept.push(argument),
+        }
+    }
+    kept
 }
 
 /// Whatever root the entry names, the trial must not reach it.

@@ -1,4 +1,5 @@
-//! The wall clock jumps both ways. Only the servers see it, through a preloaded shim.
+//! The wall clock jumps both ways. Only the servers see it, through a preloaded shim, and
+//! their sessions in a database that is under test.
 
 use std::process::Command;
 use std::time::Duration;
@@ -28,6 +29,13 @@ impl<'a> Clock<'a> {
     /// In seconds from the true time.
     pub fn set(&self, offset: i64) {
         self.0.save("../offset", offset.to_string());
+        if let Some(database) = Database::under_test() {
+            database.sql(&format!(
+                "INSERT INTO clocks VALUES ('{}', {offset})
+                 ON CONFLICT (name) DO UPDATE SET seconds = {offset}",
+                self.0.name()
+            ));
+        }
     }
 
     /// Starts a server that goes by this clock.
@@ -36,8 +44,16 @@ impl<'a> Clock<'a> {
     }
 
     pub fn set_for<'c>(&self, command: &'c mut Command) -> &'c mut Command {
-        command.env("LD_PRELOAD", self.0.outside.join("shim.so"));
-        command.env("CLOCK_OFFSET_FILE", self.0.outside.join("offset"))
+        if Database::under_test().is_some() {
+            command.env("PGOPTIONS", [Database::MOVED_CLOCK, self.0.name()].concat());
+        }
+        command.envs(self.variables())
+    }
+
+    /// These move the clock of any process.
+    pub fn variables(&self) -> [(&'static str, String); 2] {
+        [("LD_PRELOAD", "shim.so"), ("CLOCK_OFFSET_FILE", "offset")]
+            .map(|(name, file)| (name, self.0.outside.join(file).display().to_string()))
     }
 
     fn agents<const N: usize>(&self, names: [&str; N]) -> [Agent; N] {

@@ -2,6 +2,7 @@
 
 mod agent;
 mod answer;
+mod database;
 pub mod load;
 mod process;
 mod scratch;
@@ -12,6 +13,7 @@ use std::time::{Duration, Instant};
 
 pub use agent::{Agent, Lifecycle, block_on};
 pub use answer::Answer;
+pub use database::Database;
 pub use process::{Process, Ran};
 pub use scratch::Scratch;
 use serde_json::{Value, json};

@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, Receiver};
 
 use serde_json::Value;
 
-use super::eventually;
+use super::{Database, eventually};
 
 pub struct Process(pub Child);
 
@@ -37,8 +37,11 @@ impl Process {
     }
 
     pub fn kill(&mut self) {
-        _ = self.0.kill();
-        _ = self.0.wait();
+        if matches!(self.0.try_wait(), Ok(None)) {
+            _ = self.0.kill();
+            _ = self.0.wait();
+            Database::under_test().inspect(|it| it.notices_end_of(self.0.id()));
+        }
     }
 }
 

@@ -11,7 +11,7 @@ use std::time::{Duration, SystemTime};
 
 use tempfile::TempDir;
 
-use super::{Agent, Ran, Wire};
+use super::{Agent, Database, Ran, Wire};
 
 const NOBODY: u32 = 65534;
 
@@ -22,6 +22,7 @@ pub struct Scratch {
     pub outside: PathBuf,
     binary: PathBuf,
     user: Option<u32>,
+    variables: Vec<(String, String)>,
     folder: Arc<TempDir>,
 }
 
@@ -33,7 +34,35 @@ impl Scratch {
         // The mark keeps the search for a root from going further up.
         fs::create_dir_all(root.join(".git")).unwrap();
         let binary = env!("CARGO_BIN_EXE_writefence").into();
-        Self { root, outside, binary, user: None, folder: folder.into() }
+        let scratch = Self {
+            root,
+            outside,
+            binary,
+            user: None,
+            variables: Vec::new(),
+            folder: folder.into(),
+        };
+        match Database::under_test() {
+            Some(database) => scratch.on(&database.socket_url()),
+            None => scratch,
+        }
+    }
+
+    /// The same root, with a workspace of its own in the database at `url`.
+    pub fn on(&self, url: &str) -> Self {
+        self.given("WRITEFENCE_STORE", url).given("WRITEFENCE_WORKSPACE", self.name())
+    }
+
+    /// The same root, with one more variable for all that runs in it.
+    pub fn given(&self, name: &str, value: impl ToString) -> Self {
+        let mut scratch = self.clone();
+        scratch.variables.push((name.into(), value.to_string()));
+        scratch
+    }
+
+    /// No other test has it.
+    pub fn name(&self) -> &str {
+        self.outside.file_name().unwrap().to_str().unwrap()
     }
 
     /// Another root in the same temporary folder.
@@ -133,7 +162,7 @@ impl Scratch {
     pub fn program(&self, program: impl AsRef<OsStr>, arguments: &[&str]) -> Command {
         let mut command = Command::new(program);
         command.args(arguments).current_dir(&self.root).env_clear().env("HOME", &self.outside);
-        command.env("PATH", std::env::var_os("PATH").unwrap());
+        command.env("PATH", std::env::var_os("PATH").unwrap()).envs(self.variables.clone());
         if let Some(user) = self.user {
             command.uid(user).gid(user);
         }

@@ -11,7 +11,7 @@ use std::{env, fs};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{PATIENCE, Process, Ran, Scratch};
+use crate::support::{Database, PATIENCE, Process, Ran, Scratch};
 
 pub struct HostProcess {
     process: Process,
@@ -88,8 +88,8 @@ impl HostProcess {
     }
 
     pub fn kill_server(&mut self) {
-        self.ask(
-            r#"{ server=$SERVER_PID; kill -KILL "$server"; wait "$server"; } 2>/dev/null; echo"#,
-        );
+        let kill = r#"{ server=$SERVER_PID; kill -KILL "$server"; wait "$server"; } 2>/dev/null"#;
+        let server = self.ask(&format!("{kill}; echo $server")).parse().unwrap();
+        Database::under_test().inspect(|it| it.notices_end_of(server));
     }
 }

@@ -1,0 +1,217 @@
+//! One session on the server: its settings, its statements, and a time limit on every wait.
+
+use std::sync::{Arc, Mutex, Weak};
+use std::time::{Duration, Instant};
+
+use tokio::task::AbortHandle;
+use tokio_postgres::error::SqlState;
+use tokio_postgres::types::{ToSql, Type};
+use tokio_postgres::{Client, Row, SimpleQueryMessage, Statement};
+
+use super::dial::{Ear, dial};
+use super::fault::{Fault, Outcome};
+use super::{Address, background, held, layout};
+
+/// How long the server may take over a small request.
+pub const ANSWER_WAIT: Duration = Duration::from_secs(5);
+/// The server ends a transaction that is silent this long. Others wait longer for its lock.
+pub const STALL: Duration = Duration::from_secs(3);
+const HEARTBEAT: Duration = Duration::from_millis(500);
+/// Heartbeats cover a caller's work between two requests for this long. It may hang on a disk.
+const LONGEST_WORK: Duration = Duration::from_secs(60);
+/// A pooled connection is closed after this, since a server has few to give.
+const LONGEST_REST: Duration = Duration::from_secs(30);
+
+pub type Parameter<'a> = (&'a (dyn ToSql + Sync), Type);
+
+#[derive(Clone, Copy)]
+pub enum Duty {
+    Standing,
+    InTransaction,
+    Pooled,
+}
+
+pub struct Connection {
+    pub client: Client,
+    /// The server's process for this session.
+    pub backend: i32,
+    pub statements: Statements,
+    socket: AbortHandle,
+    /// And since when, or since which request.
+    duty: Mutex<(Duty, Instant)>,
+    fault: Mutex<Option<Fault>>,
+}
+
+pub struct Statements {
+    /// The time, with the small rows among some keys. A large one has no value.
+    pub open: Statement,
+    pub get: Statement,
+    pub ascending: Statement,
+    pub descending: Statement,
+    pub save: Statement,
+}
+
+pub const NOW: &str = "greatest(floor(extract(epoch FROM clock_timestamp()) * 1000)::int8, 0)";
+
+impl Statements {
+    async fn prepare(client: &Client) -> Result<Self, tokio_postgres::Error> {
+        let open = format!(
+            "SELECT NULL::bytea, int8send({NOW}) UNION ALL
+             SELECT key, CASE WHEN length(value) <= 4096 THEN value END FROM writefence_rows
+             WHERE workspace = $1 AND key = ANY($2)"
+        );
+        let [ascending, descending] = ["ASC", "DESC"].map(|order| {
+            format!(
+                "SELECT key, value FROM writefence_rows
+                 WHERE workspace = $1 AND key >= $2 AND key < $3 ORDER BY key {order} LIMIT $4"
+            )
+        });
+        let get = "SELECT value FROM writefence_rows WHERE workspace = $1 AND key = $2";
+        let save =
+            "WITH gone AS (DELETE FROM writefence_rows WHERE workspace = $1 AND key = ANY($2))
+             INSERT INTO writefence_rows SELECT $1, * FROM unnest($3::bytea[], $4::bytea[])
+             ON CONFLICT (workspace, key) DO UPDATE SET value = excluded.value";
+        let (open, get, ascending, descending, save) = tokio::try_join!(
+            biased;
+            client.prepare(&open),
+            client.prepare(get),
+            client.prepare(&ascending),
+            client.prepare(&descending),
+            client.prepare(save),
+        )?;
+        Ok(Self { open, get, ascending, descending, save })
+    }
+}
+
+/// These come after `PGOPTIONS` and the role's defaults, so that neither weakens a guarantee.
+/// Every query is one probe of the primary key, whatever the statistics of a new table say.
+fn settings() -> String {
+    format!(
+        "SET idle_in_transaction_session_timeout = {stall};
+         SET statement_timeout = '60s'; SET lock_timeout = {stall};
+         SET tcp_keepalives_idle = 4; SET tcp_keepalives_interval = 2;
+         SET tcp_keepalives_count = 3; SET tcp_user_timeout = '10s';
+         SET default_transaction_isolation = 'read committed';
+         SET plan_cache_mode = force_generic_plan; SET jit = off;
+         SET enable_seqscan = off; SET enable_bitmapscan = off;
+         SELECT pg_backend_pid(), pg_is_in_recovery(), set_config('synchronous_commit',
+           CASE current_setting('synchronous_commit') WHEN 'remote_apply' THEN 'remote_apply'
+           ELSE 'on' END, false)",
+        stall = STALL.as_millis()
+    )
+}
+
+fn field(messages: &[SimpleQueryMessage], index: usize) -> Option<&str> {
+    messages.iter().find_map(|message| match message {
+        SimpleQueryMessage::Row(row) => row.try_get(index).ok()?,
+        _ => None,
+    })
+}
+
+/// One round trip, if the table is there.
+async fn set_up(client: &Client) -> Outcome<(i32, Statements)> {
+    let look = async || {
+        let (version, statements) = tokio::join!(
+            biased;
+            client.simple_query(layout::READ_VERSION),
+            Statements::prepare(client)
+        );
+        Ok::<_, tokio_postgres::Error>((version?, statements))
+    };
+    let settings = settings();
+    let (session, table) = tokio::join!(biased; client.simple_query(&settings), look());
+    let session = session?;
+    if field(&session, 1) == Some("t") {
+        return Err(Fault::Away("it is a standby".into()));
+    }
+    let (version, statements) = match table {
+        Err(error) if error.code() == Some(&SqlState::UNDEFINED_TABLE) => {
+            client.batch_execute(&layout::create()).await?;
+            look().await?
+        }
+        table => table?,
+    };
+    if field(&version, 0) != Some(layout::VERSION) {
+        return Err(Fault::rejected(format!(
+            "its table writefence_rows is not of layout {}, and may be from a newer writefence",
+            layout::VERSION
+        )));
+    }
+    let backend = field(&session, 0).and_then(|pid| pid.parse().ok());
+    Ok((backend.ok_or_else(|| Fault::rejected("it names no process"))?, statements?))
+}
+
+impl Connection {
+    pub fn open(address: &Address, ear: Option<Ear>) -> Outcome<Arc<Self>> {
+        let (client, socket) = dial(address, ear)?;
+        let ready = background::wait(ANSWER_WAIT, set_up(&client)).unwrap_or(Err(Fault::Silent));
+        let (backend, statements) = ready.inspect_err(|_| socket.abort())?;
+        let (duty, fault) = (Mutex::new((Duty::Standing, Instant::now())), Mutex::default());
+        let connection = Arc::new(Self { client, backend, statements, socket, duty, fault });
+        background::runtime()?.spawn(look_after(Arc::downgrade(&connection)));
+        Ok(connection)
+    }
+
+    pub fn assign(&self, duty: Duty) {
+        *held(&self.duty) = (duty, Instant::now());
+    }
+
+    /// Any fault but a lock that was not granted ends the session, and so all that it holds.
+    pub fn wait<T>(
+        &self,
+        limit: Duration,
+        request: impl Future<Output = Result<T, tokio_postgres::Error>>,
+    ) -> Outcome<T> {
+        self.check()?;
+        let answer = background::wait(limit, request);
+        held(&self.duty).1 = Instant::now();
+        let answer = answer.map_or(Err(Fault::Silent), |answer| Ok(answer?));
+        answer.inspect_err(|fault| {
+            if !matches!(fault, Fault::Locked) {
+                self.close(fault.clone());
+            }
+        })
+    }
+
+    pub fn run(&self, commands: &str) -> Outcome<()> {
+        self.wait(ANSWER_WAIT, self.client.batch_execute(commands))
+    }
+
+    /// For what is too rare to be prepared.
+    pub fn query(&self, query: &str, parameters: &[Parameter<'_>]) -> Outcome<Vec<Row>> {
+        self.wait(ANSWER_WAIT, self.client.query_typed(query, parameters))
+    }
+
+    /// Fails if the session is known to be over.
+    pub fn check(&self) -> Outcome<()> {
+        match held(&self.fault).clone() {
+            Some(fault) => Err(fault),
+            None if self.client.is_closed() => Err(Fault::Away("the connection was closed".into())),
+            None => Ok(()),
+        }
+    }
+
+    pub fn close(&self, fault: Fault) {
+        held(&self.fault).get_or_insert(fault);
+        self.socket.abort();
+    }
+}
+
+/// Tells the server that an open transaction is not stalled. A stopped process tells it nothing.
+async fn look_after(connection: Weak<Connection>) {
+    loop {
+        tokio::time::sleep(HEARTBEAT).await;
+        let Some(connection) = connection.upgrade().filter(|it| it.check().is_ok()) else { return };
+        let duty = held(&connection.duty);
+        match (duty.0, duty.1.elapsed()) {
+            // A bare Sync cannot fail, so it cannot spoil the transaction.
+            (Duty::InTransaction, quiet) if quiet < LONGEST_WORK => {
+                background::send(connection.client.check_connection());
+            }
+            (Duty::Pooled, quiet) if quiet > LONGEST_REST => {
+                connection.close(Fault::Away("the connection was idle".into()));
+            }
+            _ => {}
+        }
+    }
+}
