@@ -18,6 +18,7 @@ mod lifecycles;
 mod limits;
 mod linearizability;
 mod outside_writers;
+mod postgres;
 mod publishing;
 mod reading;
 mod retention;

@@ -14,6 +14,7 @@ use crate::api::{Reason, Refusal, Result};
 
 /// Beside these, a process has one connection for the write lock and one for its presence.
 const MOST_READERS: usize = 4;
+const FAREWELL_WAIT: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Copy)]
 pub enum Role {
@@ -104,6 +105,15 @@ impl Database {
 
     pub fn take_news(&self) -> bool {
         self.has_news.swap(false, Ordering::Relaxed)
+    }
+}
+
+impl Drop for Database {
+    /// The server logs a complaint about each process that leaves with an answer unread.
+    fn drop(&mut self) {
+        for connection in held(&self.idle).drain(..) {
+            _ = connection.wait(FAREWELL_WAIT, connection.client.check_connection());
+        }
     }
 }
 

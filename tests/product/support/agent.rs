@@ -166,8 +166,16 @@ impl Agent {
         block_on(self.client.list_all_tools()).unwrap().iter().map(|tool| json!(tool)).collect()
     }
 
+    pub fn id(&self) -> u32 {
+        self.process().0.id()
+    }
+
+    /// Once the server is dead, its id may be another process's, so nothing is sent.
     pub fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_child(&self.process().0), signal).unwrap();
+        let child = &mut self.process().0;
+        if child.try_wait().unwrap().is_none() {
+            kill_process(Pid::from_child(child), signal).unwrap();
+        }
     }
 
     /// Runs `work`, and kills the server `life` after it began.

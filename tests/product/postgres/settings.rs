@@ -1,0 +1,119 @@
+//! URLs, `PG*` variables and passwords, and what `init` and `doctor` make of them.
+
+use super::*;
+
+/// All that says where the database is, but for the password.
+fn by_variables(database: &Database) -> Scratch {
+    let scratch = Scratch::with("plan.md", "one\n").on("postgres://");
+    let scratch = scratch.given("PGHOST", "127.0.0.1").given("PGPORT", database.port);
+    scratch.given("PGUSER", "writefence").given("PGDATABASE", "postgres")
+}
+
+#[test]
+fn the_usual_variables_and_the_password_file_work_and_the_url_comes_first() {
+    let database = Database::common();
+    let scratch = by_variables(database);
+    scratch.run("read plan.md").exits(1).says("password");
+    scratch.given("PGPASSWORD", "wrong").run("read plan.md").exits(1).says("authentication failed");
+    assert!(!scratch.has(".writefence/checkout"), "a failed login must not bind the root");
+    scratch.given("PGPASSWORD", &database.password).run("read plan.md").exits(0);
+    let overruled = scratch.given("PGPASSWORD", "wrong").given("PGUSER", "nobody");
+    overruled.on(&database.url(database.port)).run("read plan.md").exits(0);
+
+    let lines = format!("*:*:other:*:wrong\n127.0.0.1:*:*:writefence:{}\n", database.password);
+    scratch.write("../.pgpass", lines);
+    scratch.chmod("../.pgpass", 0o644);
+    scratch.run("read plan.md").exits(1).says("password");
+    scratch.chmod("../.pgpass", 0o600);
+    let _ada = scratch.given("PGAPPNAME", scratch.name()).agent("ada");
+    let named =
+        format!("SELECT pid FROM pg_stat_activity WHERE application_name = '{}'", scratch.name());
+    assert!(!database.sql(&named).is_empty());
+}
+
+#[test]
+fn a_plain_role_with_an_odd_password_needs_only_a_schema() {
+    let database = Database::common();
+    database.sql("CREATE ROLE plain LOGIN PASSWORD 'a@b/c:d%e ?'");
+    let url =
+        format!("postgres://plain:a%40b%2Fc%3Ad%25e%20%3F@127.0.0.1:{}/postgres", database.port);
+    let scratch = Scratch::new().on(&url).given("PGOPTIONS", "-c search_path=plain");
+    scratch.run("status").exits(1).says("schema");
+    database.sql("CREATE SCHEMA AUTHORIZATION plain");
+    let ada = scratch.agent("ada");
+    ada.claim("plan.md").ok();
+    scratch.run("edit plan.md --append one").exits(3).says("other_holder");
+    ada.create("plan.md", "one\n").ok();
+}
+
+#[test]
+fn wrong_settings_are_named() {
+    let scratch = by_variables(Database::common());
+    for (name, value, cause) in [
+        ("PGPORT", "many", "PGPORT"),
+        ("PGSSLMODE", "yes", "verify-full"),
+        ("PGCONNECT_TIMEOUT", "soon", "seconds"),
+        ("WRITEFENCE_STORE", "postgres://?colour=red", "unknown parameter"),
+        ("WRITEFENCE_WORKSPACE", "", "needs a workspace name"),
+        ("WRITEFENCE_WORKSPACE", "it's", "letters, digits"),
+    ] {
+        scratch.given(name, value).run("status").exits(2).says(cause);
+    }
+}
+
+#[test]
+fn the_password_is_in_no_answer_error_or_file() {
+    let (database, scratch) = (Database::common(), Scratch::with("plan.md", "one\n"));
+    let (closed, secret) = (Proxy::before(database), &database.password);
+    closed.set_closed(true);
+    let (url, server) = (database.url(database.port), format!("127.0.0.1:{}", database.port));
+    let stores = [
+        database.url(closed.port),
+        url.replace(secret, &format!("{secret}x")),
+        url.replace(secret, &format!("{secret}/x")),
+        url.replace("postgres://", "postgress://"),
+        format!("{url}?sslmode={secret}"),
+        format!("{url}?{secret}=1"),
+        format!("postgres://writefence@{server}/postgres;password={secret}"),
+        format!("postgres://writefence@{server}/postgres?password={secret}"),
+        url,
+    ];
+    let check = |said: String| assert!(!said.contains(secret), "{said}");
+    for store in stores {
+        let scratch = scratch.on(&store);
+        for line in ["edit plan.md --append two", "status --json", "doctor", "status --help"] {
+            check(format!("{:?}", scratch.run(line)));
+        }
+        check(format!("{:?}", scratch.run_args(&["init", "claude", "--store", &store])));
+        check(format!("{:?}", scratch.run_args(&["status", "--workspace", &store])));
+        let prompt = json!({ "hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": scratch.root });
+        check(format!("{:?}", scratch.pipe(prompt.to_string(), "hook claude")));
+    }
+    assert_eq!(scratch.text("plan.md"), "one\ntwo\ntwo\n");
+    scratch.on(&database.url(database.port)).run("export all.wf").exits(0);
+    Ran::of(&mut scratch.program("grep", &["-r", secret, ".."]), b"").exits(1);
+}
+
+#[test]
+fn init_saves_the_store_and_doctor_checks_it_but_tries_nothing_in_it() {
+    let (database, scratch) = (Database::common(), Scratch::new());
+    let (url, workspace) = (database.socket_url(), scratch.name());
+    scratch.write("writefence.toml", "# ours\nshared = [\"plan.md\"]\n");
+    scratch.run(&format!("init claude --store {url}")).exits(2).says("workspace name");
+    let init = format!("init claude --store {url} --workspace {workspace}");
+    scratch.run(&init).exits(0).says("changed writefence.toml").says(".pgpass");
+    scratch.run(&init).exits(0).says("Nothing to change");
+    assert!(scratch.text("writefence.toml").starts_with("# ours\n"));
+
+    let mut servers = scratch.json(".mcp.json");
+    servers["mcpServers"]["writefence"]["args"] =
+        json!(["mcp", "--store", url, "--workspace", workspace]);
+    scratch.write(".mcp.json", servers.to_string());
+    scratch.run("doctor").exits(0).says("no store yet").says("ok   claude server");
+    let rows = format!("SELECT key FROM writefence_rows WHERE workspace = '{workspace}'");
+    assert_eq!(database.sql(&rows), [""; 0]);
+
+    scratch.run("edit plan.md --append one").exits(0);
+    assert!(!database.sql(&rows).is_empty() && !scratch.has(".writefence/store.redb"));
+    checkout(&scratch, "new", &url).run("doctor").exits(0).says("ok   versions");
+}
