@@ -16,13 +16,15 @@ impl Txn<'_> {
         let Some(new) = self.intended(key, wanted.version)? else { return Ok(()) };
         let old = self.bytes_of(key, intent.version)?.flatten();
         let marks = Leftover { base: intent.content.mark(), new: wanted.content.mark() };
+        let (before, has) = (slice(&old).unwrap_or_default(), &found.bytes);
+        // With no staged file to go by, the old text with more at its end shows the same.
+        let grew_from_old = !before.is_empty() && has.starts_with(before) && !has.starts_with(&new);
         let outcome = match self.was_swapped(key, marks)? {
-            None => is_mixture(&found.bytes, slice(&old).unwrap_or_default(), &new)
-                .then(|| new.to_vec()),
-            Some(false) => {
-                old.and_then(|old| content::merge_forward(&key.path, &old, &found.bytes, &new))
+            None if is_mixture(has, before, &new) => Some(new.to_vec()),
+            swapped if !swapped.unwrap_or(!grew_from_old) => {
+                old.and_then(|old| content::merge_forward(&key.path, &old, has, &new))
             }
-            Some(true) => None,
+            _ => None,
         };
         if let Some(outcome) = outcome.filter(|bytes| bytes.len() <= limits::FILE_BYTES) {
             let (content, mode) = (Content::of(Some(&found.bytes)), Some(found.mode));

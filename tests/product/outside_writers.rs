@@ -93,7 +93,13 @@ fn appends_from_outside_that_race_an_agents_are_all_kept() {
     });
     let log = ada.read("log.md").ok();
     let distinct: std::collections::BTreeSet<&str> = log.body().lines().collect();
-    assert_eq!((log.body().lines().count(), distinct.len()), (200, 200), "{}", log.text);
+    assert_eq!(
+        (log.body().lines().count(), distinct.len()),
+        (200, 200),
+        "{} {}",
+        log.text,
+        scratch.run("history --limit 500").out
+    );
 }
 
 #[test]
