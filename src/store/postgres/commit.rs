@@ -93,8 +93,8 @@ fn sweep(database: &Database, connection: &Connection, now: Time) -> Outcome<()>
     let ends = [0, now.0.saturating_sub(RECEIPT_LIFE.0)];
     let [from, to] = ends.map(|time| layout::receipt(Time(time), 0));
     let sweep = format!(
-        "DELETE FROM writefence_rows WHERE workspace = $1 AND key = ANY(ARRAY(
-           SELECT key FROM writefence_rows WHERE workspace = $1 AND key >= $2 AND key < $3
+        "DELETE FROM writefence_rows WHERE ctid = ANY(ARRAY(
+           SELECT ctid FROM writefence_rows WHERE workspace = $1 AND key >= $2 AND key < $3
            ORDER BY key LIMIT {RECEIPTS_PER_SWEEP}))"
     );
     let parameters = [&database.space.name, &from, &to].map(|it| (it as _, Type::BYTEA));

@@ -53,12 +53,18 @@ pub struct Statements {
 
 pub const NOW: &str = "greatest(floor(extract(epoch FROM clock_timestamp()) * 1000)::int8, 0)";
 
+/// Larger rows are not fetched ahead.
+const SMALL_BYTES: usize = 4096;
+const PROBE: &str =
+    "SELECT ctid, key, value FROM writefence_rows WHERE workspace = $1 AND key = wanted LIMIT 1";
+
 impl Statements {
     async fn prepare(client: &Client) -> Result<Self, tokio_postgres::Error> {
+        // With `key = ANY(...)`, the planner may choose to read the whole workspace.
         let open = format!(
             "SELECT NULL::bytea, int8send({NOW}) UNION ALL
-             SELECT key, CASE WHEN length(value) <= 4096 THEN value END FROM writefence_rows
-             WHERE workspace = $1 AND key = ANY($2)"
+             SELECT key, CASE WHEN length(value) <= {SMALL_BYTES} THEN value END
+             FROM unnest($2::bytea[]) AS wanted, LATERAL ({PROBE}) AS found"
         );
         let [ascending, descending] = ["ASC", "DESC"].map(|order| {
             format!(
@@ -67,17 +73,19 @@ impl Statements {
             )
         });
         let get = "SELECT value FROM writefence_rows WHERE workspace = $1 AND key = $2";
-        let save =
-            "WITH gone AS (DELETE FROM writefence_rows WHERE workspace = $1 AND key = ANY($2))
+        let save = format!(
+            "WITH gone AS (DELETE FROM writefence_rows WHERE ctid = ANY(ARRAY(
+               SELECT ctid FROM unnest($2::bytea[]) AS wanted, LATERAL ({PROBE}) AS found)))
              INSERT INTO writefence_rows SELECT $1, * FROM unnest($3::bytea[], $4::bytea[])
-             ON CONFLICT (workspace, key) DO UPDATE SET value = excluded.value";
+             ON CONFLICT (workspace, key) DO UPDATE SET value = excluded.value"
+        );
         let (open, get, ascending, descending, save) = tokio::try_join!(
             biased;
             client.prepare(&open),
             client.prepare(get),
             client.prepare(&ascending),
             client.prepare(&descending),
-            client.prepare(save),
+            client.prepare(&save),
         )?;
         Ok(Self { open, get, ascending, descending, save })
     }

@@ -1,6 +1,6 @@
 //! Ordered rows in one PostgreSQL table, with presence and wake-ups on the same database.
 //!
-//! Only this module names PostgreSQL. `docs/postgres.md` describes what it does on each fault.
+//! `docs/postgres.md` describes what it does on each fault.
 
 mod address;
 mod attendant;
