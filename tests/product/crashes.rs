@@ -10,10 +10,10 @@ const SEED: u64 = 0x5eed;
 
 #[test]
 fn eight_processes_that_each_add_one_200_times_end_at_1600() {
-    let scratch = Scratch::with("count.txt", "0\n");
+    let (scratch, additions) = (Scratch::with("count.txt", "0\n"), setting("ADDITIONS", 200));
     at_once(&scratch.agents(["a", "b", "c", "d", "e", "f", "g", "h"]), |who, agent| {
         let (mut added, mut random) = (0, fastrand::Rng::with_seed(SEED + who as u64));
-        while added < 200 {
+        while added < additions {
             let read = agent.read("count.txt").ok();
             let next = read.body().trim().parse::<u32>().unwrap() + 1;
             let answer = agent.commit("count.txt", &read.view(), &format!("{next}\n"));
@@ -26,7 +26,7 @@ fn eight_processes_that_each_add_one_200_times_end_at_1600() {
             }
         }
     });
-    assert_eq!(scratch.text("count.txt"), "1600\n");
+    assert_eq!(scratch.text("count.txt"), format!("{}\n", 8 * additions));
 }
 
 /// Repeats `step` until it finds the server dead, which happens at a random moment.

@@ -6,9 +6,18 @@ use writefence::{Cancel, Change, Claim, History, Publish, Read, Reason, Workspac
 
 use crate::support::*;
 
+/// A handle in this process does not get the variables that name the store under test.
+fn with_settings_on_file(scratch: Scratch) -> Scratch {
+    if let Some(database) = Database::under_test() {
+        let (store, workspace) = (database.socket_url(), scratch.name());
+        scratch.write("writefence.toml", format!("store = {store:?}\nworkspace = {workspace:?}\n"));
+    }
+    scratch
+}
+
 #[test]
 fn a_handle_and_a_server_guard_against_each_other() {
-    let scratch = Scratch::with("a.md", "one\n");
+    let scratch = with_settings_on_file(Scratch::with("a.md", "one\n"));
     let (ada, bo) = (Workspace::open_as(&scratch.root, "ada").unwrap(), scratch.agent("bo"));
     let old = ada.read("a.md").unwrap().view;
     bo.rewrite("a.md", "two\n");
@@ -26,7 +35,7 @@ fn a_handle_and_a_server_guard_against_each_other() {
 
 #[test]
 fn threads_that_update_one_file_lose_nothing() {
-    let scratch = Scratch::with("count.txt", "0");
+    let scratch = with_settings_on_file(Scratch::with("count.txt", "0"));
     let workspace = Workspace::open(&scratch.root).unwrap();
     at_once(
         &[workspace.clone(), workspace, Workspace::open(&scratch.root).unwrap()],
@@ -44,7 +53,7 @@ fn threads_that_update_one_file_lose_nothing() {
 
 #[test]
 fn bytes_are_published_pinned_and_read_back() {
-    let scratch = Scratch::new();
+    let scratch = with_settings_on_file(Scratch::new());
     let ada = Workspace::open(&scratch.root).unwrap();
     let changes = [Change::bytes("a.bin", [0, 159]), Change::text("b.md", "b\n")];
     let written = ada.publish(Publish::new(changes)).unwrap();
@@ -55,7 +64,7 @@ fn bytes_are_published_pinned_and_read_back() {
 
 #[test]
 fn cancel_ends_a_wait() {
-    let scratch = Scratch::new();
+    let scratch = with_settings_on_file(Scratch::new());
     let (ada, cancel) = (Workspace::open(&scratch.root).unwrap(), Cancel::default());
     let (views, stop) = ([("a.md", ada.read("a.md").unwrap().view)], cancel.clone());
     let waiting = std::thread::spawn(move || ada.wait(views, Duration::from_secs(240), &stop));

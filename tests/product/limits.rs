@@ -15,11 +15,8 @@ const MEMORY: usize = 256 * MIB;
 const SERVE: &str = r#"exec "$0" mcp --agent ada"#;
 
 fn capped(scratch: &Scratch, memory: usize, script: &str) -> Command {
-    let mut command = Command::new("/bin/sh");
     let script = format!("ulimit -d {} && {script}", memory / 1024);
-    command.args(["-c", &script, env!("CARGO_BIN_EXE_writefence")]);
-    command.current_dir(&scratch.root).env_clear();
-    command
+    scratch.program("/bin/sh", &["-c", &script, env!("CARGO_BIN_EXE_writefence")])
 }
 
 fn server(scratch: &Scratch) -> Wire {

@@ -83,7 +83,9 @@ fn removing_the_state_folder_under_load_loses_no_acknowledged_write() {
         (scratch.agents(WRITERS), fastrand::Rng::with_seed(setting("SEED", 1)));
     let forewarned = |name| {
         let mut writer = Writer::new("work", name);
-        writer.excuses = &["stale_view", "busy", "invalid_view", "io_error", "outcome_unknown"];
+        // With a database the root becomes a new checkout, to which a call's paths may not belong.
+        writer.excuses =
+            &["stale_view", "busy", "invalid_view", "invalid_path", "io_error", "outcome_unknown"];
         // The record of a publish that is under way goes with the folder. Its caller is told.
         writer.expects_whole_publishes = false;
         writer

@@ -5,8 +5,6 @@ use std::time::Duration;
 
 use super::*;
 
-const TASKS: usize = 2000;
-
 /// What one worker was told over all its lives.
 #[derive(Default)]
 struct Record {
@@ -49,7 +47,7 @@ fn work(scratch: &Scratch, worker: u64) -> Record {
         // A life is counted mostly in tasks, so that a slow machine does not multiply the kills.
         drain(&agent, random.usize(..30), &mut record).unwrap();
         let rest = Duration::from_micros(random.u64(..250_000));
-        if agent.killed_after(rest, || drain(&agent, TASKS, &mut record)).is_some() {
+        if agent.killed_after(rest, || drain(&agent, usize::MAX, &mut record)).is_some() {
             return record;
         }
         record.kills += 1;
@@ -77,8 +75,8 @@ fn counts(ids: impl Iterator<Item = u64>) -> BTreeMap<u64, usize> {
 #[test]
 fn eight_processes_drain_2000_tasks_while_being_killed() {
     let (scratch, [lead]) = team("room", ["lead"]);
-    let send = |_, count: &usize| Vec::from_iter((0..*count).map(|_| assign(&lead, "*", "work")));
-    let mut ids = at_once(&[TASKS / 4; 4], send).concat();
+    let send = |_, count: &u64| Vec::from_iter((0..*count).map(|_| assign(&lead, "*", "work")));
+    let mut ids = at_once(&[setting("TASKS", 2000) / 4; 4], send).concat();
     ids.sort_unstable();
     let records = at_once(&[(); 8], |worker, ()| work(&scratch, worker as u64));
 
@@ -104,7 +102,8 @@ fn eight_processes_drain_2000_tasks_while_being_killed() {
     scratch.run("doctor").exits(0);
 
     let kills: usize = records.iter().map(|record| record.kills).sum();
-    let (done, again) = (TASKS - for_review.len(), tasks.iter().filter(|it| it["attempts"] != 1));
+    let (done, again) =
+        (ids.len() - for_review.len(), tasks.iter().filter(|it| it["attempts"] != 1));
     println!(
         "{kills} kills: {done} completed ({} of them with the answer lost), {} for review, {} \
          handed out again",

@@ -114,7 +114,7 @@ impl<'a> Call<'a> {
     /// removes the note that holds it.
     #[track_caller]
     pub fn outwaited(self) -> Self {
-        fs::remove_file(self.session.root.join(".writefence/seen/leases/0")).unwrap();
+        fs::remove_dir_all(self.session.root.join(".writefence/seen/leases")).unwrap();
         self.admitted()
     }
 
