@@ -36,7 +36,7 @@ pub fn commit(loan: &Loan, now: Time, batch: &Batch) -> Result<()> {
     let (Loan { database, connection }, id) = (loan, crate::random());
     let address = &database.address;
     let receipt = Receipt { key: layout::receipt(now, id), time: now, backend: connection.backend };
-    if id % COMMITS_PER_SWEEP == 0 {
+    if id.is_multiple_of(COMMITS_PER_SWEEP) {
         sweep(database, connection, now).map_err(|fault| fault.interruption(address))?;
     }
     let Err(fault) = save(database, connection, &receipt, batch) else { return Ok(()) };

@@ -131,7 +131,7 @@ fn work(seat: &Seat<'_>, end: Instant) -> (Vec<usize>, Vec<(String, Outcome)>) {
     while Instant::now() < end {
         let line = format!("{}.{}", seat.name, lines.len());
         numbers.extend(seat.increment(&format!("{line}+")));
-        let outcome = seat.append(&line, lines.len() % 2 == 0);
+        let outcome = seat.append(&line, lines.len().is_multiple_of(2));
         lines.push((line, outcome));
     }
     (numbers, lines)
