@@ -90,7 +90,9 @@ impl Txn<'_> {
         }
         let name = StagedName::of(landing, self.turn.now).to_string();
         if let Some(new) = slice(&landing.new) {
-            self.disk().stage(&name, new, &landing.like.path, landing.mode)?;
+            let staged = self.disk().stage(&name, new, &landing.like.path, landing.mode);
+            // If the lock was lost, its next holder may have cleared the draft away.
+            staged.or_else(|fault| self.rows.confirm().and(Err(fault)))?;
         }
         Ok(Route::Swap(name))
     }

@@ -86,8 +86,11 @@ impl Txn<'_> {
         }
         let mut names = self.disk().staged_names()?;
         names.sort_unstable();
-        let drafts = names.iter().filter(|name| name.ends_with(DRAFT) && self.rows.is_locked());
-        drafts.for_each(|draft| self.disk().discard(draft));
+        for draft in names.iter().filter(|name| name.ends_with(DRAFT) && self.rows.is_locked()) {
+            // If the lock was lost, this may be the draft of its new holder.
+            self.rows.confirm()?;
+            self.disk().discard(draft);
+        }
         let parsed = names
             .into_iter()
             .filter_map(|name| StagedName::parse(&name).map(|staged| (name, staged)));
