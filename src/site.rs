@@ -196,7 +196,8 @@ fn check_membership(folder: &StateFolder, wanted: Option<&str>) -> Result<()> {
     let [has, wanted] = [has, wanted].map(|store| store.unwrap_or("its own store"));
     Err(Refusal::argument(format!(
         "{} uses {has}, not {wanted}. Set the store that it uses, move its history with export and \
-         import, or remove its {STATE_FOLDER} to start anew.",
+         import, or remove its {STATE_FOLDER} to start anew. If its main worktree was moved, run \
+         `git worktree repair` there.",
         folder.root().display()
     )))
 }

@@ -43,7 +43,8 @@ pub struct Connection {
 }
 
 pub struct Statements {
-    /// The time, with the small rows among some keys. A large one has no value.
+    /// The time; the rows among some keys, the large ones without a value; and which of some
+    /// ranges are empty.
     pub open: Statement,
     pub get: Statement,
     pub ascending: Statement,
@@ -54,7 +55,7 @@ pub struct Statements {
 pub const NOW: &str = "greatest(floor(extract(epoch FROM clock_timestamp()) * 1000)::int8, 0)";
 
 /// Larger rows are not fetched ahead.
-const SMALL_BYTES: usize = 4096;
+pub const SMALL_BYTES: usize = 4096;
 const PROBE: &str =
     "SELECT ctid, key, value FROM writefence_rows WHERE workspace = $1 AND key = wanted LIMIT 1";
 
@@ -62,9 +63,12 @@ impl Statements {
     async fn prepare(client: &Client) -> Result<Self, tokio_postgres::Error> {
         // With `key = ANY(...)`, the planner may choose to read the whole workspace.
         let open = format!(
-            "SELECT NULL::bytea, int8send({NOW}) UNION ALL
-             SELECT key, CASE WHEN length(value) <= {SMALL_BYTES} THEN value END
-             FROM unnest($2::bytea[]) AS wanted, LATERAL ({PROBE}) AS found"
+            "SELECT NULL::bytea, int8send({NOW}), NULL::bytea UNION ALL
+             SELECT key, CASE WHEN length(value) <= {SMALL_BYTES} THEN value END, NULL
+             FROM unnest($2::bytea[]) AS wanted, LATERAL ({PROBE}) AS found UNION ALL
+             SELECT low, NULL, high FROM unnest($3::bytea[], $4::bytea[]) AS gap(low, high)
+             WHERE (SELECT key FROM writefence_rows WHERE workspace = $1 AND key >= low
+                    AND key < high ORDER BY key LIMIT 1) IS NULL"
         );
         let [ascending, descending] = ["ASC", "DESC"].map(|order| {
             format!(

@@ -9,7 +9,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::connection::{Connection, Duty};
 use super::fault::{Fault, Outcome};
-use super::{Address, background, held, layout::Space};
+use super::{Address, background, held, layout::Space, read_ahead::Habits};
 use crate::api::{Reason, Refusal, Result};
 
 /// Beside these, a process has one connection for the write lock and one for its presence.
@@ -27,8 +27,8 @@ pub struct Database {
     pub space: Space,
     /// The holder of the write lock has news, to be sent as it lets go.
     pub has_news: AtomicBool,
-    /// By role: the keys that the last transaction asked for.
-    pub habits: [Mutex<Vec<Vec<u8>>>; 2],
+    /// By role: what the last transaction asked for.
+    pub habits: [Mutex<Habits>; 2],
     /// By role. They are fair, so no thread starves.
     queues: [Arc<Semaphore>; 2],
     idle: Mutex<Vec<Arc<Connection>>>,

@@ -13,6 +13,7 @@ mod fault;
 mod layout;
 mod password_file;
 mod presence;
+mod read_ahead;
 mod tls;
 mod transaction;
 mod watch;

@@ -5,7 +5,6 @@
 //! which lets the server time it out.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 use std::{ops::Range, pin::pin, sync::Arc};
 
@@ -16,6 +15,7 @@ use tokio_postgres::types::{ToSql, Type};
 use super::connection::{ANSWER_WAIT, Connection, Duty, STALL};
 use super::database::{Database, Loan, Role};
 use super::fault::{Fault, Outcome};
+use super::read_ahead::{Habits, ReadAhead};
 use super::{background, commit, held, layout::HELD_LOCKS};
 use crate::api::Result;
 use crate::limits;
@@ -23,15 +23,11 @@ use crate::protocol::Time;
 use crate::seams::{Batch, Clock, Order, Records, Row, Writer};
 use crate::store::SystemClock;
 
-/// How many of one transaction's keys the next fetches as it begins.
-const KEYS_AHEAD: usize = 64;
 /// A row can hold a whole file.
 const ROW_WAIT: Duration = Duration::from_secs(10);
 
 /// An aborted transaction can run nothing, and the lock must not be left outside of one.
 const UNLOCK: &str = "ROLLBACK AND CHAIN; SELECT pg_advisory_unlock_all()";
-
-type Known = BTreeMap<Vec<u8>, Option<Vec<u8>>>;
 
 /// The database's clock, and the milliseconds by which it is surely ahead of this machine's.
 struct Reading {
@@ -51,10 +47,7 @@ pub struct Transaction {
     loan: Loan,
     role: Role,
     reading: Reading,
-    /// Fetched inside this transaction, so as true as any later read would be. Calls resemble each
-    /// other, and this saves most of their round trips.
-    ahead: Known,
-    asked: RefCell<BTreeSet<Vec<u8>>>,
+    ahead: RefCell<ReadAhead>,
     _place: OwnedSemaphorePermit,
 }
 
@@ -97,12 +90,29 @@ impl Transaction {
         database: &Arc<Database>,
         role: Role,
         place: OwnedSemaphorePermit,
-        start: impl Fn(&Connection) -> Outcome<(Reading, Known)>,
+        start: impl Fn(&Connection) -> Outcome<(Reading, ReadAhead)>,
     ) -> Result<Self> {
         let (loan, (reading, ahead)) =
             database.lend(start).map_err(|fault| fault.refusal(&database.address))?;
         loan.connection.assign(Duty::InTransaction);
-        Ok(Self { loan, role, reading, ahead, asked: RefCell::default(), _place: place })
+        Ok(Self { loan, role, reading, ahead: ahead.into(), _place: place })
+    }
+
+    fn fetch(&self, keys: &Range<&[u8]>, order: Order, limit: usize) -> Result<Vec<Row>> {
+        self.ask(|connection, workspace| {
+            let statement = match order {
+                Order::Ascending => &connection.statements.ascending,
+                Order::Descending => &connection.statements.descending,
+            };
+            let limit = i64::try_from(limit).unwrap_or(i64::MAX);
+            let parameters: [&(dyn ToSql + Sync); 4] = [&workspace, &keys.start, &keys.end, &limit];
+            let request = connection.client.query_raw(statement, parameters);
+            let (mut stream, mut rows) = (pin!(connection.wait(ROW_WAIT, request)?), Vec::new());
+            while let Some(row) = connection.wait(ROW_WAIT, stream.try_next())? {
+                rows.push((row.try_get(0)?, row.try_get(1)?));
+            }
+            Ok(rows)
+        })
     }
 
     fn ask<T>(&self, request: impl FnOnce(&Connection, &[u8]) -> Outcome<T>) -> Result<T> {
@@ -122,29 +132,34 @@ fn open(
     role: Role,
     begin: &str,
     limit: Duration,
-) -> Outcome<(Reading, Known)> {
-    let keys = held(&database.habits[role as usize]).clone();
+) -> Outcome<(Reading, ReadAhead)> {
+    let Habits { keys, gaps } = held(&database.habits[role as usize]).clone();
+    let (keys, (starts, ends)): (Vec<_>, (Vec<_>, Vec<_>)) =
+        (keys.into_iter().collect(), gaps.into_iter().unzip());
     let (client, statement) = (&connection.client, &connection.statements.open);
-    let parameters: [&(dyn ToSql + Sync); 2] = [&database.space.name, &keys];
+    let parameters: [&(dyn ToSql + Sync); 4] = [&database.space.name, &keys, &starts, &ends];
     let asked = SystemClock.now();
     let rows = connection.wait(limit, async {
         let (begun, rows) =
             tokio::join!(biased; client.batch_execute(begin), client.query(statement, &parameters));
         begun.and(rows)
     })?;
-    let mut known: Known = keys.into_iter().map(|key| (key, None)).collect();
+    let mut ahead = ReadAhead::default();
+    ahead.rows.extend(keys.into_iter().map(|key| (key, None)));
     let mut now = Time(0);
     for row in rows {
-        match (row.try_get::<_, Option<Vec<u8>>>(0)?, row.try_get::<_, Option<Vec<u8>>>(1)?) {
-            (Some(key), Some(value)) => _ = known.insert(key, Some(value)),
-            (Some(large), None) => _ = known.remove(&large),
-            (None, time) => {
+        let [key, value, end] = [0, 1, 2].map(|column| row.try_get::<_, Option<Vec<u8>>>(column));
+        match (key?, value?, end?) {
+            (Some(start), _, Some(end)) => ahead.gaps.push((start, end)),
+            (Some(key), Some(value), _) => _ = ahead.rows.insert(key, Some(value)),
+            (Some(large), None, _) => _ = ahead.rows.remove(&large),
+            (None, time, _) => {
                 let time = time.and_then(|bytes| bytes.try_into().ok());
                 now = Time(time.map_or(0, u64::from_be_bytes));
             }
         }
     }
-    Ok((Reading::new(now, asked, SystemClock.now()), known))
+    Ok((Reading::new(now, asked, SystemClock.now()), ahead))
 }
 
 /// No timeout of the server's ends a client that stalled in the middle of a statement or its answer.
@@ -169,35 +184,24 @@ impl Records for Transaction {
     }
 
     fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>> {
-        let mut asked = self.asked.borrow_mut();
-        if asked.len() < KEYS_AHEAD {
-            asked.insert(key.into());
-        }
-        if let Some(value) = self.ahead.get(key) {
-            return Ok(value.clone());
+        if let Some(value) = self.ahead.borrow_mut().row(key) {
+            return Ok(value);
         }
         self.ask(|connection, workspace| {
             let (client, get) = (&connection.client, &connection.statements.get);
             let row = connection.wait(ROW_WAIT, client.query_opt(get, &[&workspace, &key]))?;
             Ok(row.map(|row| row.try_get(0)).transpose()?)
         })
+        .inspect(|value| self.ahead.borrow_mut().learn_row(key, value))
     }
 
     fn scan(&self, keys: Range<&[u8]>, order: Order, limit: usize) -> Result<Vec<Row>> {
-        self.ask(|connection, workspace| {
-            let statement = match order {
-                Order::Ascending => &connection.statements.ascending,
-                Order::Descending => &connection.statements.descending,
-            };
-            let limit = i64::try_from(limit).unwrap_or(i64::MAX);
-            let parameters: [&(dyn ToSql + Sync); 4] = [&workspace, &keys.start, &keys.end, &limit];
-            let request = connection.client.query_raw(statement, parameters);
-            let (mut stream, mut rows) = (pin!(connection.wait(ROW_WAIT, request)?), Vec::new());
-            while let Some(row) = connection.wait(ROW_WAIT, stream.try_next())? {
-                rows.push((row.try_get(0)?, row.try_get(1)?));
-            }
-            Ok(rows)
-        })
+        let is_gap = self.ahead.borrow().is_gap(&keys);
+        let rows = if is_gap { Vec::new() } else { self.fetch(&keys, order, limit)? };
+        if rows.is_empty() && limit > 0 {
+            self.ahead.borrow_mut().learn_gap(&keys);
+        }
+        Ok(rows)
     }
 }
 
@@ -205,7 +209,7 @@ impl Writer for Transaction {
     fn commit(&mut self, batch: Batch) -> Result<()> {
         self.ask(|connection, _| connection.check())?;
         for (key, _) in &batch {
-            self.ahead.remove(key);
+            self.ahead.get_mut().forget(key);
         }
         commit::commit(&self.loan, self.now(), &batch)
     }
@@ -219,7 +223,7 @@ impl Drop for Transaction {
     /// Requests run in order, so the next borrower need not wait for the answer to this one.
     fn drop(&mut self) {
         let Loan { database, connection } = &self.loan;
-        *held(&database.habits[self.role as usize]) = self.asked.take().into_iter().collect();
+        *held(&database.habits[self.role as usize]) = self.ahead.take().asked;
         let end = |commands: &str| background::send(connection.client.batch_execute(commands));
         match self.role {
             Role::Reader => end("ROLLBACK"),
