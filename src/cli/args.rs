@@ -19,7 +19,7 @@ pub struct Cli {
     pub settings: Settings,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "Global options")]
 pub struct Settings {
     /// The workspace [default: $WRITEFENCE_ROOT, or the nearest project folder]

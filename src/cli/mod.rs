@@ -17,7 +17,7 @@ mod watch;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{Parser, ValueEnum};
 
 use crate::api::{Refusal, Result, Workspace};
 use crate::engine::Identity;
@@ -28,7 +28,7 @@ use output::Output;
 
 pub fn main() -> ExitCode {
     crate::store::silence_caught_panics();
-    let Cli { command, settings } = Cli::parse();
+    let Cli { command, settings } = plain_hook().unwrap_or_else(Cli::parse);
     let output = Output { json: settings.json };
     let ran = match command {
         Command::Init(args) => init::run(&settings, args, output),
@@ -61,6 +61,13 @@ pub fn main() -> ExitCode {
     ran.unwrap_or_else(|refusal| output.fail(refusal))
 }
 
+/// `hook HOST`, as `init` writes it. Building clap's whole tree would take a sixth of its run.
+fn plain_hook() -> Option<Cli> {
+    let [_, verb, host] = <[_; 3]>::try_from(std::env::args_os().collect::<Vec<_>>()).ok()?;
+    let host = HookHost::from_str(host.to_str()?, false).ok().filter(|_| verb == "hook")?;
+    Some(Cli { command: Command::Hook { host }, settings: Settings::default() })
+}
+
 fn hook(settings: &Settings, host: HookHost) -> ExitCode {
     let host = match host {
         HookHost::Claude => Host::Claude,
@@ -69,8 +76,7 @@ fn hook(settings: &Settings, host: HookHost) -> ExitCode {
         HookHost::Git => return pre_commit::run(settings),
     };
     let (root, agent, store) = (settings.given_root(), settings.agent(), settings.store.clone());
-    hooks::run(hooks::Options { host, root, agent, store });
-    ExitCode::SUCCESS
+    hooks::run(hooks::Options { host, root, agent, store })
 }
 
 fn serve_stdio(settings: &Settings, args: McpArgs) -> Result<()> {

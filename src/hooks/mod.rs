@@ -10,7 +10,7 @@ mod words;
 use std::collections::BTreeSet;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::{fs, sync::Arc, sync::mpsc, thread, time::Duration};
+use std::{fs, panic, process, sync::Arc, thread, time::Duration};
 
 use serde_json::{Value, json};
 
@@ -42,58 +42,38 @@ enum Verdict {
     Deny(String),
 }
 
-pub fn run(options: Options) {
+pub fn run(options: Options) -> ! {
     let mut input = Vec::new();
     _ = io::stdin().take(PAYLOAD_BYTES).read_to_end(&mut input);
     let answer = match Payload::parse(&input) {
-        Some(payload) => answer(options, payload),
+        Some(payload) => Hook::new(options, payload).map(|hook| hook.answer(in_time(&hook))),
         None if input.len() as u64 == PAYLOAD_BYTES => {
             let refusal = Refusal::too_large("The call", PAYLOAD_BYTES, "bytes");
-            json!({ "systemMessage": words::failed_open(&refusal) })
+            Some(json!({ "systemMessage": words::failed_open(&refusal) }))
         }
-        None => json!({}),
+        None => None,
     };
-    _ = writeln!(io::stdout(), "{answer}");
+    finish(&answer.unwrap_or_else(|| json!({})))
 }
 
-fn answer(options: Options, payload: Payload) -> Value {
-    let Some(event) = payload.event() else { return json!({}) };
-    let root = options.root.clone().or_else(|| home_root(options.host, &payload));
-    let Some(root) = root else { return json!({}) };
-    let hook = Arc::new(Hook { options, payload, event, root });
-    match in_time(hook.clone()) {
-        Ok(Verdict::Deny(reason)) => json!({ "decision": "block", "reason": reason }),
-        Ok(Verdict::Pass(lines)) if lines.is_empty() => json!({}),
-        Ok(Verdict::Pass(lines)) => json!({ "hookSpecificOutput": hook.context(&lines) }),
-        Err(fault) if event == Event::BeforeTool && Config::fails_closed(&hook.root) => {
-            let reason = words::failed_closed(&fault);
-            json!({ "decision": "block", "reason": reason, "systemMessage": reason })
-        }
-        Err(fault) => {
-            let warning = words::failed_open(&fault);
-            _ = writeln!(io::stderr(), "{warning}");
-            let mut answer = json!({ "systemMessage": warning });
-            // `codex exec` shows the user nothing but what the model says.
-            if hook.options.host == Host::Codex && event == Event::Prompt {
-                answer["hookSpecificOutput"] = hook.context(&[words::pass_on(&fault)]);
-            }
-            answer
-        }
-    }
+/// The lock is never given back, so only one answer is printed.
+fn finish(answer: &Value) -> ! {
+    let mut output = io::stdout().lock();
+    _ = writeln!(output, "{answer}");
+    process::exit(0)
 }
 
-/// Leaving the work half done is a crash like any other, which the engine survives.
-fn in_time(hook: Arc<Hook>) -> Result<Verdict> {
-    let (sender, receiver) = mpsc::channel();
-    thread::Builder::new()
-        .spawn(move || sender.send(hook.handle()))
-        .map_err(|error| Refusal::io("start a thread", error))?;
-    receiver.recv_timeout(DEADLINE).unwrap_or_else(|error| {
-        Err(match error {
-            mpsc::RecvTimeoutError::Timeout => Refusal::new(Reason::Busy, "It ran out of time."),
-            mpsc::RecvTimeoutError::Disconnected => Refusal::new(Reason::IoError, "It hit a bug."),
-        })
-    })
+/// At the deadline another thread answers. Leaving the work half done is a crash like any other,
+/// which the engine survives.
+fn in_time(hook: &Arc<Hook>) -> Result<Verdict> {
+    let watched = hook.clone();
+    let watchdog = move || {
+        thread::sleep(DEADLINE);
+        finish(&watched.answer(Err(Refusal::new(Reason::Busy, "It ran out of time."))))
+    };
+    thread::Builder::new().spawn(watchdog).map_err(|error| Refusal::io("start a thread", error))?;
+    panic::catch_unwind(panic::AssertUnwindSafe(|| hook.handle()))
+        .unwrap_or_else(|_| Err(Refusal::new(Reason::IoError, "It hit a bug.")))
 }
 
 /// The root that the host's MCP server finds too: above the folder where the host was started.
@@ -125,6 +105,34 @@ struct Hook {
 }
 
 impl Hook {
+    fn new(options: Options, payload: Payload) -> Option<Arc<Self>> {
+        let event = payload.event()?;
+        let root = options.root.clone().or_else(|| home_root(options.host, &payload))?;
+        Some(Arc::new(Self { options, payload, event, root }))
+    }
+
+    fn answer(&self, verdict: Result<Verdict>) -> Value {
+        match verdict {
+            Ok(Verdict::Deny(reason)) => json!({ "decision": "block", "reason": reason }),
+            Ok(Verdict::Pass(lines)) if lines.is_empty() => json!({}),
+            Ok(Verdict::Pass(lines)) => json!({ "hookSpecificOutput": self.context(&lines) }),
+            Err(fault) if self.event == Event::BeforeTool && Config::fails_closed(&self.root) => {
+                let reason = words::failed_closed(&fault);
+                json!({ "decision": "block", "reason": reason, "systemMessage": reason })
+            }
+            Err(fault) => {
+                let warning = words::failed_open(&fault);
+                _ = writeln!(io::stderr(), "{warning}");
+                let mut answer = json!({ "systemMessage": warning });
+                // `codex exec` shows the user nothing but what the model says.
+                if self.options.host == Host::Codex && self.event == Event::Prompt {
+                    answer["hookSpecificOutput"] = self.context(&[words::pass_on(&fault)]);
+                }
+                answer
+            }
+        }
+    }
+
     fn context(&self, lines: &[String]) -> Value {
         json!({
             "hookEventName": self.payload.hook_event_name,

@@ -21,6 +21,8 @@ const CHECKSUM: std::ops::Range<usize> = 1..17;
 const HEADER_BYTES: usize = CHECKSUM.end + 16;
 /// The state of a frame once its writer has synced it.
 const SYNCED: u8 = 1;
+/// Each process searches the journal once, and a larger buffer costs it more in page faults.
+const SEARCH_BYTES: usize = 16 * 1024;
 const DELETED: u32 = u32::MAX;
 
 /// Rows that are newer than the database's. `None` is a row that was deleted.
@@ -95,17 +97,23 @@ impl Journal {
     /// Whether a sound frame lies beyond the one at which reading stopped. A crash can tear only
     /// the last frame, so unless a writer has just added them, that means damage.
     pub fn has_later_frame(&self) -> Result<bool> {
-        let mut rest = vec![0; JOURNAL_BYTES.saturating_sub(self.end as usize)];
-        self.read(self.end, &mut rest)?;
         let later = self.last + 2..self.last + (JOURNAL_BYTES / HEADER_BYTES) as u64;
-        for start in memchr::memchr_iter(SYNCED, &rest) {
-            let is_later = rest
-                .get(start..start + HEADER_BYTES)
-                .is_some_and(|header| later.contains(&number_of(header)));
-            if is_later
-                && self.frame(self.end + start as u64, |number| later.contains(&number))?.is_some()
-            {
-                return Ok(true);
+        let mut buffer = [0; SEARCH_BYTES];
+        // The pieces overlap, so that each header lies whole in one.
+        for offset in (self.end as usize..JOURNAL_BYTES).step_by(SEARCH_BYTES - HEADER_BYTES) {
+            let piece = &mut buffer[..SEARCH_BYTES.min(JOURNAL_BYTES - offset)];
+            self.read(offset as u64, piece)?;
+            for start in memchr::memchr_iter(SYNCED, piece) {
+                let is_later = piece
+                    .get(start..start + HEADER_BYTES)
+                    .is_some_and(|header| later.contains(&number_of(header)));
+                if is_later
+                    && self
+                        .frame((offset + start) as u64, |number| later.contains(&number))?
+                        .is_some()
+                {
+                    return Ok(true);
+                }
             }
         }
         Ok(false)
