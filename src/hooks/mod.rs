@@ -2,6 +2,7 @@
 //!
 //! It always exits with 0, since hosts read other statuses differently.
 
+mod deadline;
 mod patch;
 mod payload;
 mod tools;
@@ -10,7 +11,7 @@ mod words;
 use std::collections::BTreeSet;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::{fs, panic, process, sync::Arc, thread, time::Duration};
+use std::{fs, panic};
 
 use serde_json::{Value, json};
 
@@ -22,8 +23,6 @@ use crate::hosts::{self, Host, Links};
 use crate::site::{Site, StoreChoice};
 use payload::{Event, Payload};
 
-/// It outlasts a wait for the lock, and is less than the time that `init` has hosts allow.
-const DEADLINE: Duration = Duration::from_secs(10);
 /// A host sends a file's old and new text, escaped.
 const PAYLOAD_BYTES: u64 = 96 << 20;
 /// What hosts pass on whole, less room for our own words.
@@ -46,34 +45,14 @@ pub fn run(options: Options) -> ! {
     let mut input = Vec::new();
     _ = io::stdin().take(PAYLOAD_BYTES).read_to_end(&mut input);
     let answer = match Payload::parse(&input) {
-        Some(payload) => Hook::new(options, payload).map(|hook| hook.answer(in_time(&hook))),
+        Some(payload) => Hook::new(options, payload).map(|hook| hook.answer_in_time()),
         None if input.len() as u64 == PAYLOAD_BYTES => {
             let refusal = Refusal::too_large("The call", PAYLOAD_BYTES, "bytes");
             Some(json!({ "systemMessage": words::failed_open(&refusal) }))
         }
         None => None,
     };
-    finish(&answer.unwrap_or_else(|| json!({})))
-}
-
-/// The lock is never given back, so only one answer is printed.
-fn finish(answer: &Value) -> ! {
-    let mut output = io::stdout().lock();
-    _ = writeln!(output, "{answer}");
-    process::exit(0)
-}
-
-/// At the deadline another thread answers. Leaving the work half done is a crash like any other,
-/// which the engine survives.
-fn in_time(hook: &Arc<Hook>) -> Result<Verdict> {
-    let watched = hook.clone();
-    let watchdog = move || {
-        thread::sleep(DEADLINE);
-        finish(&watched.answer(Err(Refusal::new(Reason::Busy, "It ran out of time."))))
-    };
-    thread::Builder::new().spawn(watchdog).map_err(|error| Refusal::io("start a thread", error))?;
-    panic::catch_unwind(panic::AssertUnwindSafe(|| hook.handle()))
-        .unwrap_or_else(|_| Err(Refusal::new(Reason::IoError, "It hit a bug.")))
+    deadline::answer(&answer.unwrap_or_else(|| json!({})))
 }
 
 /// The root that the host's MCP server finds too: above the folder where the host was started.
@@ -105,10 +84,27 @@ struct Hook {
 }
 
 impl Hook {
-    fn new(options: Options, payload: Payload) -> Option<Arc<Self>> {
+    fn new(options: Options, payload: Payload) -> Option<Self> {
         let event = payload.event()?;
         let root = options.root.clone().or_else(|| home_root(options.host, &payload))?;
-        Some(Arc::new(Self { options, payload, event, root }))
+        Some(Self { options, payload, event, root })
+    }
+
+    fn answer_in_time(&self) -> Value {
+        let late = self.answer(Err(Refusal::new(Reason::Busy, "It ran out of time.")));
+        let timed =
+            deadline::answer_if_late(&late).map_err(|error| Refusal::io("set a timer", error));
+        let verdict = timed.and_then(|()| {
+            panic::catch_unwind(panic::AssertUnwindSafe(|| self.handle()))
+                .unwrap_or_else(|_| Err(Refusal::new(Reason::IoError, "It hit a bug.")))
+        });
+        let answer = self.answer(verdict);
+        if let Some(warning) =
+            answer["systemMessage"].as_str().filter(|_| answer["decision"].is_null())
+        {
+            _ = writeln!(io::stderr(), "{warning}");
+        }
+        answer
     }
 
     fn answer(&self, verdict: Result<Verdict>) -> Value {
@@ -121,9 +117,7 @@ impl Hook {
                 json!({ "decision": "block", "reason": reason, "systemMessage": reason })
             }
             Err(fault) => {
-                let warning = words::failed_open(&fault);
-                _ = writeln!(io::stderr(), "{warning}");
-                let mut answer = json!({ "systemMessage": warning });
+                let mut answer = json!({ "systemMessage": words::failed_open(&fault) });
                 // `codex exec` shows the user nothing but what the model says.
                 if self.options.host == Host::Codex && self.event == Event::Prompt {
                     answer["hookSpecificOutput"] = self.context(&[words::pass_on(&fault)]);

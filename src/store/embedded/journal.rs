@@ -21,8 +21,8 @@ const CHECKSUM: std::ops::Range<usize> = 1..17;
 const HEADER_BYTES: usize = CHECKSUM.end + 16;
 /// The state of a frame once its writer has synced it.
 const SYNCED: u8 = 1;
-/// Each process searches the journal once, and a larger buffer costs it more in page faults.
-const SEARCH_BYTES: usize = 16 * 1024;
+/// Each process reads the whole journal once, and a larger buffer costs it more in page faults.
+const PIECE_BYTES: usize = 16 * 1024;
 const DELETED: u32 = u32::MAX;
 
 /// Rows that are newer than the database's. `None` is a row that was deleted.
@@ -85,7 +85,8 @@ impl Journal {
     pub fn catch_up(&mut self) -> Result<()> {
         let before = self.last;
         while let Some(frame) = self.frame(self.end, |number| number == self.last + 1)? {
-            self.take_in(frame);
+            self.take_in(&frame);
+            self.take_in_piece()?;
         }
         // Nobody may act on a commit that a power cut could still take back.
         if self.last != before && self.in_doubt.is_some() {
@@ -94,15 +95,34 @@ impl Journal {
         Ok(())
     }
 
+    /// Takes in the frames that lie whole in the next piece. Two reads for each would be slower.
+    fn take_in_piece(&mut self) -> Result<()> {
+        let mut buffer = [0; PIECE_BYTES];
+        let mut piece = self.piece(self.end as usize, &mut buffer)?;
+        while let Some(frame) = piece
+            .get(..number_at(piece, HEADER_BYTES - 8) as usize)
+            .filter(|frame| frame.len() >= HEADER_BYTES && number_of(frame) == self.last + 1)
+            .filter(|frame| frame[CHECKSUM] == self.checksum(frame))
+        {
+            self.take_in(frame);
+            piece = &piece[frame.len()..];
+        }
+        Ok(())
+    }
+
+    fn piece<'b>(&self, offset: usize, buffer: &'b mut [u8; PIECE_BYTES]) -> Result<&'b [u8]> {
+        let piece = &mut buffer[..PIECE_BYTES.min(JOURNAL_BYTES.saturating_sub(offset))];
+        Ok(if self.read(offset as u64, piece)? { piece } else { &[] })
+    }
+
     /// Whether a sound frame lies beyond the one at which reading stopped. A crash can tear only
     /// the last frame, so unless a writer has just added them, that means damage.
     pub fn has_later_frame(&self) -> Result<bool> {
         let later = self.last + 2..self.last + (JOURNAL_BYTES / HEADER_BYTES) as u64;
-        let mut buffer = [0; SEARCH_BYTES];
+        let mut buffer = [0; PIECE_BYTES];
         // The pieces overlap, so that each header lies whole in one.
-        for offset in (self.end as usize..JOURNAL_BYTES).step_by(SEARCH_BYTES - HEADER_BYTES) {
-            let piece = &mut buffer[..SEARCH_BYTES.min(JOURNAL_BYTES - offset)];
-            self.read(offset as u64, piece)?;
+        for offset in (self.end as usize..JOURNAL_BYTES).step_by(PIECE_BYTES - HEADER_BYTES) {
+            let piece = self.piece(offset, &mut buffer)?;
             for start in memchr::memchr_iter(SYNCED, piece) {
                 let is_later = piece
                     .get(start..start + HEADER_BYTES)
@@ -148,7 +168,7 @@ impl Journal {
         }
         self.write_durably(self.end, &frame)?;
         frame[0] = SYNCED;
-        self.take_in(frame);
+        self.take_in(&frame);
         Ok(())
     }
 
@@ -199,19 +219,19 @@ impl Journal {
         checksum
     }
 
-    fn take_in(&mut self, frame: Vec<u8>) {
+    fn take_in(&mut self, frame: &[u8]) {
         let (overlay, mut rest) = (Arc::make_mut(&mut self.overlay), &frame[HEADER_BYTES..]);
         while let Some((key, value)) = take_row(&mut rest) {
             overlay.insert(key.into(), value.map(Into::into));
         }
         let offset = self.end;
         (self.last, self.end) = (self.last + 1, offset + frame.len() as u64);
-        self.in_doubt = (frame[0] != SYNCED).then_some((offset, frame));
+        self.in_doubt = (frame[0] != SYNCED).then(|| (offset, frame.into()));
     }
 }
 
 fn number_at(bytes: &[u8], offset: usize) -> u64 {
-    bytes[offset..].first_chunk().map_or(0, |chunk| u64::from_be_bytes(*chunk))
+    bytes.get(offset..).and_then(<[u8]>::first_chunk).map_or(0, |chunk| u64::from_be_bytes(*chunk))
 }
 
 fn number_of(frame: &[u8]) -> u64 {
