@@ -191,8 +191,13 @@ def compare(bench: Bench, rounds: int) -> bool:
     for measure in [timed] * (WARM_UP_ROUNDS + rounds) + [traced] * TRACED_ROUNDS:
         bench.play_round(measure)
     bench.check_recorded()
+    floor = []
+    for _ in range(rounds):
+        time.sleep(PAUSE_SECONDS)
+        floor.append(bench.run(["/bin/true"])[1])
 
-    print(f"Medians of {rounds} calls, and the most syncs in {TRACED_ROUNDS} more.\n")
+    print(f"Medians of {rounds} calls, and the most syncs in {TRACED_ROUNDS} more.")
+    print(f"Running /bin/true takes {statistics.median(floor):.2f} ms.\n")
     print(f"{'':28} {'writefence':>10} {'guard':>10} {'ratio':>7} {'syncs':>5}  target")
     all_met = True
     for case in CASES:
