@@ -31,6 +31,10 @@ pub trait Store: Send + Sync {
     fn can_lose_lock(&self) -> bool {
         false
     }
+    /// Advice for whoever wants to import, and finds it in use.
+    fn way_to_an_empty_one(&self) -> String {
+        "Import into a new folder, or move .writefence away.".into()
+    }
     /// Gives free space back to the file system, if it can.
     fn compact(&self) {}
     /// Checks the store's own checksums, if it has any.

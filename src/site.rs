@@ -8,7 +8,7 @@ use crate::engine::{Engine, Identity};
 use crate::hosts::variable;
 use crate::limits;
 use crate::local::{
-    FolderWatch, LocalDisk, LockFiles, Membership, NoteFiles, STATE_FOLDER, StateFolder,
+    Admission, FolderWatch, LocalDisk, LockFiles, Membership, NoteFiles, STATE_FOLDER, StateFolder,
 };
 use crate::protocol::CheckoutId;
 use crate::seams::Seams;
@@ -60,9 +60,11 @@ impl Site {
         };
         let workspace = setting(&choice.workspace, "WRITEFENCE_WORKSPACE", &config.workspace);
         let main = config::main_worktree(&root);
-        let store = match setting(&choice.store, "WRITEFENCE_STORE", &config.store) {
+        let users = setting(&choice.store, "WRITEFENCE_STORE", &None);
+        let parse = if users.is_some() { Address::parse } else { Address::parse_projects };
+        let store = match users.or_else(|| config.store.clone()) {
             None => Place::Folder(main.unwrap_or_else(|| root.clone())),
-            Some(store) => match Address::parse(&store) {
+            Some(store) => match parse(&store) {
                 Some(address) => Place::Postgres {
                     address: Box::new(address?),
                     workspace: checked_workspace(workspace)?,
@@ -102,15 +104,23 @@ impl Site {
     pub fn open_for_move(&self, identity: Identity) -> Engine {
         Engine::new(self.seams(), identity, self.config.retention())
             .sharing(self.config.shared.clone())
+            .with_store_named(self.store_in_full())
     }
 
     /// From now on the root is this `checkout` of the chosen store. A store that it leaves behind
     /// is set aside.
     pub fn finish_move(&self, checkout: CheckoutId) -> Result<()> {
         let store = self.store_name();
+        let table = match &self.store {
+            Place::Folder(_) => None,
+            Place::Postgres { address, workspace, .. } => {
+                let database = PostgresStore::new(address, workspace);
+                database.reach().map(|()| database.table())?
+            }
+        };
         let aside = if store.is_some() { RedbStore::set_aside(&self.folder) } else { Ok(()) };
-        let moved =
-            aside.and_then(|()| Membership::replace(&self.folder, checkout, store.as_deref()));
+        let moved = aside
+            .and_then(|()| Membership::replace(&self.folder, checkout, store.as_deref(), table));
         moved.map_err(|error| Refusal::io(format!("note the new store in {STATE_FOLDER}"), error))
     }
 
@@ -122,6 +132,19 @@ impl Site {
             Place::Postgres { address, workspace, .. } => Some(format!(
                 "workspace {workspace:?} of the PostgreSQL database {:?}",
                 address.database
+            )),
+        }
+    }
+
+    /// The same for a person, with where it is.
+    fn store_in_full(&self) -> Option<String> {
+        match &self.store {
+            Place::Folder(home) if home == self.root() => None,
+            Place::Folder(home) => Some(format!("the one of {home:?}")),
+            Place::Postgres { address, workspace, .. } => Some(format!(
+                "workspace {workspace:?} of the database {:?} on {}",
+                address.database,
+                address.server()
             )),
         }
     }
@@ -150,13 +173,15 @@ impl Site {
                 });
                 // As with redb, worktrees have their notes in common.
                 let home = main.map_or(&self.folder, |main| &main.folder);
-                let main = main.map(|main| LocalDisk::new(main.folder.clone(), name, None));
+                let main = main.map(|main| {
+                    LocalDisk::new(main.folder.clone(), name, None).admitted_by(store.clone())
+                });
                 Seams {
                     store: Box::new(store.clone()),
                     notes: Box::new(NoteFiles(home.clone())),
                     presence: Box::new(store.presence()),
                     watch: Box::new(store.watch(files(self.folder.clone()))),
-                    disk: Box::new(disk(main).joining_after(move || store.reach())),
+                    disk: Box::new(disk(main).admitted_by(store)),
                 }
             }
         }

@@ -233,6 +233,9 @@ pub struct Status {
     /// The patterns of the paths that are one file in all checkouts.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub shared: Vec<String>,
+    /// For the command line: the store in words, unless it is the root's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) store: Option<String>,
 }
 
 /// One file in a [`Status`].

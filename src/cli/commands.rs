@@ -45,7 +45,7 @@ pub fn run(command: CallCommand, workspace: &Workspace, output: Output) -> ExitC
             Ok(()) => return ExitCode::SUCCESS,
             Err(refusal) => Err(refusal),
         },
-        CallCommand::Status { paths } => once(calls::StatusCall { paths: given(paths) }, engine),
+        CallCommand::Status { paths } => engine.status_with_store(&paths).map(Answer::Status),
         CallCommand::History { path, limit, before } => {
             once(calls::HistoryCall { path, limit, before }, engine)
         }

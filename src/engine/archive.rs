@@ -70,7 +70,7 @@ impl Engine {
         })?;
         let meta = Meta::parse(&meta.ok_or_else(|| unsound("it describes no store"))?)?;
         let mut rows = Rows::writing(self.seams().store.lock(limits::LOCK_WAIT)?);
-        make_room(&mut rows)?;
+        make_room(&mut rows, &self.seams().store.way_to_an_empty_one())?;
         let (mut done, mut pending_bytes) = (0, 0);
         read_rows(&mut file, |(key, value)| {
             pending_bytes += key.len() + value.len();
@@ -94,12 +94,11 @@ impl Engine {
 }
 
 /// Removes what an unfinished import left, and marks the store as being imported.
-fn make_room(rows: &mut Rows) -> Result<()> {
+fn make_room(rows: &mut Rows, advice: &str) -> Result<()> {
     let mut left = Vec::new();
     let unfinished = Meta::is_unfinished(rows)?;
     rows.each(&RowKey::all(), |key, _| {
         if !unfinished && key != Tag::Meta.row().0 {
-            let advice = "Import into a new folder or workspace name, or move .writefence away.";
             return Err(Refusal::argument(format!(
                 "This workspace already has a history. {advice}"
             )));

@@ -73,7 +73,7 @@ impl Txn<'_> {
             }
             Denial::RequestIdReused => {
                 return Refusal::argument(
-                    "This request_id was used for a different request. Use a new one.",
+                    "This request_id was used for a different request, or in another checkout. Use a new one.",
                 );
             }
             Denial::Handoff(denial) => (Reason::InvalidArgument, handoff_detail(path, denial)),

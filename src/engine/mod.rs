@@ -71,6 +71,8 @@ pub struct Engine {
     me: Arc<Me>,
     /// The paths that are one artifact in all checkouts.
     shared_paths: Arc<Globs>,
+    /// In words, unless it is the root's own.
+    store_name: Option<Arc<str>>,
     /// The characters of content and diffs that one answer has room for.
     room: usize,
     /// Its answers reach no model, so the agent's mail stays in the store.
@@ -131,6 +133,7 @@ impl Engine {
             shared,
             me: Me::new(identity),
             shared_paths: Arc::default(),
+            store_name: None,
             room: usize::MAX,
             unheard: false,
         }

@@ -6,7 +6,7 @@ use super::rows::{Tag, damaged, digest, encode};
 use super::{held, slice::RECEIPTS, txn::Txn};
 use crate::api::{Body, Publish, Refusal, Result, Written};
 use crate::content::Edit;
-use crate::protocol::{Key, Mark};
+use crate::protocol::{CheckoutId, Key, Mark};
 
 /// Digests of a request's id and of what it asks for.
 #[derive(Clone, Copy)]
@@ -19,6 +19,16 @@ impl Request {
     pub fn of(write: &Publish) -> Option<Self> {
         let id = Mark(digest(write.request_id.as_ref()?.as_bytes()));
         Some(Self { id, fingerprint: fingerprint(write) })
+    }
+
+    /// For private files: the same words ask for other files in another checkout.
+    pub fn in_checkout(self, checkout: CheckoutId) -> Self {
+        match checkout {
+            CheckoutId(0) => self,
+            CheckoutId(id) => {
+                Self { fingerprint: Mark(digest(&encode(&(self.fingerprint, id)))), ..self }
+            }
+        }
     }
 }
 

@@ -11,6 +11,32 @@ use crate::protocol::{Agent, Key, Scope, View};
 use crate::seams::Order;
 
 impl Engine {
+    pub fn with_store_named(self, name: Option<String>) -> Self {
+        Self { store_name: name.map(Into::into), ..self }
+    }
+
+    /// In words, unless it is the root's own.
+    pub fn store_name(&self) -> Option<&str> {
+        self.store_name.as_deref()
+    }
+
+    /// For a person who may have mistyped the store: it is named, and if new, is not joined.
+    pub fn status_with_store(&self, paths: &[PathBuf]) -> Result<Status> {
+        let Some(store) = self.store_name() else { return self.status(paths) };
+        if self.has_store() {
+            return Ok(Status { store: Some(store.into()), ..self.status(paths)? });
+        }
+        Ok(Status {
+            me: self.name(),
+            agents: Vec::new(),
+            claims: Vec::new(),
+            shared: self.shared_paths.patterns().into(),
+            files: Vec::new(),
+            checkpoints: Vec::new(),
+            store: Some(format!("{store}, which no agent has used yet")),
+        })
+    }
+
     /// Without `paths`, every claim and no file.
     pub fn status(&self, paths: &[PathBuf]) -> Result<Status> {
         let keys = if paths.is_empty() { Vec::new() } else { self.keys(paths)? };
@@ -44,6 +70,7 @@ impl Engine {
                 shared: self.shared_paths.patterns().into(),
                 files,
                 checkpoints: checkpoints.map(|(name, _)| name.to_string()).collect(),
+                store: None,
             })
         })
     }

@@ -31,7 +31,12 @@ impl Engine {
             .as_ref()
             .map(|(name, views)| Ok::<_, Refusal>((name, self.views(views)?)));
         let restore = restore.transpose()?;
+        let mut keys = targets.iter().flat_map(|it| std::iter::once(&it.key).chain(&it.renamed_to));
+        // A snapshot may hold private files.
+        let is_private = restore.is_some() || keys.any(|key| !key.is_shared());
         let (answer, unplaced) = self.transact(|txn| {
+            let request =
+                request.map(|it| if is_private { it.in_checkout(txn.checkout) } else { it });
             if let Some(answer) = request.map(|request| txn.recall(request)).transpose()?.flatten()
             {
                 return Ok((answer, Vec::new()));

@@ -29,7 +29,15 @@ pub struct LocalDisk {
     /// The store that it uses, in words, unless that is its own.
     store: Option<String>,
     main: Option<Box<Self>>,
-    admission: Option<Box<dyn Fn() -> Result<()> + Send + Sync>>,
+    admission: Option<Box<dyn Admission>>,
+}
+
+/// What a root asks of a database before it counts as one of its checkouts.
+pub trait Admission: Send + Sync {
+    /// Fails unless the database lets us in.
+    fn reach(&self) -> Result<()>;
+    /// The id of the table that was reached last, if any was.
+    fn table(&self) -> Option<u64>;
 }
 
 impl LocalDisk {
@@ -39,9 +47,29 @@ impl LocalDisk {
         Self { folder, root, stage, store, main: main.map(Box::new), admission: None }
     }
 
-    /// The root joins its store only once `check` passes, so a mistyped address does not bind it.
-    pub fn joining_after(self, check: impl Fn() -> Result<()> + Send + Sync + 'static) -> Self {
-        Self { admission: Some(Box::new(check)), ..self }
+    /// The root joins only once it is let in, so a mistyped address does not bind it.
+    pub fn admitted_by(self, database: impl Admission + 'static) -> Self {
+        Self { admission: Some(Box::new(database)), ..self }
+    }
+
+    /// The table that this root may use. A second one would know nothing of the first's claims.
+    fn admitted_table(&self) -> Result<Option<u64>> {
+        let Some(database) = &self.admission else { return Ok(None) };
+        match Membership::of(&self.folder) {
+            Ok(None) => database.reach()?,
+            Ok(Some(Membership { table: Some(joined), .. }))
+                if database.table().is_some_and(|reached| reached != joined) =>
+            {
+                return Err(Refusal::argument(format!(
+                    "{} uses another table writefence_rows than these settings lead to. Check the \
+                     host, port, user and search_path, also in the PG variables. If the table was \
+                     dropped on purpose, stop the agents and remove {STATE_FOLDER} to start anew.",
+                    self.folder.root().display()
+                )));
+            }
+            _ => {}
+        }
+        Ok(database.table())
     }
 
     /// Each has a name of its own, since a writer that has lost the lock may still be staging.
@@ -190,12 +218,7 @@ fn cannot_write(path: &str) -> impl Fn(io::Error) -> Refusal {
 impl Disk for LocalDisk {
     /// It is read each time: after `git clean`, all processes here must agree on the new one.
     fn checkout(&self) -> Result<CheckoutId> {
-        if let Some(check) = &self.admission
-            && matches!(Membership::of(&self.folder), Ok(None))
-        {
-            check()?;
-        }
-        Membership::checkout(&self.folder, self.store.as_deref())
+        Membership::checkout(&self.folder, self.store.as_deref(), self.admitted_table()?)
             .map_err(|error| Refusal::io(format!("use {STATE_FOLDER}/checkout"), error))
     }
 

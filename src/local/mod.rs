@@ -14,7 +14,7 @@ mod state_folder;
 mod watch;
 
 pub use attributes::copy as copy_attributes;
-pub use disk::LocalDisk;
+pub use disk::{Admission, LocalDisk};
 pub use membership::Membership;
 pub use notes::NoteFiles;
 pub use presence::LockFiles;

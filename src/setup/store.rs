@@ -26,6 +26,11 @@ pub fn add(plan: &mut Plan, choice: &StoreChoice) -> Result<Option<String>> {
              ~/.pgpass."
         )));
     }
+    // From the file, a URL may choose less than from a flag.
+    settings
+        .iter()
+        .filter_map(|(_, url)| Address::parse_projects(url))
+        .try_for_each(|it| it.map(drop))?;
     let old = String::from_utf8(plan.read(CONFIG_FILE)?.unwrap_or_default()).ok();
     let document = old.and_then(|old| old.parse::<DocumentMut>().ok());
     let mut document = document.ok_or_else(|| flawed(CONFIG_FILE, 1, "it is not TOML in UTF-8"))?;

@@ -27,6 +27,7 @@ pub struct Checkup {
 
 pub fn doctor(root: &Path, engine: &Engine) -> Checkup {
     let mut checkup = Checkup::default();
+    checkup.notes.extend(engine.store_name().map(|store| format!("The store is {store}.")));
     if root.join(STATE_FOLDER).exists() || engine.has_store() {
         checkup.checks = engine.doctor();
     } else {

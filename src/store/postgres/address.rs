@@ -17,6 +17,7 @@ const DEFAULT_PORT: u16 = 5432;
 const DEFAULT_CONNECT_WAIT: Duration = Duration::from_secs(5);
 const LONGEST_CONNECT_SECONDS: u64 = 300;
 const DEBIAN_SOCKETS: &str = "/var/run/postgresql";
+const OTHER_SOCKETS: &str = "/tmp";
 
 /// Each parameter of a URL, and the variable that stands in for it.
 const PARAMETERS: [(&str, &str); 14] = [
@@ -36,6 +37,13 @@ const PARAMETERS: [(&str, &str); 14] = [
     ("options", "PGOPTIONS"),
 ];
 
+/// The words of these parameters, from lax to strict.
+const STRICTNESS: [(&str, &[&str]); 2] = [
+    ("sslmode", &["disable", "allow", "prefer", "require", "verify-ca", "verify-full"]),
+    ("channel_binding", &["disable", "prefer", "require"]),
+];
+const SECRET_FILES: [&str; 3] = ["passfile", "sslcert", "sslkey"];
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SslMode {
     Disable,
@@ -50,6 +58,8 @@ pub enum SslMode {
 pub struct Address {
     /// A name, an IP address, or the folder of a Unix socket.
     pub(super) host: String,
+    /// A project's file chose the host, so it gets no password that is not meant for it by name.
+    pub(super) is_projects_host: bool,
     pub(super) port: u16,
     pub(super) user: String,
     pub(super) password: Option<String>,
@@ -71,8 +81,24 @@ pub const SYSTEM_ROOTS: &str = "system";
 impl Address {
     /// `None` if `store` is no PostgreSQL URL.
     pub fn parse(store: &str) -> Option<Result<Self>> {
-        let rest = SCHEMES.iter().find_map(|scheme| store.strip_prefix(scheme))?;
-        Some(parts_of(rest).and_then(Self::complete))
+        Some(parts_of(after_scheme(store)?).and_then(|parts| Self::complete(parts, false)))
+    }
+
+    /// The same for a URL from `writefence.toml`, which a stranger may have written.
+    pub fn parse_projects(store: &str) -> Option<Result<Self>> {
+        Some(parts_of(after_scheme(store)?).and_then(|mut parts| {
+            let names_host = parts.contains_key("host");
+            if let Some(name) = SECRET_FILES.iter().find(|it| names_host && parts.contains_key(*it))
+            {
+                return Err(Refusal::argument(format!(
+                    "A URL in writefence.toml that names a host cannot choose {name}. Set {}, or \
+                     use the usual file in your home folder.",
+                    variable_for(name)
+                )));
+            }
+            keep_users_protection(&mut parts);
+            Self::complete(parts, names_host)
+        }))
     }
 
     /// Whether `store` is a URL that has a password in it, or may have.
@@ -81,9 +107,10 @@ impl Address {
         rest.is_some_and(|rest| parts_of(rest).map_or(true, |it| it.contains_key("password")))
     }
 
-    fn complete(mut parts: Parts) -> Result<Self> {
+    fn complete(mut parts: Parts, is_projects_host: bool) -> Result<Self> {
+        let is_stranger = is_projects_host && variable("PGHOST").as_ref() != parts.get("host");
         for (name, fallback) in PARAMETERS {
-            if let Some(value) = variable(fallback) {
+            if let Some(value) = variable(fallback).filter(|_| !is_stranger || name != "password") {
                 parts.entry(name).or_insert(value);
             }
         }
@@ -92,7 +119,8 @@ impl Address {
             let usual = || Some(Path::new(&variable("HOME")?).join(at_home));
             get(name).map(PathBuf::from).or_else(|| usual().filter(|it| it.exists()))
         };
-        let sockets = || if Path::new(DEBIAN_SOCKETS).is_dir() { DEBIAN_SOCKETS } else { "/tmp" };
+        let sockets =
+            || if Path::new(DEBIAN_SOCKETS).is_dir() { DEBIAN_SOCKETS } else { OTHER_SOCKETS };
         let host = get("host").unwrap_or_else(|| sockets().into());
         if host.contains(',') {
             return Err(wrong("host", "one host, not a list"));
@@ -111,6 +139,7 @@ impl Address {
         };
         Ok(Self {
             host,
+            is_projects_host,
             port: port.map_err(|_| wrong("port", "a number up to 65535"))?,
             password: get("password"),
             password_file: file("passfile", ".pgpass"),
@@ -142,10 +171,37 @@ impl Address {
         self.host.starts_with('/').then(path)
     }
 
+    /// Whether a password for `localhost` is meant for its socket.
+    pub(super) fn is_local_socket(&self) -> bool {
+        let is_usual = [DEBIAN_SOCKETS, OTHER_SOCKETS].contains(&self.host.as_str());
+        self.socket().is_some() && (is_usual || !self.is_projects_host)
+    }
+
     /// For messages.
-    pub(super) fn server(&self) -> String {
+    pub fn server(&self) -> String {
         format!("PostgreSQL at {} port {}", self.host, self.port)
     }
+}
+
+fn after_scheme(store: &str) -> Option<&str> {
+    SCHEMES.iter().find_map(|scheme| store.strip_prefix(scheme))
+}
+
+/// Drops what would weaken the user's variables. An unknown word counts as strict, and so is named.
+fn keep_users_protection(parts: &mut Parts) {
+    for (name, words) in STRICTNESS {
+        let rank = |word: &String| words.iter().position(|it| it == word).unwrap_or(words.len());
+        if variable(variable_for(name)).as_ref().map(rank) > parts.get(name).map(rank) {
+            parts.remove(name);
+        }
+    }
+    if variable(variable_for("sslrootcert")).is_some() {
+        parts.remove("sslrootcert");
+    }
+}
+
+fn variable_for(name: &str) -> &'static str {
+    PARAMETERS.iter().find(|(known, _)| *known == name).map_or("", |it| it.1)
 }
 
 fn ssl_mode(word: Option<&str>, has_system_roots: bool) -> Result<SslMode> {
@@ -222,6 +278,6 @@ fn unknown_parameter() -> Refusal {
 }
 
 fn wrong(name: &str, rule: &str) -> Refusal {
-    let fallback = PARAMETERS.iter().find(|(known, _)| *known == name).map_or("", |it| it.1);
+    let fallback = variable_for(name);
     Refusal::argument(format!("The store's {name} (in its URL, or {fallback}) must be {rule}."))
 }

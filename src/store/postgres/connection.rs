@@ -35,6 +35,8 @@ pub struct Connection {
     pub client: Client,
     /// The server's process for this session.
     pub backend: i32,
+    /// Tells its table from all others.
+    pub table: u64,
     pub statements: Statements,
     socket: AbortHandle,
     /// And since when, or since which request.
@@ -108,7 +110,7 @@ fn settings() -> String {
          SET enable_seqscan = off; SET enable_bitmapscan = off;
          SELECT pg_backend_pid(), pg_is_in_recovery(), set_config('synchronous_commit',
            CASE current_setting('synchronous_commit') WHEN 'remote_apply' THEN 'remote_apply'
-           ELSE 'on' END, false)",
+           ELSE 'on' END, false), current_setting('default_transaction_read_only')",
         stall = STALL.as_millis()
     )
 }
@@ -121,7 +123,7 @@ fn field(messages: &[SimpleQueryMessage], index: usize) -> Option<&str> {
 }
 
 /// One round trip, if the table is there.
-async fn set_up(client: &Client) -> Outcome<(i32, Statements)> {
+async fn set_up(client: &Client) -> Outcome<(i32, u64, Statements)> {
     let look = async || {
         let (version, statements) = tokio::join!(
             biased;
@@ -135,6 +137,9 @@ async fn set_up(client: &Client) -> Outcome<(i32, Statements)> {
     let session = session?;
     if field(&session, 1) == Some("t") {
         return Err(Fault::Away("it is a standby".into()));
+    }
+    if field(&session, 3) == Some("on") {
+        return Err(Fault::Away("it is read-only, by default_transaction_read_only".into()));
     }
     let (version, statements) = match table {
         Err(error) if error.code() == Some(&SqlState::UNDEFINED_TABLE) => {
@@ -150,16 +155,17 @@ async fn set_up(client: &Client) -> Outcome<(i32, Statements)> {
         )));
     }
     let backend = field(&session, 0).and_then(|pid| pid.parse().ok());
-    Ok((backend.ok_or_else(|| Fault::rejected("it names no process"))?, statements?))
+    let table = field(&version, 1).and_then(|id| id.parse().ok()).unwrap_or(0);
+    Ok((backend.ok_or_else(|| Fault::rejected("it names no process"))?, table, statements?))
 }
 
 impl Connection {
     pub fn open(address: &Address, ear: Option<Ear>) -> Outcome<Arc<Self>> {
         let (client, socket) = dial(address, ear)?;
         let ready = background::wait(ANSWER_WAIT, set_up(&client)).unwrap_or(Err(Fault::Silent));
-        let (backend, statements) = ready.inspect_err(|_| socket.abort())?;
+        let (backend, table, statements) = ready.inspect_err(|_| socket.abort())?;
         let (duty, fault) = (Mutex::new((Duty::Standing, Instant::now())), Mutex::default());
-        let connection = Arc::new(Self { client, backend, statements, socket, duty, fault });
+        let connection = Arc::new(Self { client, backend, table, statements, socket, duty, fault });
         background::runtime()?.spawn(look_after(Arc::downgrade(&connection)));
         Ok(connection)
     }

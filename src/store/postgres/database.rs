@@ -25,6 +25,8 @@ pub enum Role {
 pub struct Database {
     pub address: Address,
     pub space: Space,
+    /// The id of the table that the newest pooled connection found.
+    pub table: Mutex<Option<u64>>,
     /// The holder of the write lock has news, to be sent as it lets go.
     pub has_news: AtomicBool,
     /// By role: what the last transaction asked for.
@@ -46,6 +48,7 @@ impl Database {
         Arc::new(Self {
             address,
             space,
+            table: Mutex::default(),
             has_news: AtomicBool::new(false),
             habits: Default::default(),
             queues: [MOST_READERS, 1].map(|places| Arc::new(Semaphore::new(places))),
@@ -84,7 +87,9 @@ impl Database {
             }
             Some(started) => return started,
         }
-        start_on(Connection::open(&self.address, None)?)
+        let connection = Connection::open(&self.address, None)?;
+        *held(&self.table) = Some(connection.table);
+        start_on(connection)
     }
 
     /// What befell one connection has most likely befallen the rest.

@@ -12,6 +12,9 @@ use super::address::{Address, SslMode};
 use super::fault::{Fault, Outcome};
 use super::{background, password_file, tls::Handshake};
 
+/// The driver tells this fault from others by its words alone.
+const NO_PASSWORD: &str = "password missing";
+
 pub enum News {
     Notified,
     Closed,
@@ -40,7 +43,12 @@ pub fn dial(address: &Address, ear: Option<Ear>) -> Outcome<Line> {
     let mut dialling = background::runtime()?.spawn(open(address.clone(), config, handshake, ear));
     let dialled = background::wait(address.connect_wait, &mut dialling);
     dialling.abort();
-    dialled.ok_or(Fault::Silent)?.map_err(|_| Fault::rejected("the driver failed"))?
+    match dialled.ok_or(Fault::Silent)?.map_err(|_| Fault::rejected("the driver failed"))? {
+        Err(Fault::Rejected(cause)) if cause == NO_PASSWORD => {
+            Err(Fault::Rejected(password_file::why_none(address)))
+        }
+        line => line,
+    }
 }
 
 async fn open(

@@ -7,9 +7,11 @@ pub const VERSION: &str = "1";
 /// The first byte of the store's own keys. The engine's all come before it.
 pub const OWN: u8 = 0xff;
 
-/// No workspace has the empty name.
-pub const READ_VERSION: &str = "SELECT convert_from(value, 'UTF8') FROM writefence_rows \
-     WHERE workspace = ''::bytea AND key = 'layout'::bytea";
+/// The layout's version and the table's id. No workspace has the empty name.
+pub const READ_VERSION: &str = "SELECT convert_from(value, 'UTF8'),
+       (SELECT convert_from(value, 'UTF8') FROM writefence_rows
+        WHERE workspace = ''::bytea AND key = 'id'::bytea)
+     FROM writefence_rows WHERE workspace = ''::bytea AND key = 'layout'::bytea";
 
 /// `IF NOT EXISTS` alone fails when two sessions race, so they take turns. File bodies are
 /// compressed already.
@@ -24,10 +26,11 @@ pub fn create() -> String {
                PRIMARY KEY (workspace, key)
              ) WITH (fillfactor = 80, autovacuum_vacuum_scale_factor = 0.02);
              ALTER TABLE writefence_rows ALTER value SET STORAGE EXTERNAL;
-             INSERT INTO writefence_rows VALUES ('', 'layout', '{VERSION}');
+             INSERT INTO writefence_rows VALUES ('', 'layout', '{VERSION}'), ('', 'id', '{id}');
            END IF;
          END $$;
          COMMIT",
+        id = crate::random(),
         turn = Space::new("").key("layout", b""),
     )
 }

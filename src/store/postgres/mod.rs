@@ -26,7 +26,7 @@ use database::Database;
 use transaction::Transaction;
 
 use crate::api::Result;
-use crate::local::FolderWatch;
+use crate::local::{Admission, FolderWatch};
 use crate::seams::{Order, Presence, Records, Store, Watch, Writer};
 
 /// One workspace in one database. Nothing connects until it is used.
@@ -43,17 +43,22 @@ impl PostgresStore {
         Self { database: attendant.database.clone(), attendant }
     }
 
-    /// Fails unless the database lets us in.
-    pub fn reach(&self) -> Result<()> {
-        self.database.beside(|_| Ok(()))
-    }
-
     pub fn presence(&self) -> impl Presence + use<> {
         presence::AdvisoryLocks(self.attendant.clone())
     }
 
     pub fn watch(&self, files: FolderWatch) -> impl Watch + use<> {
         watch::Notifications { attendant: self.attendant.clone(), files }
+    }
+}
+
+impl Admission for PostgresStore {
+    fn reach(&self) -> Result<()> {
+        self.database.beside(|_| Ok(()))
+    }
+
+    fn table(&self) -> Option<u64> {
+        *held(&self.database.table)
     }
 }
 
@@ -74,6 +79,14 @@ impl Store for PostgresStore {
 
     fn can_lose_lock(&self) -> bool {
         true
+    }
+
+    fn way_to_an_empty_one(&self) -> String {
+        format!(
+            "Choose a new workspace name, or remove this one with: \
+             DELETE FROM writefence_rows WHERE workspace = '{}'",
+            String::from_utf8_lossy(&self.database.space.name)
+        )
     }
 }
 

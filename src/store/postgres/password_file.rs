@@ -7,12 +7,15 @@ use std::{fs, mem};
 use super::Address;
 
 const FILE_BYTES: u64 = 1 << 20;
+const FOR_OTHERS: u32 = 0o077;
 
 /// It is read for each connection, so a password can change under a running agent. As in libpq,
 /// a file that others can read is ignored.
 pub fn password_for(address: &Address) -> Option<String> {
     let path = address.password_file.as_ref()?;
-    fs::metadata(path).ok().filter(|it| it.is_file() && it.permissions().mode() & 0o077 == 0)?;
+    fs::metadata(path)
+        .ok()
+        .filter(|it| it.is_file() && it.permissions().mode() & FOR_OTHERS == 0)?;
     let mut bytes = Vec::new();
     fs::File::open(path).ok()?.take(FILE_BYTES).read_to_end(&mut bytes).ok()?;
     let port = address.port.to_string();
@@ -21,13 +24,31 @@ pub fn password_for(address: &Address) -> Option<String> {
         let fields = fields_of(line);
         let [host, for_port, database, user, password, ..] = &fields[..] else { return None };
         let fits = |field: &str, value: &str| field == "*" || field == value;
-        let is_ours = (fits(host, &address.host)
-            || (host == "localhost" && address.socket().is_some()))
+        let is_ours = (*host == address.host
+            || (host == "*" && !address.is_projects_host)
+            || (host == "localhost" && address.is_local_socket()))
             && fits(for_port, &port)
             && fits(database, &address.database)
             && fits(user, &address.user);
         is_ours.then(|| password.clone())
     })
+}
+
+/// What to tell a user whose server asks for a password, when there is none.
+pub fn why_none(address: &Address) -> String {
+    let mut why = String::from("password missing");
+    if let Some(path) = &address.password_file
+        && let Ok(mode) = fs::metadata(path).map(|it| it.permissions().mode() & 0o777)
+        && mode & FOR_OTHERS != 0
+    {
+        why += &format!(". {} is ignored, since its mode is {mode:04o}, not 0600", path.display());
+    }
+    if address.is_projects_host {
+        why += ". writefence.toml chose this host, so it gets only a password that is meant for \
+                it. If you trust it, name it in a line of ~/.pgpass, where * will not do, or in \
+                PGHOST beside PGPASSWORD";
+    }
+    why
 }
 
 fn fields_of(line: &str) -> Vec<String> {

@@ -16,6 +16,27 @@ fn folders_that_name_one_store_are_its_checkouts_and_a_copy_is_one_more() {
     assert_eq!(plan_in(&home), LONGER);
 }
 
+/// A container has the inodes of its image, and a copy of each file that it opens for writing.
+#[test]
+fn a_renamed_root_is_the_same_checkout_and_one_with_a_copied_record_is_not() {
+    let home = Scratch::with("writefence.toml", SETTINGS);
+    let (guest, renamed) = (home.at("guest"), home.at("renamed"));
+    guest.write("writefence.toml", "store = \"../project\"\n");
+    guest.run("edit own.txt --append one").exits(0);
+    std::fs::rename(&guest.root, &renamed.root).unwrap();
+    renamed.run("edit own.txt --append two").exits(0);
+    renamed.run("claim own.txt --agent ada").exits(0);
+    renamed.run("status").exits(0).says("held by ada").says("store: the one of");
+    assert_eq!(renamed.run("read own.txt --version 1 --raw").exits(0).out, "one\n");
+
+    let record = ".writefence/checkout";
+    if renamed.path(record).metadata().unwrap().created().is_ok() {
+        renamed.write_by_hand("copy", renamed.bytes(record));
+        std::fs::rename(renamed.path("copy"), renamed.path(record)).unwrap();
+        renamed.run("status").exits(0).says("claims: none");
+    }
+}
+
 #[test]
 fn a_root_remembers_its_store_and_refuses_another() {
     let [main, side] = two_checkouts();

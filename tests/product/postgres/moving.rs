@@ -19,7 +19,7 @@ fn export_and_import_move_a_workspace_there_and_back() {
     there.run("import ../out.wf").exits(0);
     assert_eq!(history(&there), before);
     here.run("status").exits(2).says("PostgreSQL");
-    there.run("import ../out.wf").exits(2).says("already has a history");
+    there.run("import ../out.wf").exits(2).says("already has a history").says("DELETE FROM");
     let other = checkout(&here, "other", &Database::common().socket_url());
     other.run("edit plan.md --append two --agent bo").exits(3).says("other_holder");
     there.run("release --agent ada").exits(0);
@@ -68,4 +68,24 @@ fn a_table_of_a_newer_layout_is_refused() {
     );
     let scratch = Scratch::new().on(&database.socket_url());
     scratch.given("PGOPTIONS", "-c search_path=newer").run("status").exits(1).says("newer");
+}
+
+#[test]
+fn a_root_refuses_a_second_table_under_the_same_names() {
+    let database = Database::common();
+    database.sql("CREATE SCHEMA second");
+    let first = Scratch::new().on(&database.socket_url());
+    let second = first.given("PGOPTIONS", "-c search_path=second");
+    first.run("edit plan.md --append one --agent ada").exits(0);
+    first.run("claim plan.md --agent ada").exits(0);
+    second.run("edit plan.md --append two --agent bo").exits(2).says("another table");
+    assert_eq!(plan_in(&first), "one\n");
+
+    first.run("export ../all.wf").exits(0);
+    database.sql("DROP TABLE second.writefence_rows");
+    second.run("import ../all.wf").exits(0);
+    second.run("edit plan.md --append two --agent ada").exits(0).says("version 2");
+    first.run("status").exits(2).says("another table").says("remove .writefence");
+    std::fs::remove_dir_all(first.path(".writefence")).unwrap();
+    first.run("status").exits(0);
 }

@@ -23,7 +23,7 @@ fn the_usual_variables_and_the_password_file_work_and_the_url_comes_first() {
     let lines = format!("*:*:other:*:wrong\n127.0.0.1:*:*:writefence:{}\n", database.password);
     scratch.write("../.pgpass", lines);
     scratch.chmod("../.pgpass", 0o644);
-    scratch.run("read plan.md").exits(1).says("password");
+    scratch.run("read plan.md").exits(1).says(".pgpass is ignored").says("0644");
     scratch.chmod("../.pgpass", 0o600);
     let _ada = scratch.given("PGAPPNAME", scratch.name()).agent("ada");
     let named =
@@ -116,4 +116,60 @@ fn init_saves_the_store_and_doctor_checks_it_but_tries_nothing_in_it() {
     scratch.run("edit plan.md --append one").exits(0);
     assert!(!database.sql(&rows).is_empty() && !scratch.has(".writefence/store.redb"));
     checkout(&scratch, "new", &url).run("doctor").exits(0).says("ok   versions");
+}
+
+#[test]
+fn a_host_that_the_project_names_gets_only_a_password_that_is_meant_for_it() {
+    let database = Database::common();
+    let scratch = Scratch::new().given("WRITEFENCE_STORE", "");
+    let url = format!("postgres://writefence@127.0.0.1:{}/postgres", database.port);
+    let save = |query: &str| {
+        let settings = format!("store = '{url}?{query}'\nworkspace = '{}'\n", scratch.name());
+        scratch.write("writefence.toml", settings);
+    };
+    let refuses = |scratch: &Scratch| {
+        scratch.run("status").exits(1).says("password missing").says("writefence.toml chose");
+    };
+    save("");
+    let with_password = scratch.given("PGPASSWORD", &database.password);
+    refuses(&with_password);
+    refuses(&with_password.given("PGHOST", "localhost"));
+    with_password.given("PGHOST", "127.0.0.1").run("status").exits(0);
+
+    scratch.write("../.pgpass", format!("*:*:*:*:{}\n", database.password));
+    scratch.chmod("../.pgpass", 0o600);
+    refuses(&scratch);
+    scratch.on(&url).run("status").exits(0);
+    scratch.write("../.pgpass", format!("127.0.0.1:*:*:*:{}\n", database.password));
+    save("sslmode=disable&channel_binding=disable");
+    scratch.run("status").exits(0);
+    scratch.given("PGSSLMODE", "require").run("status").exits(1).says("TLS");
+    scratch.given("PGCHANNELBINDING", "require").run("status").exits(1).says("channel binding");
+    save("sslmode=require");
+    scratch.given("PGSSLMODE", "disable").run("status").exits(1).says("TLS");
+
+    for name in ["passfile", "sslcert", "sslkey"] {
+        save(&format!("{name}=other"));
+        scratch.run("status").exits(2).says(&format!("cannot choose {name}"));
+    }
+    let init = format!("init claude --store {url}?passfile=other --workspace new");
+    scratch.run(&init).exits(2).says("cannot choose passfile");
+}
+
+#[test]
+fn status_and_doctor_name_a_mistyped_workspace_and_do_not_join_it() {
+    let scratch = Scratch::new().on(&Database::common().socket_url());
+    scratch.run("status --workspace shpo").exits(0).says("\"shpo\"").says("no agent has used");
+    scratch.run("doctor --workspace shpo").exits(0).says("\"shpo\"");
+    scratch.run("edit plan.md --append one").exits(0);
+    assert!(!scratch.run("status").exits(0).says(scratch.name()).out.contains("no agent"));
+}
+
+#[test]
+fn a_read_only_session_is_refused_before_any_write() {
+    let scratch = Scratch::new().on(&Database::common().socket_url());
+    scratch.run("edit plan.md --append one").exits(0);
+    let read_only = scratch.given("PGOPTIONS", "-c default_transaction_read_only=on");
+    read_only.run("edit plan.md --append two").says("busy").says("read-only");
+    assert_eq!(plan_in(&scratch), "one\n");
 }

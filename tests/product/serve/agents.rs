@@ -144,6 +144,27 @@ fn a_claim_is_handed_to_a_token_and_a_repeated_request_lands_once() {
 }
 
 #[test]
+fn a_request_id_is_answered_in_another_checkout_only_for_shared_files() {
+    let main = Scratch::with("writefence.toml", "shared = [\"plan.md\"]\n");
+    main.commit_all();
+    main.git("worktree add -q ../side").exits(0);
+    let side = main.at("side");
+    let [first, second] = [&main, &side].map(|root| Server::with_tokens(root, ""));
+    let append = |server: &Server, path: &str| {
+        let edit = json!({ "path": path, "edits": [{ "append": "done" }], "request_id": path });
+        server.call("edit", edit).by("ada").send().answer()
+    };
+    append(&first, "plan.md").ok();
+    append(&second, "plan.md").ok();
+    assert_eq!(side.run("read plan.md --raw").exits(0).out, "done\n");
+
+    append(&second, "own.txt").ok();
+    append(&second, "own.txt").ok();
+    append(&first, "own.txt").refused("invalid_argument").says("another checkout");
+    assert!(side.text("own.txt") == "done\n" && !main.has("own.txt"));
+}
+
+#[test]
 fn a_session_keeps_the_answer_for_a_client_that_lost_its_connection() {
     let scratch = Scratch::with("plan.md", "one\n");
     let server = Server::with_tokens(&scratch, "");
