@@ -62,6 +62,11 @@ fn random() -> u64 {
     std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ()).max(1)
 }
 
+/// What our locks guard is whole at every step, so a panic elsewhere does not spoil it.
+fn held<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
 /// For the binary, the model and the tests. It is not public API, and changes without notice.
 #[doc(hidden)]
 pub mod internal {

@@ -1,7 +1,9 @@
 //! Ending a wait from another thread.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
+
+use crate::held;
 
 /// What a sleeper wants called at cancellation.
 pub type Waker = dyn Fn() + Send + Sync;
@@ -40,7 +42,7 @@ impl Cancel {
     }
 
     fn switch(&self) -> MutexGuard<'_, Switch> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        held(&self.0)
     }
 }
 

@@ -40,7 +40,7 @@ mod txn;
 mod wait;
 mod write;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 pub use doctor::Check;
@@ -51,6 +51,7 @@ pub use native::{Report, ToolCall, ToolResult};
 pub use read::not_text;
 
 use crate::api::{Notice, Reason, Refusal, Result};
+use crate::held;
 use crate::{globs::Globs, limits, protocol::Retention, seams::Seams};
 use rows::Rows;
 use txn::Txn;
@@ -213,11 +214,6 @@ impl Engine {
             }
         }
     }
-}
-
-/// What these locks guard is whole at every step, so a panic elsewhere does not spoil it.
-fn held<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn check_count(what: &str, count: usize) -> Result<()> {

@@ -1,8 +1,10 @@
 //! A folder that is opened once for the many steps of an operation.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::{fs::File, io};
+
+use crate::held;
 
 pub struct OpenFolder {
     path: PathBuf,
@@ -19,7 +21,7 @@ impl OpenFolder {
     }
 
     pub fn get(&self) -> io::Result<Arc<File>> {
-        let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut open = held(&self.open);
         match &*open {
             Some(folder) => Ok(folder.clone()),
             None => Ok(open.insert(File::open(&self.path)?.into()).clone()),
@@ -28,6 +30,6 @@ impl OpenFolder {
 
     /// The path may name another folder by now.
     pub fn forget(&self) {
-        *self.open.lock().unwrap_or_else(PoisonError::into_inner) = None;
+        *held(&self.open) = None;
     }
 }

@@ -1,12 +1,14 @@
 //! The sessions of one account. Many clients never end theirs, so their number is bounded.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::session::{SessionId, SessionManager};
 
 use super::bounds;
+
+use crate::held;
 
 pub struct Sessions {
     pub manager: Arc<LocalSessionManager>,
@@ -26,7 +28,7 @@ impl Sessions {
     pub async fn keep_fresh(&self, id: SessionId) {
         let surplus = {
             let open = self.manager.sessions.read().await;
-            let mut by_use = self.by_use.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut by_use = held(&self.by_use);
             by_use.retain(|other| *other != id && open.contains_key(other));
             by_use.extend(open.contains_key(&id).then_some(id));
             (by_use.len() > bounds::SESSIONS).then(|| by_use.pop_front()).flatten()

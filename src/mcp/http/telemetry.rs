@@ -1,12 +1,13 @@
 //! Each call and each rejection, as a log line and in the metrics. Nothing that a caller sent is.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::{io, net::SocketAddr, time::Duration};
 
 use serde_json::{Value, json};
 
 use super::log::Log;
 use super::metrics::{self, Metrics};
+use crate::held;
 use crate::{api::Reason, http::Rejection, mcp::Reply};
 
 pub struct Telemetry {
@@ -43,7 +44,7 @@ impl Telemetry {
     }
 
     fn metrics(&self) -> MutexGuard<'_, Metrics> {
-        self.metrics.lock().unwrap_or_else(PoisonError::into_inner)
+        held(&self.metrics)
     }
 }
 

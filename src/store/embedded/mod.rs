@@ -8,7 +8,7 @@ mod rows;
 
 use std::ops::Range;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::{io, time::Duration};
 
 pub use files::Medium;
@@ -16,6 +16,7 @@ pub use panics::silence_caught_panics;
 use redb::{BackendError, ReadOnlyDatabase, ReadableDatabase, ReadableTableMetadata};
 
 use crate::api::{Reason, Refusal, Result};
+use crate::held;
 use crate::seams::{Batch, Clock, Order, Records, Row, Store, Writer};
 use crate::{limits, local::StateFolder, protocol::Time};
 use files::{FileId, Files, RECORDS, RealFiles};
@@ -92,7 +93,7 @@ impl Store for RedbStore {
 
 impl Shared {
     fn open(&self) -> MutexGuard<'_, Option<Arc<Handle>>> {
-        self.open.lock().unwrap_or_else(PoisonError::into_inner)
+        held(&self.open)
     }
 
     /// `None` if there is no store.
@@ -136,7 +137,7 @@ impl Shared {
 
 impl Handle {
     fn journal(&self) -> MutexGuard<'_, Journal> {
-        self.journal.lock().unwrap_or_else(PoisonError::into_inner)
+        held(&self.journal)
     }
 
     /// Frames beyond a gap are a race with a writer if reading on closes the gap.

@@ -26,6 +26,7 @@ use database::Database;
 use transaction::Transaction;
 
 use crate::api::Result;
+use crate::held;
 use crate::local::{Admission, FolderWatch};
 use crate::seams::{Order, Presence, Records, Store, Watch, Writer};
 
@@ -88,9 +89,4 @@ impl Store for PostgresStore {
             String::from_utf8_lossy(&self.database.space.name)
         )
     }
-}
-
-/// What these locks guard is whole at every step, so a panic elsewhere does not spoil it.
-fn held<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

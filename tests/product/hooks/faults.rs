@@ -43,6 +43,21 @@ fn a_stuck_lock_is_a_fault_like_any_other() {
 }
 
 #[test]
+fn a_hook_that_hangs_answers_at_its_deadline() {
+    at_once(&["", FAIL_CLOSED], |_, config| {
+        let scratch = Scratch::with("writefence.toml", config);
+        let ada = scratch.session(Host::Claude);
+        // Opening it blocks, as a dead network mount would.
+        fs::create_dir_all(scratch.path(".writefence/seen/leases")).unwrap();
+        let note = scratch.path(".writefence/seen/leases/0");
+        Ran::of(std::process::Command::new("mkfifo").arg(note), b"").exits(0);
+        let said = ada.begin(Tool::write("plan.md", MINE)).said;
+        assert_eq!(said.denial.is_some(), *config == FAIL_CLOSED);
+        assert!(said.warning.contains("ran out of time"), "{said:?}");
+    });
+}
+
+#[test]
 fn payloads_that_make_no_sense_are_harmless() {
     let garbage: [&[u8]; 6] = [b"", b"{", b"[]", b"null", b"\xff\0\xfe", br#"{"session_id":1}"#];
     let calls = [

@@ -70,8 +70,8 @@ fn a_deletion_and_a_write_in_place_reach_the_disk_though_their_lock_was_lost() {
 
 #[test]
 fn a_commit_that_cannot_be_looked_up_is_unknown_until_its_request_id_settles_it() {
-    let cuts: [(fn(Caught), &str); 2] =
-        [(Caught::lose, "one\n"), (Caught::lose_answer, "one\ntwo\n")];
+    type Cut = fn(Caught);
+    let cuts: [(Cut, &str); 2] = [(Caught::lose, "one\n"), (Caught::lose_answer, "one\ntwo\n")];
     at_once(&cuts, |_, (cut, meanwhile)| {
         let (proxy, far, near) = far_and_near(Database::common());
         let ((ada, _), mut write) = (reader(&far, "ada"), append("two"));
