@@ -141,7 +141,7 @@ const FOLDER_TRANSFERS: ownership::Bounds = ownership::Bounds {
     agents: 2,
     claimable: &[0, 2],
     ticks: 1,
-    fences: 2,
+    fences: 1,
     features: &[Transfer, Force],
     ..PLAIN
 };
@@ -163,7 +163,7 @@ const DEPENDENCIES: ownership::Bounds = ownership::Bounds {
 const HOOKS: ownership::Bounds = ownership::Bounds {
     agents: 2,
     claimable: &[0],
-    versions: 3,
+    versions: 2,
     ticks: 2,
     fences: 1,
     features: &[Hooks, Delete],
@@ -238,8 +238,8 @@ pub const MODELS: &[Entry] = &[
     Entry {
         name: "folder-transfers",
         invariants: CLAIMING,
-        usual: ownership(FOLDER_TRANSFERS, 2_096_172),
-        deep: ownership(ownership::Bounds { deaths: 1, ..FOLDER_TRANSFERS }, 11_963_464),
+        usual: ownership(FOLDER_TRANSFERS, 43_216),
+        deep: ownership(ownership::Bounds { deaths: 1, fences: 2, ..FOLDER_TRANSFERS }, 11_963_464),
     },
     Entry {
         name: "publishes",
@@ -263,8 +263,8 @@ pub const MODELS: &[Entry] = &[
     Entry {
         name: "hooks",
         invariants: CLAIMING,
-        usual: ownership(HOOKS, 1_797_744),
-        deep: ownership(ownership::Bounds { ticks: 3, ..HOOKS }, 6_573_644),
+        usual: ownership(HOOKS, 224_457),
+        deep: ownership(ownership::Bounds { versions: 3, ticks: 3, ..HOOKS }, 6_573_644),
     },
     Entry {
         name: "ties",

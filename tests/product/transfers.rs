@@ -74,8 +74,8 @@ fn an_offer_needs_a_known_successor_and_a_path_that_is_the_givers_to_give() {
 #[test]
 fn a_declined_folder_gives_back_only_the_claims_that_the_giver_had() {
     let scratch = Scratch::new();
-    scratch.run("status --agent bo").exits(0);
     scratch.run("claim d/a.md d/b.md --agent ada").exits(0);
+    scratch.run("status --agent bo").exits(0);
     scratch.run("transfer d --to bo --agent ada").exits(0);
     scratch.run("transfer d --action decline --agent bo").exits(0);
     scratch.run("claim d/c.md --agent bo").exits(0);
