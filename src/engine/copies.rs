@@ -126,8 +126,7 @@ impl Txn<'_> {
     pub(super) fn is_awaited(&self, artifact: u64, ticket: u32) -> Result<bool> {
         let key: Option<Key> = self.rows.get(&Tag::KeyById.row().number(artifact))?;
         let Some(key) = key.filter(Key::is_shared) else { return Ok(false) };
-        let copy: Option<Intent> = self.rows.get(&copy_row(self.checkout, &key))?;
-        Ok(copy.is_some_and(|copy| copy.is_proved_by(ticket)))
+        Ok(self.noted(&key)?.is_some_and(|noted| noted.copy.is_proved_by(ticket)))
     }
 
     /// A process died while it put a version here. Works out whether that arrived, and says
