@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use std::{fs, path::Path};
 
-use super::{Repository, ask_checkout};
+use super::{Question, Repository};
 use crate::limits;
 use crate::protocol::Time;
 use crate::seams::{Origin, Traces};
@@ -16,8 +16,7 @@ const REFLOG_SEARCHED: &str = "--since=1.week";
 const REFLOG_ENTRIES: &str = "--max-count=50";
 
 fn answer(root: &Path, args: &[&str]) -> Option<Vec<u8>> {
-    let answer = ask_checkout(root, args, limits::FILE_BYTES + 1)?;
-    answer.succeeded.then_some(answer.output)
+    Question::new(root, args, limits::FILE_BYTES + 1).ask_checkout().ok()?.whole().ok()
 }
 
 fn words(root: &Path, args: &[&str]) -> Option<String> {

@@ -101,7 +101,9 @@ impl Queries {
     fn ask(&mut self, cwd: &Path, args: &[&str]) -> Option<Vec<u8>> {
         let deadline = *self.deadline.get_or_insert_with(|| Instant::now() + git::LONGEST_WAIT);
         let time_left = deadline.checked_duration_since(Instant::now())?;
-        Some(git::ask(cwd, args, time_left, MAX_BYTES)?.output)
+        let question =
+            git::Question { wait: time_left, ..git::Question::new(cwd, args, MAX_BYTES) };
+        Some(question.ask().ok()?.output)
     }
 }
 
