@@ -19,7 +19,7 @@ pub struct Config {
     keep_versions: u32,
     pub auto_claim: Globs,
     pub ignore: Globs,
-    fail_closed: bool,
+    pub fail_closed: bool,
     pub shared: Globs,
     pub store: Option<String>,
     pub workspace: Option<String>,

@@ -15,6 +15,28 @@ pub struct Effects {
     pub background: bool,
     /// The arguments of each `writefence` command in it.
     pub own_commands: Vec<Vec<String>>,
+    /// The gist of the command that matters most, such as `git stash`. It has no secrets.
+    pub gist: Option<String>,
+    /// It has git change the working tree, as a switch, a stash or a merge does.
+    pub checks_out: bool,
+    /// It has git take files in, so one that is as git has it need not have come from git.
+    pub checks_in: bool,
+    /// It deletes or discards, and this is why not all that goes is listed.
+    pub doubt: Option<String>,
+}
+
+impl Effects {
+    pub fn destroyed(&self) -> impl Iterator<Item = &PathBuf> {
+        let destroys = |write: &Write| matches!(write, Write::Delete | Write::Discard(_));
+        self.writes.iter().filter(move |(_, write)| destroys(write)).map(|(path, _)| path)
+    }
+}
+
+/// Which of git's copies takes a file's place.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Source {
+    Head,
+    Index,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -30,8 +52,8 @@ pub enum Write {
     Edits(Vec<(String, String)>),
     /// A file, or a folder with all that is in it.
     Delete,
-    /// Git puts back what it has, and uncommitted changes go.
-    Discard,
+    /// Git puts back what it has of a file or a folder, and uncommitted changes go.
+    Discard(Source),
     /// A file or a folder moves to this path.
     MoveTo(PathBuf),
 }

@@ -82,6 +82,10 @@ pub mod internal {
     pub use crate::engine::{Engine, Identity};
     pub use crate::globs::Globs;
 
+    pub mod hooks {
+        pub use crate::{config::Config, effects::*, engine::Hosted, engine::tool_hooks::*};
+    }
+
     pub mod parsers {
         pub use crate::config::Config;
         pub use crate::content::{Problem, Rewrite, compose, decode, diff, merge_forward};

@@ -13,6 +13,11 @@ pub const BYTES_PER_CALL: usize = 256 * MIB;
 /// Paths or edits in one call.
 pub const ITEMS_PER_CALL: usize = 1000;
 pub const PATH_BYTES: usize = 1024;
+/// The untracked files that a snapshot of the tree lists. Folders past that are left out.
+pub const UNTRACKED_FILES: usize = 20_000;
+/// What one snapshot saves of tracked and of untracked files. Of the rest it keeps hashes.
+pub const SNAPSHOT_TRACKED_BYTES: u64 = 256 * MIB as u64;
+pub const SNAPSHOT_UNTRACKED_BYTES: u64 = 32 * MIB as u64;
 pub const NOTE_CHARS: usize = 20_000;
 /// The name of an agent or a checkpoint.
 pub const NAME_CHARS: usize = 64;

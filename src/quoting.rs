@@ -37,6 +37,16 @@ pub fn clipped(text: &str, most_chars: usize) -> Cow<'_, str> {
     }
 }
 
+/// A path as one word of a shell command.
+pub fn shell_word(path: &str) -> String {
+    let path = if path.starts_with('-') { format!("./{path}") } else { path.into() };
+    if path.chars().all(|c| c.is_alphanumeric() || "/._-+".contains(c)) {
+        path
+    } else {
+        format!("'{}'", path.replace('\'', r"'\''"))
+    }
+}
+
 pub fn names(names: &[String], most: usize) -> String {
     match names.split_at_checked(most) {
         Some((first, rest)) if !rest.is_empty() => {

@@ -1,6 +1,8 @@
 //! The engine's only ways to the world. Models and fault tests put their own parts behind them.
 
-use std::{ops::Range, path::Path, sync::Arc, time::Duration};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::{io, ops::Range, sync::Arc, time::Duration};
 
 use crate::api::{Cancel, Result};
 use crate::protocol::{Agent, CheckoutId, Content, SessionId, Time};
@@ -8,6 +10,7 @@ use crate::protocol::{Agent, CheckoutId, Content, SessionId, Time};
 pub struct Seams {
     pub store: Box<dyn Store>,
     pub disk: Box<dyn Disk>,
+    pub tree: Box<dyn Tree>,
     pub notes: Box<dyn Notes>,
     pub presence: Box<dyn Presence>,
     pub watch: Box<dyn Watch>,
@@ -102,8 +105,8 @@ pub struct Found {
 pub struct Stamp {
     /// Of its inode, size and times.
     pub digest: u64,
-    pub written: Time,
-    /// Unlike `written`, no program can set this back.
+    pub size: u64,
+    /// When it last changed in any way. No program can set this back.
     pub touched: Time,
     pub is_folder: bool,
 }
@@ -221,6 +224,61 @@ pub trait Disk: Send + Sync {
     fn is_state(&self, _path: &Path) -> bool {
         false
     }
+}
+
+/// How a file that git does not ignore differs from git's copy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Difference {
+    /// From the index.
+    Modified,
+    /// It is as the index has it, but not as HEAD does.
+    Staged,
+    Untracked,
+}
+
+/// What `git status` says. In a folder without git, every file is untracked.
+#[derive(Clone, Debug, Default)]
+pub struct TreeStatus {
+    pub head: Option<String>,
+    pub branch: Option<String>,
+    pub differing: BTreeMap<String, Difference>,
+    /// The files and folders that git ignores, but for the rebuildable ones.
+    pub ignored: BTreeSet<String>,
+    /// Untracked folders and ignored files that a build makes again.
+    pub rebuildable: BTreeSet<String>,
+    /// What is past the limit on untracked files, or has a name that no key can have.
+    pub left_out: Vec<PathBuf>,
+    /// Why git did not answer. Its files are then listed as untracked.
+    pub fault: Option<String>,
+}
+
+/// The working tree as a whole, and git's copy of it. It is never asked under the write lock.
+pub trait Tree: Send + Sync {
+    fn status(&self) -> TreeStatus;
+    fn has_git(&self) -> bool;
+    /// The files that differ between two commits.
+    fn changed_between(&self, old: &str, new: &str) -> Result<Vec<String>, String>;
+    /// What a commit, or with `""` the index, has at the first of these paths, and at as many of
+    /// the next as fit in memory.
+    fn texts_in_git(&self, revision: &str, paths: &[&str]) -> Result<Vec<Option<Vec<u8>>>, String>;
+    /// Whether git ignores the file, and a build makes it again.
+    fn is_rebuildable(&self, _path: &str) -> bool {
+        false
+    }
+    fn is_named_like_a_secret(&self, _path: &str) -> bool {
+        false
+    }
+    /// The files at or below an ignored path, but for rebuildable ones. `None`: over `most`.
+    fn ignored_files(&self, path: &str, _most: usize) -> Option<Vec<String>> {
+        Some(vec![path.into()])
+    }
+    /// Whether `path` leads to something in the workspace that [`Disk::resolve`] has no name for.
+    fn is_unnameable(&self, _path: &Path) -> bool {
+        false
+    }
+    /// Copies a file that cannot be recorded to where a person can find it, unless there is none.
+    /// It fails for one that git ignores, or that is too large.
+    fn set_copy_aside(&self, path: &Path) -> io::Result<Option<PathBuf>>;
 }
 
 /// Unsynced scraps. Losing one can cost a refusal or a line of history, never a write.

@@ -6,7 +6,7 @@ use crate::api::{Refusal, Result};
 use crate::config::Config;
 use crate::engine::{Engine, Identity};
 use crate::local::{Admission, FolderWatch, LocalDisk, LockFiles, Membership, NoteFiles};
-use crate::local::{STATE_FOLDER, StateFolder, SystemClock};
+use crate::local::{LocalTree, STATE_FOLDER, StateFolder, SystemClock};
 use crate::protocol::CheckoutId;
 use crate::seams::Seams;
 use crate::store::{Address, PostgresStore, RedbStore};
@@ -150,6 +150,7 @@ impl Site {
     fn seams(&self) -> Seams {
         let disk = |main| LocalDisk::new(self.folder.clone(), self.store_name(), main);
         let files = |home| FolderWatch { root: self.root().into(), home };
+        let tree = Box::new(LocalTree(self.folder.clone()));
         match &self.store {
             Place::Folder(home) => {
                 let home = StateFolder::of(home);
@@ -158,6 +159,7 @@ impl Site {
                 Seams {
                     store: Box::new(RedbStore::new(home.clone(), Box::new(SystemClock))),
                     disk: Box::new(disk(main)),
+                    tree,
                     notes: Box::new(NoteFiles(home.clone())),
                     presence: Box::new(LockFiles::new(home.clone())),
                     watch: Box::new(files(home)),
@@ -180,6 +182,7 @@ impl Site {
                     presence: Box::new(store.presence()),
                     watch: Box::new(store.watch(files(self.folder.clone()))),
                     disk: Box::new(disk(main).admitted_by(store)),
+                    tree,
                 }
             }
         }

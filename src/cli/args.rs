@@ -38,6 +38,12 @@ pub enum Command {
     Hook { host: HookHost },
     /// Hold a claim for as long as a command runs
     Run(RunArgs),
+    /// Run a command that hooks have denied: save the work that it removes, and tell its authors
+    Discard {
+        /// The command; its exit status becomes ours
+        #[arg(last = true, required = true)]
+        command: Vec<String>,
+    },
     #[command(flatten)]
     Call(Box<CallCommand>),
     /// Fill a workspace that has no history from an export

@@ -21,6 +21,7 @@ const EXAMPLES: &[&str] = &[
     "writefence serve --listen 127.0.0.1:7419 --tokens ~/writefence-tokens",
     "writefence ui --agent owner --port 7420",
     "writefence run --claim deploy/ --wait-seconds 60 -- ./deploy/go.sh",
+    "writefence discard -- git reset --hard",
     "writefence read plan.md",
     r#"writefence read plan.md --have "$VIEW"  # only what changed since"#,
     "writefence read plan.md --version 3 --raw > old.md",

@@ -4,6 +4,7 @@ mod archive;
 mod args;
 mod commands;
 mod demo;
+mod discard;
 mod help;
 mod init;
 mod input;
@@ -51,6 +52,7 @@ pub fn main() -> ExitCode {
         Command::Run(args) => settings
             .open_in_shell(Identity::beside)
             .and_then(|engine| run::run(&engine, args, output)),
+        Command::Discard { command } => discard::run(&settings, &command, output),
         Command::Import { file } => {
             Ok(output.finish(&archive::import(&settings, &file), Vec::new()))
         }

@@ -48,9 +48,12 @@ pub fn run(engine: &Engine, args: RunArgs, output: Output) -> Result<ExitCode> {
     });
     // The claims end with this process in any case.
     _ = engine.release_exactly(&held);
-    let status = ran.map_err(cannot_run)?;
+    ran.map(exit_code).map_err(cannot_run)
+}
+
+pub fn exit_code(status: ExitStatus) -> ExitCode {
     let code = status.code().unwrap_or_else(|| SIGNALLED + status.signal().unwrap_or(0));
-    Ok(u8::try_from(code).map_or(ExitCode::FAILURE, ExitCode::from))
+    u8::try_from(code).map_or(ExitCode::FAILURE, ExitCode::from)
 }
 
 /// Holds the last signal that came, or 0.

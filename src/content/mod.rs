@@ -16,10 +16,12 @@ mod merge;
 mod nearest;
 mod revert;
 mod sequence;
+mod spelling;
 #[cfg(test)]
 mod tests;
 mod text;
 mod unified;
+mod weave;
 
 use std::borrow::Cow;
 
@@ -27,8 +29,10 @@ pub use compose::{compose, merge_forward};
 pub use edits::only_adds;
 pub use json::{JsonValue, json_at};
 pub use revert::undoes;
-pub use text::differs_only_in_layout;
+pub use spelling::{are_reworded, carries_over, spells_change, spells_lines};
+pub use text::{is_same_but_for_layout, plain};
 pub use unified::{diff, diff_in_context};
+pub use weave::{Dropped, MOST_TEXTS, Overlap, Steps, Weave, says_something};
 
 /// How deep JSON may nest.
 pub const JSON_DEPTH: usize = 128;

@@ -114,9 +114,13 @@ pub fn ends_whole(text: &str) -> bool {
     text.is_empty() || text.ends_with('\n')
 }
 
-/// Whether a formatter could have turned one text into the other.
-pub fn differs_only_in_layout(old: &[u8], new: &[u8]) -> bool {
-    let (Some(old), Some(new)) = (super::decode(old), super::decode(new)) else { return false };
+/// The text of a file with LF line ends. `None`: not text.
+pub fn plain(bytes: &[u8]) -> Option<String> {
+    Text::read(bytes).map(|text| text.plain().to_owned())
+}
+
+/// Whether a formatter could have turned one text into the other. So could a person, and mean it.
+pub fn is_same_but_for_layout(old: &str, new: &str) -> bool {
     let matters = |c: &char| !c.is_whitespace() && !",;'\"".contains(*c);
     old.chars().filter(matters).eq(new.chars().filter(matters))
 }

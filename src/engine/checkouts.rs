@@ -27,7 +27,7 @@ impl Engine {
         Ok(self.key_in(self.seams().disk.checkout()?, &path))
     }
 
-    fn key_in(&self, checkout: CheckoutId, path: &str) -> Key {
+    pub(super) fn key_in(&self, checkout: CheckoutId, path: &str) -> Key {
         if self.shared_paths.cover(path) { Key::shared(path) } else { Key::file(checkout, path) }
     }
 

@@ -20,7 +20,6 @@ mod leases;
 mod leftovers;
 mod look;
 mod meta;
-mod native;
 mod notices;
 pub mod observer;
 mod plan;
@@ -38,6 +37,7 @@ mod sweep;
 mod sync;
 pub mod team;
 mod token;
+pub mod tool_hooks;
 mod txn;
 mod wait;
 mod write;
@@ -49,7 +49,7 @@ pub use doctor::Check;
 pub use explain::timestamp;
 pub use hosted::{Hosted, Link};
 pub use identity::Identity;
-pub use native::{Report, ToolCall, ToolResult};
+pub use notices::Sides;
 pub use read::not_text;
 
 use crate::api::{Notice, Reason, Refusal, Result};
@@ -80,6 +80,8 @@ pub struct Engine {
     room: usize,
     /// Its answers reach no model, so the agent's mail stays in the store.
     unheard: bool,
+    /// How long a call waits for the write lock.
+    lock_wait: Duration,
 }
 
 struct Shared {
@@ -139,6 +141,7 @@ impl Engine {
             store_name: None,
             room: usize::MAX,
             unheard: false,
+            lock_wait: limits::LOCK_WAIT,
         }
     }
 
@@ -155,6 +158,10 @@ impl Engine {
     /// The same agent, with answers cut to fit.
     pub fn with_room(&self, chars: usize) -> Self {
         Self { room: chars, ..self.clone() }
+    }
+
+    fn with_lock_wait(&self, lock_wait: Duration) -> Self {
+        Self { lock_wait, ..self.clone() }
     }
 
     pub fn take_notices(&self) -> Vec<Notice> {
@@ -185,7 +192,7 @@ impl Engine {
         loop {
             let rows = match mode {
                 Mode::Snapshot | Mode::Glance => Rows::reading(store.snapshot()?),
-                Mode::Locked => Rows::writing(store.lock(limits::LOCK_WAIT)?),
+                Mode::Locked => Rows::writing(store.lock(self.lock_wait)?),
                 Mode::Chores => match store.lock(CHORE_WAIT) {
                     Err(refusal) if refusal.reason == Reason::Busy => {
                         mode = Mode::Glance;

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 
 use crate::api::Notice;
-use crate::protocol::{self, Agent, Cause, Fate, Key, NoticeKind, Version};
-use crate::quoting::quoted;
+use crate::protocol::{self, Agent, Cause, Fate, Key, Means, NoticeKind, Version};
+use crate::quoting::{quoted, shell_word};
 
 /// Beyond this many, the oldest are dropped and counted.
 const MOST_PENDING: usize = 32;
@@ -44,7 +44,8 @@ pub fn how_it_ended(cause: Cause) -> &'static str {
     }
 }
 
-pub fn of_mail(mail: &protocol::Notice) -> Notice {
+/// In words for `reader`.
+pub fn of_mail(mail: &protocol::Notice, reader: &Agent) -> Notice {
     let path = &mail.key.path;
     let (kind, detail) = match &mail.kind {
         NoticeKind::ClaimLost(cause) => {
@@ -82,29 +83,103 @@ pub fn of_mail(mail: &protocol::Notice) -> Notice {
                  through writefence."
             ),
         ),
-        NoticeKind::Buried { by, author, version: Version(version), fate } => {
-            let fate = match fate {
-                Fate::MergedBack => "It has been merged back in.".into(),
-                Fate::Kept => format!(
-                    "It is not in the file; version {version} in the history has it. Put it back, \
-                     unless that was meant or the branch was switched."
+        NoticeKind::Buried { by, author, version, fate, means } => {
+            let sides = Sides { by, author, reader };
+            (
+                "buried",
+                format!(
+                    "{} {}",
+                    sides.what(means, path),
+                    sides.what_now(*fate, means, Some((path, *version)))
                 ),
-                Fate::Gone => {
-                    "Only the file's hash is kept, so the change has to be made again.".into()
-                }
-            };
-            let author =
-                if *author == Agent::OUTSIDE { "a person or another program" } else { &author.0 };
-            ("buried", format!("A write by {by} replaced a change by {author} to {path}. {fate}"))
+            )
         }
-        NoticeKind::Trespass { by, holder, version: Version(version) } => (
-            "trespass",
-            format!(
-                "A command of {by} changed {path} while {holder} had claimed it. That is version {version}; the history has the one before."
-            ),
-        ),
+        NoticeKind::Trespass { by, holder, version: Version(version) } => {
+            let (by, holder) = match by == reader {
+                true => ("Your command".into(), holder.to_string()),
+                false => (format!("A command of {by}"), "you".into()),
+            };
+            let detail = format!(
+                "{by} changed {path} while {holder} had claimed it. To see how: writefence diff {} --to {version}",
+                shell_word(path)
+            );
+            ("trespass", detail)
+        }
     };
     notice(kind, Some(&mail.key), detail)
+}
+
+/// Whose call dropped whose work, and who is told of it.
+pub struct Sides<'a> {
+    pub by: &'a Agent,
+    pub author: &'a Agent,
+    pub reader: &'a Agent,
+}
+
+impl Sides<'_> {
+    /// What happened to `files`.
+    pub fn what(&self, means: &Means, files: &str) -> String {
+        let Self { by, author, reader } = self;
+        let cause = match (&means.command, by == reader) {
+            _ if **by == Agent::OUTSIDE => "A person or another program".into(),
+            (None, true) => "Your write".into(),
+            (None, false) => format!("A write by {by}"),
+            (Some(command), true) => format!("Your `{command}`"),
+            (Some(command), false) => format!("`{command}` by {by}"),
+        };
+        match (&means.made_during, author == reader) {
+            (Some(earlier), true) => format!(
+                "{cause} dropped lines of {files} that appeared while your `{earlier}` ran."
+            ),
+            (None, true) if by == reader && means.command.is_some() => {
+                format!(
+                    "Your change to {files} was undone while {} ran.",
+                    cause.replacen('Y', "y", 1)
+                )
+            }
+            (None, true) => format!("{cause} undid your change to {files}."),
+            _ if **author == Agent::OUTSIDE => {
+                format!("{cause} replaced a change by a person or another program to {files}.")
+            }
+            _ => format!("{cause} replaced a change by {author} to {files}."),
+        }
+    }
+
+    /// Where the work is now, and the next step. `first` is a file, and the last version with it.
+    pub fn what_now(&self, fate: Fate, means: &Means, first: Option<(&str, Version)>) -> String {
+        let is_own = self.author == self.reader;
+        let step = match (is_own, &means.made_during) {
+            (true, Some(_)) => "If they were not that command's, put them back",
+            (true, None) if *self.by == Agent::OUTSIDE => {
+                "Unless that looks meant, read the file and redo your change"
+            }
+            (true, None) => "If it is still needed, read the file and redo your change",
+            (false, _) if *self.author == Agent::OUTSIDE => {
+                "Unless the user asked for that, put it back and tell them"
+            }
+            (false, _) => "Unless the user asked for that, put it back",
+        };
+        match (fate, &means.kept_in, first) {
+            (Fate::MergedBack, ..) => "It has been merged back in.".into(),
+            (Fate::Gone, ..) => {
+                "Only the file's hash is kept, so it cannot be brought back. Tell the user.".into()
+            }
+            (Fate::Kept, Some(place), _) if is_own && self.by != self.reader => {
+                format!(
+                    "It is safe in {place}. Do not redo it before you have asked {} or the user.",
+                    self.by
+                )
+            }
+            (Fate::Kept, Some(place), _) => format!("It is safe in {place}."),
+            (Fate::Kept, None, Some((path, Version(version)))) => {
+                format!(
+                    "{step}; version {version} has it: writefence read {} --version {version}",
+                    shell_word(path)
+                )
+            }
+            (Fate::Kept, None, None) => format!("{step}."),
+        }
+    }
 }
 
 pub fn work_undone(key: &Key, Version(wrote): Version) -> Notice {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::delta;
 use super::rows::{RowKey, Tag, damaged, id_of};
-use super::txn::Txn;
+use super::{tool_hooks::Credit, txn::Txn};
 use crate::api::{Reason, Refusal, Result};
 use crate::protocol::{Agent, Content, Key, Mark, Time, Version};
 use crate::seams::Order;
@@ -32,15 +32,15 @@ pub struct Revision {
     pub author: Agent,
     pub at: Time,
     pub mode: Option<u32>,
-    size: usize,
+    pub size: usize,
     /// An absence has no body, but passes this on.
     keyframe: Option<Keyframe>,
     /// Only its hash is kept: git ignores the file, or it is past the size limit.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub withheld: bool,
-    /// A program's output that git ignores, such as a log, is nobody's work.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_scratch: bool,
+    /// It is its author's only by having turned up during a command.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub credit: Option<Credit>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -117,19 +117,9 @@ impl Txn<'_> {
             size,
             keyframe,
             withheld,
-            is_scratch: false,
+            credit: None,
         };
         self.rows.put(revision_row(key, version), &revision);
-        Ok(())
-    }
-
-    /// Notes that `version` is the output of a program.
-    pub fn mark_output(&mut self, key: &Key, version: Version) -> Result<()> {
-        if let Some(revision) = self.revision(key, version)?.filter(|it| it.withheld)
-            && self.disk().is_ignored_by_git(&key.path)
-        {
-            self.rows.put(revision_row(key, version), &Revision { is_scratch: true, ..revision });
-        }
         Ok(())
     }
 

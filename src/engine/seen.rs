@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::revisions::{Bytes, slice};
 use super::rows::{encode, id_of};
-use super::{Attempt, held, identity::note_name, native::Denied, notices, token, txn::Txn};
+use super::{Attempt, held, identity::note_name, notices, token, tool_hooks::LastDenial, txn::Txn};
 use crate::api::{self, Notice, Result};
 use crate::content;
 use crate::protocol::{Agent, Generation, Key, Mark, SessionId, Shown, Version, View};
@@ -27,20 +27,34 @@ pub struct Seen {
     pub last: Option<View>,
     /// The changes that the agent has been shown since it last wrote the whole file, oldest first.
     pub news: Vec<Step>,
-    /// The last native write that was denied.
+    /// The last version of which it had the whole text, if a hook has moved `last` on since.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub denied: Option<Denied>,
+    pub had_whole: Option<Version>,
+    /// The newest version by others that a hook has told it of.
+    #[serde(default)]
+    pub told: Version,
+    /// A hook has told it that its work here is gone, and it has not written the file since.
+    #[serde(default)]
+    pub lost_own_work: bool,
+    /// The last write by its host's own tools that was denied.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub denied: Option<LastDenial>,
     /// A text that was refused as stale, and the version that it was made from.
     pub refused: Option<(Mark, Version)>,
     /// The agent's last few writes, and the newest version that they have been checked against.
     wrote: Vec<Version>,
-    checked: Version,
+    pub checked: Version,
 }
 
 impl Seen {
     pub fn hears_of(&mut self, step: Step) {
         self.news.drain(..self.news.len().saturating_sub(STEPS_REMEMBERED - 1));
         self.news.push(step);
+    }
+
+    fn is_blank(&self) -> bool {
+        let has_denial = self.denied.is_some() || self.refused.is_some();
+        self.last.is_none() && self.wrote.is_empty() && !has_denial && !self.lost_own_work
     }
 
     pub fn has_written(&mut self, version: Version) {
@@ -87,6 +101,9 @@ impl Txn<'_> {
                 session,
                 last: None,
                 news: Vec::new(),
+                had_whole: None,
+                told: Version(0),
+                lost_own_work: false,
                 denied: None,
                 refused: None,
                 wrote,
@@ -108,7 +125,8 @@ impl Txn<'_> {
             return;
         }
         for (key, Memory { noted, seen, notice }) in std::mem::take(&mut self.memories) {
-            if noted.as_ref() != Some(&seen) {
+            let is_blank = noted.is_none() && seen.is_blank();
+            if noted.as_ref() != Some(&seen) && !is_blank {
                 self.engine.seams().notes.put(
                     &topic(&key),
                     &note_name(self.notebook.as_ref().unwrap_or(&seen.agent)),
@@ -143,7 +161,7 @@ impl Txn<'_> {
         if let Some(last) = seen.last.replace(view).filter(|last| last.mark != view.mark) {
             seen.hears_of((last.version, view.version));
         }
-        self.watch(key);
+        seen.had_whole = None;
         self.token(key, view)
     }
 
@@ -161,7 +179,7 @@ impl Txn<'_> {
         Ok(found)
     }
 
-    pub(super) fn check_undone(&mut self, key: &Key, current: &Bytes) -> Result<()> {
+    fn check_undone(&mut self, key: &Key, current: &Bytes) -> Result<()> {
         let now = self.turn.state.artifact(key).version;
         let Seen { wrote, checked, .. } = self.seen(key).clone();
         let Some(&last) = wrote.last().filter(|_| checked < now) else { return Ok(()) };

@@ -185,12 +185,18 @@ impl Txn<'_> {
     }
 
     pub fn greet(&mut self) -> Result<()> {
+        self.load_mail()?;
+        let (mail, me) = (self.turn.greet(), &self.turn.caller.agent);
+        self.mail = mail.iter().map(|notice| super::notices::of_mail(notice, me)).collect();
+        Ok(())
+    }
+
+    /// The caller's notices, and its claims that are about to give rise to some.
+    pub fn load_mail(&mut self) -> Result<()> {
         let selves: Vec<AgentId> = self.turn.caller.selves().map(Agent::id).collect();
         selves.iter().try_for_each(|agent| self.load_lapsed_claims(*agent))?;
         let mailbox = Tag::Mail.row().number(self.turn.caller.agent.id().0);
-        self.load_rows(&MAIL, &self.rows.under(&mailbox, MAIL_PER_CALL)?)?;
-        self.mail = self.turn.greet().iter().map(super::notices::of_mail).collect();
-        Ok(())
+        self.load_rows(&MAIL, &self.rows.under(&mailbox, MAIL_PER_CALL)?)
     }
 
     fn load_lapsed_claims(&mut self, agent: AgentId) -> Result<()> {

@@ -16,7 +16,7 @@ const FILES_SEARCHED: usize = 10 * limits::SHARED_FILES;
 type InStep = BTreeMap<Key, (Version, u64)>;
 
 /// What editors keep beside a file for a while. Once shared, it would come back when removed.
-fn is_scratch(path: &str) -> bool {
+pub(super) fn is_scratch(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
     let ends = ["~", "#", ".swp", ".swo", ".swx", ".tmp", ".kate-swp", ".crswap", "___"];
     let is_of_sed = name.len() == 9 && name.starts_with("sed") && !name.contains('.');

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use super::meta::Meta;
 use super::rows::{Rows, Tag};
-use super::{Attempt, Engine, Mode, Stop, held, leases, native, seen::Memory, sweep::Progress};
+use super::{Attempt, Engine, Mode, Stop, held, leases, seen::Memory, sweep::Progress};
 use crate::api::{Notice, Refusal, Result};
 use crate::protocol::{Action, Agent, CheckoutId, Event, Key, Scope, SessionId, State, Turn};
-use crate::seams::{Disk, Stamp};
+use crate::seams::Disk;
 
 pub struct Txn<'a> {
     pub engine: &'a Engine,
@@ -26,7 +26,6 @@ pub struct Txn<'a> {
     pub mail: Vec<Notice>,
     /// For an agent that its host identifies: the name that its notes go by.
     pub notebook: Option<Agent>,
-    pub activity: Option<native::Noted>,
     pub memories: BTreeMap<Key, Memory>,
     /// The staging folder's names, listed at most once.
     pub staged: Option<super::leftovers::Listing>,
@@ -100,7 +99,6 @@ impl<'a> Txn<'a> {
             probed: BTreeMap::new(),
             mail: Vec::new(),
             notebook: engine.hosted().map(|hosted| hosted.notebook()),
-            activity: None,
             memories: BTreeMap::new(),
             staged: None,
             draft: None,
@@ -116,7 +114,8 @@ impl<'a> Txn<'a> {
     fn end<T>(mut self, mode: Mode, outcome: Attempt<T>) -> Attempt<T> {
         if self.rows.is_locked() && !self.engine.unheard {
             // What this call found out for its caller goes with its answer: there may be no next.
-            self.mail.extend(self.turn.take_mail().iter().map(super::notices::of_mail));
+            let (mail, me) = (self.turn.take_mail(), &self.turn.caller.agent);
+            self.mail.extend(mail.iter().map(|notice| super::notices::of_mail(notice, me)));
         }
         match outcome {
             Ok(answer) if self.past_commit_point => {
@@ -155,7 +154,7 @@ impl<'a> Txn<'a> {
                     fault
                 }
             })?;
-        } else if mode == Mode::Snapshot && (self.has_changes() || self.has_new_activity()) {
+        } else if mode == Mode::Snapshot && self.has_changes() {
             return Err(Stop::HasChores);
         }
         if let Err(Stop::Refused(refusal)) = &outcome {
@@ -167,7 +166,6 @@ impl<'a> Txn<'a> {
 
     fn wrap_up(&mut self) {
         self.keep_memories();
-        self.keep_activity();
         if self.rows.is_locked() && self.meta.sweep.is_due(self.meta.work_done(), self.turn.now) {
             _ = self.sweep_step();
         }
@@ -214,13 +212,6 @@ impl<'a> Txn<'a> {
 
     pub(super) fn need_lock(&self) -> Attempt<()> {
         if self.rows.is_locked() { Ok(()) } else { Err(Stop::NeedsLock) }
-    }
-
-    /// With its times by the store's clock, like all others.
-    pub(super) fn stamp(&self, key: &Key) -> Option<Stamp> {
-        let stamp = self.disk().stamp(&key.path)?;
-        let [written, touched] = [stamp.written, stamp.touched].map(|it| self.rows.time_of(it));
-        Some(Stamp { written, touched, ..stamp })
     }
 
     pub fn disk(&self) -> &'a dyn Disk {

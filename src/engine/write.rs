@@ -268,7 +268,9 @@ impl Txn<'_> {
         });
         // An append returns no view, but must not make its writer's native calls stale.
         if let Some(known) = known_before.filter(|_| view.is_none() && self.notebook.is_some()) {
+            let had_whole = self.seen(key).had_whole;
             self.show_own(key, known.shown.and_changes(true));
+            self.seen(key).had_whole = had_whole;
         }
         Ok(Written {
             path: key.path.to_string(),

@@ -2,6 +2,7 @@
 
 mod origin;
 mod repository;
+mod status;
 
 use std::io::{self, Read, Write};
 use std::path::Path;
@@ -10,6 +11,7 @@ use std::{sync::mpsc, thread, time::Duration};
 
 pub use origin::{committed, origin};
 pub use repository::Repository;
+pub use status::{Standing, Status, changed_between, records, status, texts};
 
 pub const LONGEST_WAIT: Duration = Duration::from_secs(3);
 

@@ -2,33 +2,34 @@
 //!
 //! It always exits with 0, since hosts read other statuses differently.
 
+mod answer;
 mod deadline;
+mod discard;
 mod patch;
 mod payload;
 mod tools;
 mod words;
 
 use std::collections::BTreeSet;
-use std::io::{self, Read, Write};
-use std::panic;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
-use serde_json::{Value, json};
+pub use discard::discard;
 
-use crate::api::{Reason, Refusal, Result};
+use crate::api::{Refusal, Result};
 use crate::config::Config;
 use crate::effects::Effects;
-use crate::engine::{Engine, Identity, Report, ToolCall};
+use crate::engine::tool_hooks::{Hooks, Stopped, Told, ToolCall};
+use crate::engine::{Engine, Identity};
 use crate::hosts::{Host, Links};
+use crate::protocol::{Agent, Doubt};
 use crate::site::{Site, StoreChoice};
 use crate::{roots, variable};
-use payload::{Event, Payload};
-
-/// A host sends a file's old and new text, escaped.
-const PAYLOAD_BYTES: u64 = 96 << 20;
-/// What hosts pass on whole, less room for our own words.
-const CONTEXT_CHARS: usize = 7000;
-const DENIAL_CHARS: usize = 20_000;
+use answer::Answer;
+use payload::{Event, Payload, Unreadable};
 
 pub struct Options {
     pub host: Host,
@@ -37,34 +38,86 @@ pub struct Options {
     pub store: StoreChoice,
 }
 
-enum Verdict {
-    Pass(Vec<String>),
-    Deny(String),
+pub fn run(options: Options) -> ! {
+    let (answer, event_name) = match Payload::read(io::stdin().lock()) {
+        Ok(payload) => {
+            let event_name = payload.hook_event_name.clone();
+            (Hook::new(options, payload).map(Hook::answer_in_time).unwrap_or_default(), event_name)
+        }
+        Err(Unreadable { fault, may_precede_tool }) => {
+            let here = std::env::current_dir().unwrap_or_default();
+            let root = options
+                .root
+                .unwrap_or_else(|| roots::find_root(&start_folder(options.host).unwrap_or(here)));
+            let caller =
+                words::Caller { name: &Agent::ANONYMOUS, command: None, gist: None, root: None };
+            (
+                after_fault(&fault, may_precede_tool.then_some((&root, false)), &caller),
+                String::new(),
+            )
+        }
+    };
+    answer
+        .for_user
+        .iter()
+        .filter(|_| answer.denial.is_none())
+        .for_each(|it| _ = writeln!(io::stderr(), "{it}"));
+    _ = writeln!(io::stdout(), "{}", answer.to_json(&event_name));
+    std::process::exit(0)
 }
 
-pub fn run(options: Options) -> ! {
-    let mut input = Vec::new();
-    _ = io::stdin().take(PAYLOAD_BYTES).read_to_end(&mut input);
-    let answer = match Payload::parse(&input) {
-        Some(payload) => Hook::new(options, payload).map(|hook| hook.answer_in_time()),
-        None if input.len() as u64 == PAYLOAD_BYTES => {
-            let refusal = Refusal::too_large("The call", PAYLOAD_BYTES, "bytes");
-            Some(json!({ "systemMessage": words::failed_open(&refusal) }))
+/// `tool` is for a hook before one: its root, and whether it destroys files there.
+fn after_fault(
+    fault: &Refusal,
+    tool: Option<(&PathBuf, bool)>,
+    caller: &words::Caller<'_>,
+) -> Answer {
+    let doubt = tool.map(|(root, destroys)| Doubt {
+        destroys,
+        is_consented: false,
+        fails_closed: Config::fails_closed(root),
+    });
+    match doubt.filter(|doubt| doubt.denies()) {
+        Some(Doubt { destroys, .. }) => {
+            let cause = fault.detail.trim_end_matches('.').into();
+            denial(&Stopped::Doubt { cause, destroys }, caller)
         }
-        None => None,
-    };
-    deadline::answer(&answer.unwrap_or_else(|| json!({})))
+        None => Answer { for_user: vec![words::failed_open(fault)], ..Answer::default() },
+    }
+}
+
+/// The user hears of a denial that is not the agent's doing.
+fn denial(stopped: &Stopped, caller: &words::Caller<'_>) -> Answer {
+    let reason = words::stopped(stopped, caller);
+    let for_user =
+        matches!(stopped, Stopped::Doubt { destroys: false, .. }).then(|| reason.clone());
+    Answer { for_user: for_user.into_iter().collect(), ..Answer::deny(reason) }
+}
+
+fn in_words(told: &Told, me: &Agent) -> Answer {
+    Answer {
+        denial: None,
+        for_model: words::reports(&told.reports, me),
+        for_user: words::for_user(told),
+    }
+}
+
+/// Where the host was started, if it says.
+fn start_folder(host: Host) -> Option<PathBuf> {
+    match host {
+        Host::Claude => variable("CLAUDE_PROJECT_DIR"),
+        Host::Gemini => variable("GEMINI_PROJECT_DIR"),
+        Host::Codex => None,
+    }
+    .map(Into::into)
 }
 
 /// The root that the host's MCP server finds too: above the folder where the host was started.
 fn home_root(host: Host, payload: &Payload) -> Option<PathBuf> {
-    let started_in = match host {
-        Host::Claude => variable("CLAUDE_PROJECT_DIR"),
-        Host::Gemini => variable("GEMINI_PROJECT_DIR"),
-        Host::Codex if payload.tool_name.is_some() => return roots::root_of_call(&payload.cwd()),
-        Host::Codex => None,
-    };
-    Some(roots::find_root(&started_in.map_or_else(|| payload.cwd(), PathBuf::from)))
+    if host == Host::Codex && payload.tool_name.is_some() {
+        return roots::root_of_call(&payload.cwd());
+    }
+    Some(roots::find_root(&start_folder(host).unwrap_or_else(|| payload.cwd())))
 }
 
 struct Hook {
@@ -72,56 +125,39 @@ struct Hook {
     payload: Payload,
     event: Event,
     root: PathBuf,
+    started: Instant,
+    /// The call is known to delete or discard something in the root.
+    destroys: AtomicBool,
 }
 
 impl Hook {
     fn new(options: Options, payload: Payload) -> Option<Self> {
         let event = payload.event()?;
         let root = options.root.clone().or_else(|| home_root(options.host, &payload))?;
-        Some(Self { options, payload, event, root })
+        Some(Self {
+            options,
+            payload,
+            event,
+            root,
+            started: Instant::now(),
+            destroys: false.into(),
+        })
     }
 
-    fn answer_in_time(&self) -> Value {
-        let late = self.answer(Err(Refusal::new(Reason::Busy, "It ran out of time.")));
-        let timed =
-            deadline::answer_if_late(&late).map_err(|error| Refusal::io("set a timer", error));
-        let verdict = timed.and_then(|()| {
-            panic::catch_unwind(panic::AssertUnwindSafe(|| self.handle()))
-                .unwrap_or_else(|_| Err(Refusal::new(Reason::IoError, "It hit a bug.")))
-        });
-        let answer = self.answer(verdict);
-        if let Some(warning) =
-            answer["systemMessage"].as_str().filter(|_| answer["decision"].is_null())
-        {
-            _ = writeln!(io::stderr(), "{warning}");
-        }
-        answer
-    }
-
-    fn answer(&self, verdict: Result<Verdict>) -> Value {
-        match verdict {
-            Ok(Verdict::Deny(reason)) => json!({ "decision": "block", "reason": reason }),
-            Ok(Verdict::Pass(lines)) if lines.is_empty() => json!({}),
-            Ok(Verdict::Pass(lines)) => json!({ "hookSpecificOutput": self.context(&lines) }),
-            Err(fault) if self.event == Event::BeforeTool && Config::fails_closed(&self.root) => {
-                let reason = words::failed_closed(&fault);
-                json!({ "decision": "block", "reason": reason, "systemMessage": reason })
+    fn answer_in_time(self) -> Answer {
+        let hook = Arc::new(self);
+        let worker = hook.clone();
+        deadline::in_time(hook.started, move || worker.handle()).unwrap_or_else(|fault| {
+            let tool = (hook.event == Event::BeforeTool)
+                .then(|| (&hook.root, hook.destroys.load(Ordering::SeqCst)));
+            let command = tools::command(&hook.payload);
+            let caller = words::Caller { name: &Agent::ANONYMOUS, command, gist: None, root: None };
+            let mut answer = after_fault(&fault, tool, &caller);
+            // `codex exec` shows the user nothing but what the model says.
+            if hook.options.host == Host::Codex && hook.event == Event::Prompt {
+                answer.for_model.push(words::pass_on(&fault));
             }
-            Err(fault) => {
-                let mut answer = json!({ "systemMessage": words::failed_open(&fault) });
-                // `codex exec` shows the user nothing but what the model says.
-                if self.options.host == Host::Codex && self.event == Event::Prompt {
-                    answer["hookSpecificOutput"] = self.context(&[words::pass_on(&fault)]);
-                }
-                answer
-            }
-        }
-    }
-
-    fn context(&self, lines: &[String]) -> Value {
-        json!({
-            "hookEventName": self.payload.hook_event_name,
-            "additionalContext": words::context(lines),
+            answer
         })
     }
 
@@ -134,89 +170,108 @@ impl Hook {
             Host::Codex => engine.hosted_apart(hosted),
             Host::Claude | Host::Gemini => engine.hosted_as(hosted),
         };
-        let room = if self.event == Event::BeforeTool { DENIAL_CHARS } else { CONTEXT_CHARS };
-        Ok((engine.with_room(room), site.config))
+        Ok((engine, site.config))
     }
 
-    fn handle(&self) -> Result<Verdict> {
+    fn handle(&self) -> Result<Answer> {
+        if matches!(self.event, Event::BeforeTool | Event::AfterTool) {
+            return self.tool();
+        }
         let (engine, config) = self.open(&self.root)?;
-        let reports = match self.event {
-            Event::BeforeTool | Event::AfterTool => return self.tool(engine, config),
-            Event::Start => engine.news(&[], true, &config)?,
-            Event::Prompt => {
-                engine.news(&self.payload.attached(self.options.host), false, &config)?
+        let (mut hooks, me) =
+            (Hooks::open(&engine, &config, Some(self.started))?, Agent::new(&engine.name()));
+        match self.event {
+            Event::Start => hooks.prompt(&[], true)?,
+            Event::Prompt => hooks.prompt(&self.payload.attached(self.options.host), false)?,
+            Event::CallsEnded => hooks.calls_ended(&self.payload.tickets())?,
+            Event::ApprovalAsked => hooks.approval_asked(),
+            Event::TurnEnded => hooks.turn_ended()?,
+            Event::Ended => hooks.session_ended()?,
+            Event::BeforeTool | Event::AfterTool => {}
+        }
+        Ok(match self.event {
+            Event::Start | Event::Prompt | Event::CallsEnded => {
+                with_messages(&engine, in_words(&hooks.tell()?, &me))
             }
-            Event::CallsEnded => {
-                engine.calls_ended(&self.payload.tickets()).map(|()| Vec::new())?
-            }
-            Event::ApprovalAsked => {
-                return engine.approval_asked().map(|()| Verdict::Pass(Vec::new()));
-            }
-            Event::TurnEnded => return engine.turn_ended().map(|()| Verdict::Pass(Vec::new())),
-            Event::Ended => return engine.session_ended().map(|()| Verdict::Pass(Vec::new())),
-        };
-        Ok(with_messages(&engine, told(&engine, &reports)))
+            _ => in_words(&hooks.warnings(), &me),
+        })
     }
 
-    fn tool(&self, engine: Engine, config: Config) -> Result<Verdict> {
-        let (host, payload) = (self.options.host, &self.payload);
+    fn tool(&self) -> Result<Answer> {
+        let (host, payload, is_before) =
+            (self.options.host, &self.payload, self.event == Event::BeforeTool);
+        let effects = tools::effects(payload, is_before)?;
+        if let Some(effects) = &effects {
+            let root = self.root.canonicalize().unwrap_or_else(|_| self.root.clone());
+            let is_here = |path: &PathBuf| path.starts_with(&self.root) || path.starts_with(&root);
+            self.destroys.store(
+                effects.doubt.is_some() || effects.destroyed().any(is_here),
+                Ordering::SeqCst,
+            );
+        }
+        let (engine, config) = self.open(&self.root)?;
         let links = Links::new(&engine, host, payload.agent(host), self.options.agent.clone());
-        if self.event == Event::BeforeTool && tools::is_mcp(payload) {
+        if is_before && tools::is_mcp(payload) {
             links.for_mcp_call(payload.tool_use_id.as_deref().unwrap_or_default());
         }
-        let Some(effects) = tools::effects(payload) else {
-            return Ok(self
-                .misdirected_call(&engine)
-                .map_or(Verdict::Pass(Vec::new()), Verdict::Deny));
+        let Some(effects) = effects else {
+            return Ok(self.misdirected_call(&engine).map(Answer::deny).unwrap_or_default());
         };
-        let only_reads = effects.writes.is_empty() && !tools::is_shell(payload);
-        if self.event == Event::BeforeTool && only_reads && config.shared.patterns().is_empty() {
-            return Ok(Verdict::Pass(Vec::new()));
+        let is_shell = tools::command(payload).is_some();
+        if is_before
+            && effects.writes.is_empty()
+            && !is_shell
+            && config.shared.patterns().is_empty()
+        {
+            return Ok(Answer::default());
         }
-        if self.event == Event::BeforeTool && tools::is_shell(payload) {
+        if is_before && is_shell {
             links.for_shell(payload.conversation(host), &effects.own_commands);
         }
-        let mut lines = Vec::new();
+        let mut answer = Answer::default();
         for root in self.other_roots(&engine, &effects) {
             let (engine, config) = self.open(&root)?;
-            match self.tool_in(&engine, &config, &effects)? {
-                Verdict::Deny(reason) => {
-                    return Ok(Verdict::Deny(format!("{reason}\n{}", words::elsewhere(&root))));
-                }
-                Verdict::Pass(said) if said.is_empty() => {}
-                Verdict::Pass(said) => {
-                    lines.extend(said.into_iter().chain([words::elsewhere(&root)]))
-                }
+            let mut there = self.tool_in((&engine, &config), &root, &effects)?;
+            if let Some(reason) = &there.denial {
+                return Ok(Answer::deny(format!("{reason}\n{}", words::elsewhere(&root))));
             }
+            there.for_model.extend((!there.for_model.is_empty()).then(|| words::elsewhere(&root)));
+            answer.extend(there);
         }
-        match self.tool_in(&engine, &config, &effects)? {
-            Verdict::Pass(said) if self.event == Event::AfterTool => {
-                Ok(with_messages(&engine, [lines, said].concat()))
-            }
-            Verdict::Pass(said) => Ok(Verdict::Pass([lines, said].concat())),
-            denial => Ok(denial),
-        }
+        answer.extend(self.tool_in((&engine, &config), &self.root, &effects)?);
+        Ok(if is_before { answer } else { with_messages(&engine, answer) })
     }
 
     /// The call as far as it concerns one workspace.
-    fn tool_in(&self, engine: &Engine, config: &Config, effects: &Effects) -> Result<Verdict> {
-        let (payload, is_shell) = (&self.payload, tools::is_shell(&self.payload));
+    fn tool_in(
+        &self,
+        (engine, config): (&Engine, &Config),
+        root: &Path,
+        effects: &Effects,
+    ) -> Result<Answer> {
+        let (payload, command) = (&self.payload, tools::command(&self.payload));
+        let text = tools::typed_text(payload);
         let call = ToolCall {
             ticket: payload.ticket(),
             delivery: payload.delivery(),
-            is_shell,
-            may_go_unreported: is_shell && self.options.host == Host::Codex,
+            is_shell: command.is_some(),
+            may_go_unreported: command.is_some() && self.options.host == Host::Codex,
+            is_consented: false,
+            text: &text,
             effects,
-            config,
         };
+        let (mut hooks, me) =
+            (Hooks::open(engine, config, Some(self.started))?, Agent::new(&engine.name()));
         if self.event == Event::AfterTool {
-            let reports = engine.after_tool(&call, &tools::result(payload))?;
-            return Ok(Verdict::Pass(told(engine, &reports)));
+            hooks.after_tool(&call, &tools::result(payload))?;
+            return Ok(in_words(&hooks.tell()?, &me));
         }
-        match engine.before_tool(&call) {
-            Ok(()) => Ok(Verdict::Pass(Vec::new())),
-            Err(refusal) => words::denial(&refusal).map(Verdict::Deny).ok_or(refusal),
-        }
+        let stopped = hooks.before_tool(&call)?;
+        let mut answer = in_words(&hooks.warnings(), &me);
+        let root = Some(root).filter(|root| *root != payload.cwd());
+        let caller = words::Caller { name: &me, command, gist: effects.gist.as_deref(), root };
+        stopped.iter().for_each(|stopped| answer.extend(denial(stopped, &caller)));
+        Ok(answer)
     }
 
     /// An agent that has moved to another worktree means that one by a relative path, but its
@@ -232,6 +287,11 @@ impl Hook {
     fn other_roots(&self, engine: &Engine, effects: &Effects) -> BTreeSet<PathBuf> {
         let (writes, reads) = (effects.writes.iter(), effects.reads.iter());
         let paths = writes.map(|(path, _)| path).chain(reads.map(|(path, _)| path));
+        // A command that is not understood most likely writes where it runs.
+        let beside = effects.opaque.then(|| self.payload.cwd().join("any"));
+        let mut folders = BTreeSet::new();
+        let paths =
+            paths.chain(&beside).filter(|path| path.is_symlink() || folders.insert(path.parent()));
         paths.filter_map(|path| self.other_root(engine, path)).collect()
     }
 
@@ -245,16 +305,11 @@ impl Hook {
     }
 }
 
-fn told(engine: &Engine, reports: &[Report]) -> Vec<String> {
-    let notices = engine.take_notices();
-    notices.iter().map(words::notice).chain(words::reports(reports)).collect()
-}
-
 /// A message is delivered once, so only as many are taken as the model will be shown.
-fn with_messages(engine: &Engine, mut lines: Vec<String>) -> Verdict {
+fn with_messages(engine: &Engine, mut answer: Answer) -> Answer {
     // If the store is busy, they come with the next hook.
-    if let Ok(page) = engine.deliver(words::room_for_messages(&lines)) {
-        lines.extend(words::messages(&page));
+    if let Ok(page) = engine.unheard().deliver(words::room_for_messages(&answer.for_model)) {
+        answer.for_model.extend(words::messages(&page));
     }
-    Verdict::Pass(lines)
+    answer
 }

@@ -1,15 +1,21 @@
 //! What a host sends to a hook. The three hosts share most of its shape.
 
+use std::io::Read;
 use std::path::PathBuf;
 
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::api::Refusal;
 use crate::engine::Hosted;
 use crate::hosts::Host;
 use crate::protocol::{Content, Ticket};
 
 const MOST_ATTACHED: usize = 32;
+/// A host sends a file's old and new text, escaped.
+const PAYLOAD_BYTES: u64 = 96 << 20;
+/// Each takes about a hundred bytes once parsed. A host sends one for each line of a patch.
+const MOST_VALUES: usize = 1_000_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Event {
@@ -48,16 +54,48 @@ pub struct Payload {
     timestamp: Value,
 }
 
+/// Input that is no payload.
+pub struct Unreadable {
+    pub fault: Refusal,
+    /// It does not say that it is of another event than the one before a tool.
+    pub may_precede_tool: bool,
+}
+
 impl Payload {
-    pub fn parse(input: &[u8]) -> Option<Self> {
+    pub fn read(input: impl Read) -> Result<Self, Unreadable> {
+        let mut bytes = Vec::new();
+        let read = input.take(PAYLOAD_BYTES + 1).read_to_end(&mut bytes);
+        let read = read.map_err(|error| Refusal::io("read the host's call", error));
+        read.and_then(|_| Self::parse(&bytes)).map_err(|fault| {
+            let is_before = |name: &str| Self::event_named(name, true) == Some(Event::BeforeTool);
+            Unreadable { fault, may_precede_tool: event_name_in(&bytes).is_none_or(is_before) }
+        })
+    }
+
+    fn parse(input: &[u8]) -> Result<Self, Refusal> {
+        if input.len() as u64 > PAYLOAD_BYTES {
+            return Err(Refusal::too_large("The host's call", PAYLOAD_BYTES, "bytes"));
+        } else if count_values(input) > MOST_VALUES {
+            return Err(Refusal::too_large("The host's call", MOST_VALUES, "JSON values"));
+        }
         let input = input.strip_prefix("\u{feff}".as_bytes()).unwrap_or(input);
         let mended =
             || serde_json::from_str(&without_lone_surrogates(&String::from_utf8_lossy(input)));
-        serde_json::from_slice(input).or_else(|_| mended()).ok()
+        serde_json::from_slice(input).or_else(|_| mended()).map_err(|error| {
+            let cause = error.to_string();
+            Refusal::argument(format!(
+                "The host's call cannot be read: {}.",
+                crate::quoting::clipped(&cause, 200)
+            ))
+        })
     }
 
     pub fn event(&self) -> Option<Event> {
-        Some(match self.hook_event_name.as_str() {
+        Self::event_named(&self.hook_event_name, self.agent_id.is_some())
+    }
+
+    fn event_named(name: &str, is_of_subagent: bool) -> Option<Event> {
+        Some(match name {
             "SessionStart" | "SubagentStart" => Event::Start,
             "UserPromptSubmit" | "BeforeAgent" => Event::Prompt,
             "PreToolUse" | "BeforeTool" => Event::BeforeTool,
@@ -66,7 +104,7 @@ impl Payload {
             "PostToolBatch" => Event::CallsEnded,
             "Stop" | "AfterAgent" => Event::TurnEnded,
             "SessionEnd" => Event::Ended,
-            "SubagentStop" if self.agent_id.is_some() => Event::Ended,
+            "SubagentStop" if is_of_subagent => Event::Ended,
             _ => return None,
         })
     }
@@ -117,6 +155,30 @@ impl Payload {
         let names = names.map(|name| name.trim_end_matches(['.', ',', ';', ':', '!', '?', ')']));
         names.take(MOST_ATTACHED).map(|name| self.cwd().join(name)).collect()
     }
+}
+
+/// At most: the separators outside strings.
+fn count_values(json: &[u8]) -> usize {
+    let (mut count, mut in_string, mut is_escaped) = (0, false, false);
+    for byte in json.iter().filter(|_| json.len() > MOST_VALUES) {
+        match byte {
+            _ if is_escaped => is_escaped = false,
+            b'\\' => is_escaped = true,
+            b'"' => in_string = !in_string,
+            b',' | b'[' | b'{' if !in_string => count += 1,
+            _ => {}
+        }
+    }
+    count
+}
+
+/// In JSON that may be cut short.
+fn event_name_in(json: &[u8]) -> Option<&str> {
+    const FIELD: &[u8] = b"\"hook_event_name\"";
+    let rest = &json[memchr::memmem::find(json, FIELD)? + FIELD.len()..];
+    let mut pieces = rest.splitn(3, |byte| *byte == b'"');
+    let name = pieces.nth(1)?;
+    pieces.next().and_then(|_| str::from_utf8(name).ok())
 }
 
 fn ticket_of(id: &str) -> Ticket {

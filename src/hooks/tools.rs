@@ -1,19 +1,33 @@
 //! The hosts' own tools, as effects on files. No two hosts use one name differently.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 
 use serde_json::Value;
 
 use super::{patch, payload::Payload};
+use crate::api::{Refusal, Result};
 use crate::effects::{Effects, Lines, Write};
-use crate::engine::ToolResult;
+use crate::engine::tool_hooks::ToolResult;
 use crate::shell;
 
 /// What Gemini CLI puts before part of a file.
 const PARTIAL_BANNER_END: &str = "--- FILE CONTENT (truncated) ---\n";
 
-pub fn is_shell(payload: &Payload) -> bool {
-    matches!(payload.tool_name.as_deref(), Some("Bash" | "run_shell_command"))
+/// The command line, if the tool is a shell.
+pub fn command(payload: &Payload) -> Option<&str> {
+    let is_shell = matches!(payload.tool_name.as_deref(), Some("Bash" | "run_shell_command"));
+    payload.tool_input["command"].as_str().filter(|_| is_shell)
+}
+
+/// What the model typed: a command, a patch, a whole text, or the old and new text of its edits.
+pub fn typed_text(payload: &Payload) -> Cow<'_, str> {
+    let input = &payload.tool_input;
+    if let Some(text) = input["command"].as_str().or(input["content"].as_str()) {
+        return text.into();
+    }
+    let edits = input["edits"].as_array().into_iter().flatten().chain([input]).filter_map(edit);
+    edits.flat_map(|(old, new)| [old, new]).collect::<Vec<_>>().join("\n").into()
 }
 
 pub fn is_mcp(payload: &Payload) -> bool {
@@ -31,17 +45,38 @@ pub fn paths_for_our_server(payload: &Payload) -> Option<Vec<PathBuf>> {
     Some(paths.filter_map(Value::as_str).map(Into::into).collect())
 }
 
-/// `None` for a tool that is not known, or whose arguments have another shape.
-pub fn effects(payload: &Payload) -> Option<Effects> {
-    let (input, cwd) = (&payload.tool_input, payload.cwd());
-    if payload.tool_target_is_remote == true {
-        return None;
+/// `None` for a tool that touches no file here. It fails for arguments of an unknown shape.
+pub fn effects(payload: &Payload, is_before: bool) -> Result<Option<Effects>> {
+    const GUARDED: &str = "Read read_file Write write_file Edit replace MultiEdit NotebookEdit \
+                           apply_patch Bash run_shell_command";
+    let name = payload.tool_name.as_deref();
+    let name = name.ok_or_else(|| Refusal::argument("The host's call names no tool."))?;
+    let is_idle = payload.tool_target_is_remote == true
+        || (matches!(name, "Read" | "read_file") && has_failed(payload));
+    if is_idle || !GUARDED.split_whitespace().any(|it| it == name) {
+        return Ok(None);
     }
+    let unknown = || {
+        Refusal::argument(format!("The arguments of {name} are not those that this version knows."))
+    };
+    effects_of(name, payload, is_before).map(without_links).map(Some).ok_or_else(unknown)
+}
+
+/// To remove or move a link leaves alone the file that it leads to.
+pub fn without_links(mut effects: Effects) -> Effects {
+    let removes =
+        |write: &Write| matches!(write, Write::Delete | Write::Discard(_) | Write::MoveTo(_));
+    effects.writes.retain(|(path, write)| !(removes(write) && path.is_symlink()));
+    effects
+}
+
+fn effects_of(name: &str, payload: &Payload, is_before: bool) -> Option<Effects> {
+    let (input, cwd) = (&payload.tool_input, payload.cwd());
     let path = |field: &str| input[field].as_str().map(|path| cwd.join(path));
     let writes = |writes: Vec<(PathBuf, Write)>| Effects { writes, ..Effects::default() };
     let edits = |edits: Vec<_>| Some(writes(vec![(path("file_path")?, Write::Edits(edits))]));
-    match payload.tool_name.as_deref()? {
-        "Read" | "read_file" if !has_failed(payload) => {
+    match name {
+        "Read" | "read_file" => {
             let reads = vec![(path("file_path")?, lines_read(payload))];
             Some(Effects { reads, ..Effects::default() })
         }
@@ -54,8 +89,8 @@ pub fn effects(payload: &Payload) -> Option<Effects> {
         "NotebookEdit" => Some(writes(vec![(path("notebook_path")?, Write::Edits(Vec::new()))])),
         "apply_patch" => Some(writes(patch::writes(input["command"].as_str()?, &cwd))),
         "Bash" | "run_shell_command" => {
-            let mut effects =
-                shell::effects(input["command"].as_str()?, &path("dir_path").unwrap_or(cwd));
+            let play = if is_before { shell::effects } else { shell::effects_in_hindsight };
+            let mut effects = play(input["command"].as_str()?, &path("dir_path").unwrap_or(cwd));
             effects.background |= input["run_in_background"] == true
                 || input["is_background"] == true
                 || payload.tool_response["backgroundTaskId"].is_string();

@@ -11,6 +11,7 @@ use rustix::fs::{Timespec, Timestamps, UTIME_NOW, utimensat};
 use rustix::fs::{accessat, mkdirat, openat, renameat_with, statat, unlinkat};
 use rustix::{buffer::spare_capacity, io::Errno, io::retry_on_intr};
 
+use super::state_folder::SET_ASIDE;
 use super::{
     Membership, STATE_FOLDER, StateFolder, attributes, open_folder::OpenFolder, open_writer, paths,
 };
@@ -20,7 +21,6 @@ use crate::seams::{DRAFT, Disk, Found, Origin, Place, Stamp, Swap, Swapped};
 use crate::{git, limits};
 
 const STAGE: &str = "stage";
-const SET_ASIDE: &str = "unrecorded";
 const ROOT_MARK: &str = "user.writefence.store";
 
 pub struct LocalDisk {
@@ -363,7 +363,7 @@ impl Disk for LocalDisk {
         let facts: Vec<u8> = facts.flat_map(u64::to_be_bytes).collect();
         Some(Stamp {
             digest: Content::of(Some(&facts)).mark().0,
-            written: time(times[0], times[1]),
+            size: it.len(),
             touched: time(times[2], times[3]),
             is_folder: it.is_dir(),
         })

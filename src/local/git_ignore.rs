@@ -28,12 +28,22 @@ pub fn is_ignored(file: &Path) -> bool {
 
 /// The regular files in `folder`, with or without those that git ignores.
 pub fn files_below(folder: &Path, ignored_too: bool) -> impl Iterator<Item = PathBuf> + use<> {
-    let mut walk = WalkBuilder::new(folder);
-    walk.standard_filters(!ignored_too).hidden(false).ignore(false).require_git(false);
+    let mut walk = walk(folder, ignored_too);
     walk.filter_entry(|it| it.file_name() != ".git" && it.file_name() != super::STATE_FOLDER);
     let is_wanted = ignored_too || !is_ignored(&folder.join("any"));
     let entries = is_wanted.then(|| walk.build()).into_iter().flatten().flatten();
     entries.filter(|it| it.file_type().is_some_and(|kind| kind.is_file())).map(DirEntry::into_path)
+}
+
+/// The files and folders directly in `folder` that git does not ignore.
+pub fn entries_of(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    walk(folder, false).max_depth(Some(1)).build().flatten().map(DirEntry::into_path)
+}
+
+fn walk(folder: &Path, ignored_too: bool) -> WalkBuilder {
+    let mut walk = WalkBuilder::new(folder);
+    walk.standard_filters(!ignored_too).hidden(false).ignore(false).require_git(false);
+    walk
 }
 
 fn read(folder: &Path, rules: &Path) -> Option<Gitignore> {

@@ -50,6 +50,20 @@ pub fn resolve(root: &Path, path: &Path) -> Result<String> {
     Ok(if name.is_empty() { Key::ROOT_PATH } else { name }.to_owned())
 }
 
+/// A path from the root as a key has it, if it can be one.
+pub fn plain_name(inside: &Path) -> Option<&str> {
+    inside.to_str().filter(|it| it.len() <= limits::PATH_BYTES && !it.contains(char::is_control))
+}
+
+/// Whether `path` leads to something in this workspace that no key can name.
+pub fn is_unnameable(root: &Path, path: &Path) -> bool {
+    let Ok(real) = fs::canonicalize(root.join(path)) else { return false };
+    real.strip_prefix(root).is_ok_and(|inside| {
+        !inside.iter().any(|part| part == STATE_FOLDER || part == ".git")
+            && nested_root(root, inside).is_none()
+    }) && resolve(root, path).is_err()
+}
+
 /// `canonicalize` for a path whose end need not exist, even behind a link.
 fn follow(mut path: PathBuf) -> io::Result<PathBuf> {
     let mut missing = Vec::new();

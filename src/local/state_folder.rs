@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 pub const STATE_FOLDER: &str = ".writefence";
+/// Its subfolder for files that could not be recorded.
+pub const SET_ASIDE: &str = "unrecorded";
 
 #[derive(Clone)]
 pub struct StateFolder {

@@ -76,8 +76,8 @@ impl Turn {
         if matches || !self.guards(Guard::OutsideEditIsAdopted) {
             return Sight::Matches;
         }
-        let (author, action) = match self.lease(key) {
-            Some(lease) => (lease.writer.clone(), Action::Commit),
+        let (author, action) = match self.lease_writer(key, found) {
+            Some(writer) => (writer.clone(), Action::Commit),
             None if first => (Agent::OUTSIDE, Action::FirstSeen),
             None => (Agent::OUTSIDE, Action::OutsideEdit),
         };

@@ -99,6 +99,8 @@ pub enum NoticeKind {
         author: Agent,
         version: Version,
         fate: Fate,
+        #[serde(default, skip_serializing_if = "Means::is_unknown")]
+        means: Means,
     },
     /// A command that no hook could see through changed a file under a claim. Both are told.
     Trespass {
@@ -106,6 +108,23 @@ pub enum NoticeKind {
         holder: Agent,
         version: Version,
     },
+}
+
+/// How a change was buried.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Means {
+    /// The gist of the command, if it was no write of a whole text.
+    pub command: Option<SmolStr>,
+    /// Where git has the change now, such as "the stash" or "branch main".
+    pub kept_in: Option<SmolStr>,
+    /// The change is only credited to its author: it was made while this command ran.
+    pub made_during: Option<SmolStr>,
+}
+
+impl Means {
+    fn is_unknown(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 /// What became of a buried version.

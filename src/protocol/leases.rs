@@ -5,8 +5,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Admission, Agent, Claim, Content, Denial, Guard, Key, Proposal, Span, Terms};
-use super::{Fate, LONGEST_CLAIM, NoticeKind, Tie, Time, Turn, Version};
+use super::{Action, Agent, Claim, Content, Denial, Guard, Key, Mark, Pass, Span, Terms};
+use super::{Fate, LONGEST_CLAIM, Means, NoticeKind, Remedy, Tie, Time, Turn, Version};
 
 /// Pairs the two hooks of one tool call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -17,6 +17,8 @@ pub struct Lease {
     pub writer: Agent,
     pub ticket: Ticket,
     pub deadline: Time,
+    /// What the write will leave, if that is known.
+    pub leaves: Option<Mark>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -27,23 +29,34 @@ pub struct OpenWrite {
 }
 
 impl Turn {
-    /// Admits a write, and keeps other writers out for `length`.
+    /// Keeps other writers out for `length`, unless the file has changed since it was judged, or
+    /// another agent has taken it.
     pub fn open_write(
         &mut self,
-        proposal: &Proposal,
+        key: &Key,
+        (pass, leaves): (Pass, Option<Mark>),
         ticket: Ticket,
         length: Span,
-    ) -> Result<Admission, Denial> {
-        let admission = self.admit(proposal)?;
-        let (key, writer) = (&proposal.key, self.caller.agent.clone());
-        let base = self.state.artifact(key).version;
-        self.state
-            .open_writes
-            .insert((writer.id(), key.clone()), OpenWrite { ticket, base, at: self.now });
-        self.state
-            .leases
-            .insert(key.clone(), Lease { writer, ticket, deadline: self.now + length });
-        Ok(admission)
+    ) -> Result<(), Denial> {
+        self.settle(|scope, _| scope.covers(key));
+        self.check_unclaimed(key, Guard::ClaimExcludesWrite)?;
+        let (artifact, writer) = (self.state.artifact(key), self.caller.agent.clone());
+        if artifact.content.mark() != pass.judged() && self.guards(Guard::JudgedIsCompared) {
+            return Err(Denial::Stale);
+        }
+        let write = OpenWrite { ticket, base: artifact.version, at: self.now };
+        self.state.open_writes.insert((writer.id(), key.clone()), write);
+        let lease = Lease { writer, ticket, deadline: self.now + length, leaves };
+        self.state.leases.insert(key.clone(), lease);
+        Ok(())
+    }
+
+    /// The agent whose open write has left `found`. A script or a person can write under a lease.
+    pub(super) fn lease_writer(&self, key: &Key, found: Content) -> Option<&Agent> {
+        let is_its_text = |lease: &&Lease| {
+            lease.leaves == Some(found.mark()) || !self.guards(Guard::LeaseCreditsOnlyItsText)
+        };
+        self.lease(key).filter(is_its_text).map(|lease| &lease.writer)
     }
 
     /// Records what the write left on the disk. If other versions came between its base and
@@ -63,37 +76,51 @@ impl Turn {
             .then_some(base)
     }
 
-    /// Tells both sides that the caller's write buried `version`. If there is a merge that has
-    /// both, the file is to hold that.
-    pub fn unbury(
+    /// The file is to hold `merged`, which has what the caller buried of `version`.
+    pub fn put_back(&mut self, key: &Key, version: Version, merged: Content) {
+        if self.guards(Guard::MergeBackHasIntent) {
+            self.intend(key);
+        }
+        let note = format!("merged version {} back in", version.0);
+        self.advance(key, merged, self.caller.agent.clone(), Action::Reconcile, Some(note.into()));
+        self.log_as_merge(key);
+    }
+
+    /// Tells those whom `remedy` names that the caller buried what `author` had in `version`.
+    pub fn tell_of_burial(
         &mut self,
         key: &Key,
-        (version, authors): (Version, &[Agent]),
-        fate: Fate,
-        merged: Option<Content>,
+        (version, author): (Version, &Agent),
+        (remedy, fate): (Remedy, Fate),
+        means: Means,
     ) {
         let by = self.caller.agent.clone();
-        if let Some(merged) = merged.filter(|merged| *merged != self.state.artifact(key).content) {
-            if self.guards(Guard::MergeBackHasIntent) {
-                self.intend(key);
-            }
-            let note = format!("merged version {} back in", version.0);
-            self.advance(key, merged, by.clone(), Action::Reconcile, Some(note.into()));
-            self.log_as_merge(key);
-        }
-        for author in authors {
-            let notice =
-                NoticeKind::Buried { by: by.clone(), author: author.clone(), version, fate };
-            if self.guards(Guard::BurialIsTold) {
-                self.tell_both(author, key, notice);
-            }
+        let notice = NoticeKind::Buried { by, author: author.clone(), version, fate, means };
+        match remedy {
+            _ if !self.guards(Guard::BurialIsTold) => {}
+            Remedy::TellAuthor if *author != Agent::OUTSIDE => self.tell(author, key, notice),
+            Remedy::None | Remedy::TellAuthor => {}
+            Remedy::TellBoth | Remedy::PutBack => self.tell_both(author, key, notice),
         }
     }
 
-    /// Records what the caller's command has done to a file that it did not name.
+    /// Records what the caller's command has done to a file.
     pub fn record_unannounced(&mut self, key: &Key, found: Content) {
         self.settle_offers(key);
         let version = self.record(key, found, Action::Commit, None);
+        self.tell_of_trespass(key, version);
+    }
+
+    /// The same for a `version` that someone else's call has recorded meanwhile.
+    pub fn take_credit(&mut self, key: &Key, version: Version) {
+        if let Some(artifact) = self.state.artifacts.get_mut(key).filter(|it| it.version == version)
+        {
+            artifact.author = self.caller.agent.clone();
+        }
+        self.tell_of_trespass(key, version);
+    }
+
+    fn tell_of_trespass(&mut self, key: &Key, version: Version) {
         if let Some(holder) = self.holder(key).map(|(_, claim)| claim.holder.clone())
             && !self.caller.acts_for(&holder)
             && self.guards(Guard::TrespassIsTold)

@@ -143,14 +143,16 @@ impl Turn {
     }
 
     /// Hand-offs, fences and claims, in the order in which a caller can mend them.
-    fn check_standing(&mut self, key: &Key, basis: &Basis, claims: Guard) -> Result<(), Denial> {
+    pub(super) fn check_standing(
+        &mut self,
+        key: &Key,
+        basis: &Basis,
+        claims: Guard,
+    ) -> Result<(), Denial> {
         self.settle(|scope, _| scope.covers(key));
-        let blocked = self
-            .holder(key)
-            .filter(|(_, claim)| !self.may_write_under(&claim.holder) && self.guards(claims))
-            .map(|(scope, claim)| self.blocked_by(scope, claim));
-        if let Some(denial @ Denial::HandedOff(..)) = blocked {
-            return Err(denial);
+        let unclaimed = self.check_unclaimed(key, claims);
+        if let Err(Denial::HandedOff(..)) = unclaimed {
+            return unclaimed;
         }
         match basis {
             Basis::View(view) => self.check_fences(key, view.reader, view.generation)?,
@@ -159,7 +161,15 @@ impl Turn {
             }
             Basis::None | Basis::Any => self.check_reread(key)?,
         }
-        blocked.map_or_else(|| self.check_no_lease(key), Err)
+        unclaimed
+    }
+
+    /// Refuses under another agent's claim or open write.
+    pub(super) fn check_unclaimed(&self, key: &Key, claims: Guard) -> Result<(), Denial> {
+        self.holder(key)
+            .filter(|(_, claim)| !self.may_write_under(&claim.holder) && self.guards(claims))
+            .map(|(scope, claim)| self.blocked_by(scope, claim))
+            .map_or_else(|| self.check_no_lease(key), Err)
     }
 
     fn may_write_under(&self, holder: &Agent) -> bool {

@@ -10,7 +10,7 @@ use super::paths::{self, MAX_PATH_BYTES};
 use super::stream::Stream;
 use super::syntax::{Part, Statement, Word, is_name};
 use super::walk::{BYTES_PER_STEP, Shell};
-use super::{MAX_BYTES, MAX_PATHS, UNKNOWN, is_among, is_known};
+use super::{MAX_BYTES, MAX_FILES, UNKNOWN, is_among, is_known};
 
 const DECLARERS: &str = "export local declare readonly typeset";
 
@@ -101,7 +101,7 @@ impl Shell {
                     found if found.is_empty() => arguments.push(field.text),
                     found => arguments.extend(found),
                 }
-                (arguments.len() <= MAX_PATHS).then_some(())?;
+                (arguments.len() <= MAX_FILES).then_some(())?;
             }
         }
         self.spend(arguments.len() / 2).then_some(arguments)

@@ -4,12 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::stream::Stream;
-use super::{MAX_PATHS, is_known};
-use crate::effects::{Effects, Lines, Write};
+use super::{MAX_FILES, MAX_PATHS, is_known};
+use crate::effects::{Effects, Lines, Source, Write};
 
 /// Starts the made-up names of what `mktemp` makes, which are left out like all under `/dev`.
 pub const TEMPORARY: &str = "/dev/mktemp.";
-const MAX_FOLDER_ENTRIES: usize = 20_000;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -22,7 +21,7 @@ enum State {
     /// All of it is new. With it goes the branch that wrote it.
     Holds(Stream, usize),
     Edited,
-    Discarded,
+    Discarded(Source),
     Deleted,
     MovedTo(PathBuf),
 }
@@ -33,6 +32,8 @@ pub struct Ledger {
     new_folders: BTreeSet<PathBuf>,
     reads: Vec<(PathBuf, Lines)>,
     overflowed: bool,
+    has_unlisted_removals: bool,
+    has_moves: bool,
     /// 0 in code that is sure to run. Each branch that may not run has a number of its own.
     pub branch: usize,
 }
@@ -61,8 +62,8 @@ impl Ledger {
         let new = self.states.keys().chain(&self.new_folders);
         let new = new.filter(|path| path.parent() == Some(folder)).filter_map(|p| p.file_name());
         let names = new.map(ToOwned::to_owned).chain(real).flat_map(|name| name.into_string());
-        let names: BTreeSet<_> = names.take(MAX_FOLDER_ENTRIES).collect();
-        (names.len() < MAX_FOLDER_ENTRIES).then_some(names)
+        let names: BTreeSet<_> = names.take(MAX_FILES).collect();
+        (names.len() < MAX_FILES).then_some(names)
     }
 
     pub fn contents(&self, path: &Path) -> Stream {
@@ -106,7 +107,7 @@ impl Ledger {
                 self.reads.retain(|(read, _)| read != path);
             }
             Some(State::Deleted | State::MovedTo(_)) => self.replace(path, more),
-            Some(State::Discarded) => self.discard(path),
+            Some(State::Discarded(_)) => self.reads.retain(|(read, _)| read != path),
             Some(State::Edited) | None => {
                 if self.kind(path) != Kind::Folder {
                     self.set(path, State::Edited);
@@ -119,8 +120,10 @@ impl Ledger {
         self.append(path, Stream::unknown());
     }
 
-    pub fn discard(&mut self, path: &Path) {
-        self.set(path, State::Discarded);
+    /// Git lists these, however many there are, so they are past no limit.
+    pub fn discard(&mut self, path: &Path, source: Source) {
+        self.reads.retain(|(read, _)| !read.starts_with(path));
+        self.states.insert(path.to_owned(), State::Discarded(source));
     }
 
     pub fn delete(&mut self, path: &Path) {
@@ -131,6 +134,7 @@ impl Ledger {
     /// Only takes `from` away. What `to` then holds is up to the caller.
     pub fn move_away(&mut self, from: &Path, to: &Path) {
         self.redirect_moves(from, Some(to));
+        self.has_moves = true;
         let state = match self.states.get(from) {
             Some(State::Holds(held, _)) if !held.sources.contains(from) => State::Deleted,
             _ => State::MovedTo(to.to_owned()),
@@ -146,7 +150,7 @@ impl Ledger {
 
     /// What was moved to `via` goes on, or is gone.
     fn redirect_moves(&mut self, via: &Path, to: Option<&Path>) {
-        for state in self.states.values_mut() {
+        for state in self.states.values_mut().take_while(|_| self.has_moves) {
             if matches!(state, State::MovedTo(target) if target == via) {
                 *state = to.map_or(State::Deleted, |to| State::MovedTo(to.to_owned()));
             }
@@ -170,8 +174,9 @@ impl Ledger {
     fn set(&mut self, path: &Path, state: State) {
         // The model wrote the command before it saw that text.
         self.reads.retain(|(read, _)| read != path);
-        if self.states.len() >= MAX_PATHS && !self.states.contains_key(path) {
+        if self.states.len() >= MAX_FILES && !self.states.contains_key(path) {
             self.overflowed = true;
+            self.has_unlisted_removals |= matches!(state, State::Deleted);
         } else if path != Path::new("/dev/null") {
             self.states.insert(path.to_owned(), state);
         }
@@ -182,6 +187,7 @@ impl Ledger {
         effects.writes = states.map(|(path, state)| (path.clone(), state.write(&path))).collect();
         effects.reads = self.reads.into_iter().filter(|(path, _)| !is_device(path)).collect();
         effects.opaque |= self.overflowed;
+        effects.doubt = effects.doubt.take().or(self.has_unlisted_removals.then(too_many));
     }
 }
 
@@ -193,11 +199,15 @@ impl State {
             Self::Holds(Stream { text, .. }, _) if is_exact(&text) => Write::Text(text),
             Self::Holds(..) => Write::Output,
             Self::Edited => Write::Edits(Vec::new()),
-            Self::Discarded => Write::Discard,
+            Self::Discarded(source) => Write::Discard(source),
             Self::MovedTo(to) if !is_device(&to) => Write::MoveTo(to),
             Self::Deleted | Self::MovedTo(_) => Write::Delete,
         }
     }
+}
+
+pub fn too_many() -> String {
+    format!("it removes over {MAX_FILES} files by name")
 }
 
 /// Whether a real run would give the same text.

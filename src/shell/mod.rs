@@ -7,6 +7,7 @@
 mod braces;
 mod escapes;
 mod expand;
+mod gist;
 mod ledger;
 mod paths;
 mod programs;
@@ -26,8 +27,10 @@ use crate::effects::Effects;
 const MAX_BYTES: usize = 1 << 20;
 /// How deep statements, substitutions and calls may nest.
 const MAX_DEPTH: usize = 32;
-/// The most paths that one word stands for, and the most reads or writes that are listed.
+/// The most words that braces stand for, and the most reads that are listed.
 const MAX_PATHS: usize = 1000;
+/// The most files that a pattern stands for, and the most writes that are listed.
+const MAX_FILES: usize = 20_000;
 
 /// Stands in a string for a piece that only running the command would tell. No real argument can
 /// hold it, and what is known around it stays of use, as in `--output=$name`.
@@ -44,7 +47,17 @@ fn is_among(word: &str, list: &str) -> bool {
 
 /// It looks at files and may ask git, but never runs the command.
 pub fn effects(command: &str, cwd: &Path) -> Effects {
+    play(command, walk::Shell::new(cwd))
+}
+
+/// The same for a command that has run. What git discarded can no longer be asked.
+pub fn effects_in_hindsight(command: &str, cwd: &Path) -> Effects {
     let mut shell = walk::Shell::new(cwd);
+    shell.repository.unforeseeable = true;
+    play(command, shell)
+}
+
+fn play(command: &str, mut shell: walk::Shell) -> Effects {
     shell.run(&syntax::parse(command, 0));
     shell.finish()
 }

@@ -6,7 +6,7 @@ use glob::{MatchOptions, Pattern};
 
 use super::ledger::Kind;
 use super::walk::Shell;
-use super::{MAX_PATHS, is_known};
+use super::{MAX_FILES, is_known};
 
 /// The longest path that any system takes.
 pub const MAX_PATH_BYTES: usize = 4096;
@@ -57,7 +57,8 @@ impl Shell {
             let mut deeper = Vec::new();
             for folder in &found {
                 deeper.extend(self.matches_in(folder, component)?);
-                (deeper.len() <= MAX_PATHS).then_some(())?;
+                self.has_long_glob |= deeper.len() > MAX_FILES;
+                (deeper.len() <= MAX_FILES).then_some(())?;
             }
             found = deeper;
         }
@@ -74,8 +75,10 @@ impl Shell {
         let (name, slash) = component.strip_suffix('/').map_or((component, ""), |name| (name, "/"));
         let options = MatchOptions { require_literal_leading_dot: true, ..MatchOptions::new() };
         let pattern = pattern(name)?;
-        let mut names = self.ledger.names_in(&self.path(&format!("{folder}."))?)?;
-        self.spend(1 + names.len() / 16).then_some(())?;
+        let names = self.ledger.names_in(&self.path(&format!("{folder}."))?);
+        let names = names.filter(|names| self.spend(1 + names.len() / 16));
+        self.has_long_glob |= names.is_none();
+        let mut names = names?;
         names.retain(|name| pattern.matches_with(name, options));
         Some(names.iter().map(|name| format!("{folder}{name}{slash}")).collect())
     }

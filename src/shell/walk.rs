@@ -5,6 +5,7 @@ use std::mem;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use super::gist::Gist;
 use super::ledger::Ledger;
 use super::programs::Repository;
 use super::scope::{Jump, Scope, Sink};
@@ -30,6 +31,9 @@ pub struct Shell {
     /// What each open pipe or substitution has got, and the branch that opened it.
     pub captures: Vec<(Stream, usize)>,
     pub repository: Repository,
+    /// A pattern in the current command stands for more files than can be listed.
+    pub has_long_glob: bool,
+    pub gist: Gist,
     pub depth: usize,
     /// It only grows, so it also serves for numbers that must not repeat.
     pub steps: usize,
@@ -45,6 +49,7 @@ impl Shell {
 
     pub fn finish(mut self) -> Effects {
         self.effects.background |= self.scope.has_jobs;
+        self.effects.gist = self.gist.into_words();
         self.ledger.report(&mut self.effects);
         self.effects
     }
@@ -107,6 +112,7 @@ impl Shell {
 
     fn simple(&mut self, command: &Command) {
         let outer_sources = mem::take(&mut self.word_sources);
+        self.has_long_glob = false;
         let args = self.expand_command(&command.words);
         if args == ["exec"] {
             command.redirects.iter().for_each(|redirect| self.redirect(redirect));

@@ -1,11 +1,12 @@
 //! Seams that take no part in a test, and a clock that the test moves.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::time::Duration;
 
 use writefence::internal::protocol::{Agent, Retention, SessionId, Span, Time};
-use writefence::internal::seams::Attendance;
+use writefence::internal::seams::{Attendance, Tree, TreeStatus};
 use writefence::internal::seams::{Clock, Disk, Listener, Notes, Presence, Seams, Store, Watch};
 use writefence::internal::{Engine, Identity};
 use writefence::{Cancel, Result, Workspace};
@@ -29,6 +30,7 @@ pub fn engine(
     let seams = Seams {
         store: Box::new(store),
         disk: Box::new(disk),
+        tree: Box::new(Quiet),
         notes: Box::new(Quiet),
         presence: Box::new(Quiet),
         watch: Box::new(watch),
@@ -80,6 +82,28 @@ impl Notes for Quiet {
 
     fn drain_spool(&self) -> Vec<u8> {
         Vec::new()
+    }
+}
+
+impl Tree for Quiet {
+    fn status(&self) -> TreeStatus {
+        unreachable!("this test runs no hook")
+    }
+
+    fn has_git(&self) -> bool {
+        false
+    }
+
+    fn changed_between(&self, _: &str, _: &str) -> Result<Vec<String>, String> {
+        unreachable!("this test runs no hook")
+    }
+
+    fn texts_in_git(&self, _: &str, _: &[&str]) -> Result<Vec<Option<Vec<u8>>>, String> {
+        unreachable!("this test runs no hook")
+    }
+
+    fn set_copy_aside(&self, _: &Path) -> std::io::Result<Option<PathBuf>> {
+        unreachable!("this test runs no hook")
     }
 }
 

@@ -5,8 +5,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use crate::git;
-use crate::shell::{MAX_BYTES, MAX_PATHS, is_known, paths};
+use crate::effects::Source;
+use crate::git::{self, Fault, Question, records};
+use crate::shell::{is_known, paths};
+
+const LISTING_BYTES: usize = 32 << 20;
+/// How git exits on a command line that it rejects, or outside a repository.
+const FATAL: i32 = 128;
 
 /// Which changes go.
 pub enum Loss {
@@ -37,6 +42,25 @@ impl Loss {
         matches!(self, Self::Unstaged | Self::Untracked { from_top: false, .. })
     }
 
+    /// The loss of the files that git does not ignore, and that of those which it does.
+    pub fn split_off_ignored(self) -> (Option<Self>, Option<Self>) {
+        match self {
+            Self::Untracked { ignored: Ignored::Only, .. } => (None, Some(self)),
+            // With `Only`, a pattern names more files, where here it spares some.
+            Self::Untracked { ignored: Ignored::Also, folders, from_top, spared } => {
+                let negated = spared.iter().map(|pattern| format!("!{pattern}")).collect();
+                let part =
+                    |ignored, spared| Some(Self::Untracked { ignored, folders, from_top, spared });
+                (part(Ignored::No, spared), part(Ignored::Only, negated))
+            }
+            _ => (Some(self), None),
+        }
+    }
+
+    pub fn source(&self) -> Source {
+        if matches!(self, Self::Unstaged) { Source::Index } else { Source::Head }
+    }
+
     /// By the two letters that `git status` gives a file.
     fn takes(&self, index: u8, worktree: u8) -> bool {
         match self {
@@ -48,11 +72,13 @@ impl Loss {
     }
 }
 
-/// Methods give `None` if git does not answer in time.
+/// Methods give `None` if git does not answer.
 #[derive(Default)]
 pub struct Queries {
     /// For all the questions about one command together.
     deadline: Option<Instant>,
+    /// Why it did not, unless the command itself is going to fail for the same reason.
+    pub fault: Option<Fault>,
 }
 
 impl Queries {
@@ -75,10 +101,15 @@ impl Queries {
         args.extend((*ignored != Ignored::Also).then_some("--exclude-standard"));
         args.extend(spared.iter().map(String::as_str));
         args.extend((*ignored == Ignored::Only).then_some("--ignored"));
-        args.extend((!folders).then_some("--directory"));
+        // Where ignored files go too, so does all of a folder, which may be `node_modules`.
+        let whole_folders = *folders && *ignored != Ignored::No;
+        args.extend((!folders || whole_folders).then_some("--directory"));
         paths.extend((*from_top && paths.is_empty()).then_some(":/"));
         let answer = self.ask(cwd, &[&args[..], &["--"], &paths].concat())?;
-        Some(files_under(cwd, records(&answer)))
+        Some(match whole_folders {
+            true => outermost(cwd, records(&answer), *ignored == Ignored::Only),
+            false => files_under(cwd, records(&answer)),
+        })
     }
 
     /// `git diff` would write the index to refresh it, even without optional locks.
@@ -100,16 +131,36 @@ impl Queries {
 
     fn ask(&mut self, cwd: &Path, args: &[&str]) -> Option<Vec<u8>> {
         let deadline = *self.deadline.get_or_insert_with(|| Instant::now() + git::LONGEST_WAIT);
-        let time_left = deadline.checked_duration_since(Instant::now())?;
-        let question =
-            git::Question { wait: time_left, ..git::Question::new(cwd, args, MAX_BYTES) };
-        Some(question.ask().ok()?.output)
+        let wait = deadline.saturating_duration_since(Instant::now());
+        let answer = Question { wait, ..Question::new(cwd, args, LISTING_BYTES) }.ask();
+        // `rev-parse --quiet` says no with 1.
+        let answer =
+            answer.and_then(|it| if it.status == Some(1) { Ok(it.output) } else { it.whole() });
+        let is_in_repository =
+            || git::Repository::above(cwd).is_some_and(|it| it.own.join("HEAD").exists());
+        answer
+            .inspect_err(|fault| {
+                if *fault != Fault::Failed(FATAL) && cwd.is_dir() || is_in_repository() {
+                    self.fault = Some(fault.clone());
+                }
+            })
+            .ok()
     }
 }
 
-/// Without a last one that was cut short.
-fn records(answer: &[u8]) -> impl Iterator<Item = &[u8]> {
-    answer.split_inclusive(|byte| *byte == 0).filter_map(|record| record.strip_suffix(&[0]))
+/// Files and whole folders. Git leaves a repository that it finds, and with `only_ignored`, it lists
+/// a folder that merely holds ignored files beside those.
+fn outermost<'a>(
+    base: &Path,
+    names: impl Iterator<Item = &'a [u8]>,
+    only_ignored: bool,
+) -> Vec<PathBuf> {
+    let mut all: Vec<PathBuf> = Vec::new();
+    for path in names.map(|name| paths::join(base, Path::new(OsStr::from_bytes(name)))) {
+        all.pop_if(|folder| only_ignored && path.starts_with(folder));
+        all.extend((!path.join(".git").exists()).then_some(path));
+    }
+    all
 }
 
 fn files_under<'a>(base: &Path, names: impl Iterator<Item = &'a [u8]>) -> Vec<PathBuf> {
@@ -122,8 +173,5 @@ fn files_under<'a>(base: &Path, names: impl Iterator<Item = &'a [u8]>) -> Vec<Pa
         }
         !spared && !name.ends_with(b"/")
     });
-    files
-        .take(MAX_PATHS)
-        .map(|name| paths::join(base, Path::new(OsStr::from_bytes(name))))
-        .collect()
+    files.map(|name| paths::join(base, Path::new(OsStr::from_bytes(name)))).collect()
 }

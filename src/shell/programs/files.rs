@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::options::Options;
 use crate::shell::MAX_PATHS;
-use crate::shell::ledger::Kind;
+use crate::shell::ledger::{Kind, too_many};
 use crate::shell::stream::Stream;
 use crate::shell::walk::Shell;
 
@@ -21,7 +21,11 @@ impl Shell {
             return;
         }
         for file in &options.operands {
-            let Some(path) = self.target(file) else { continue };
+            let Some(path) = self.target(file) else {
+                self.effects.doubt =
+                    self.effects.doubt.take().or(self.has_long_glob.then(too_many));
+                continue;
+            };
             let removes = match self.ledger.kind(&path) {
                 _ if matches!(file.trim_end_matches('/').rsplit('/').next(), Some("." | "..")) => {
                     false

@@ -1,5 +1,7 @@
 //! Tells from the arguments of git what it does to the working tree.
 
+use std::path::{Path, PathBuf};
+
 use super::discards::{Ignored, Loss, Queries};
 use super::options::Options;
 use crate::shell::walk::Shell;
@@ -10,19 +12,42 @@ const HARMLESS: &str = "status diff log show add branch tag rev-parse rev-list l
     ls-remote cat-file blame grep describe shortlog reflog remote fetch config merge-base show-ref
     for-each-ref symbolic-ref name-rev check-ignore diff-tree diff-index help version";
 
+/// They may run the repository's hooks, but put nothing of git's into the working tree.
+const KEEP_THE_TREE: &str = "commit push gc init clone worktree notes prune repack maintenance";
+
 /// How far the answers that git gives now still hold at this point of the command.
 #[derive(Default)]
 pub struct Repository {
-    /// Changes that are unstaged now may be in the index by then.
-    staged: bool,
-    /// The changes may be committed by then, or git may be pointed at another repository.
-    unforeseeable: bool,
+    /// The files and folders whose changes will be in the index by then, and in a commit.
+    staged: Vec<PathBuf>,
+    committed: Vec<PathBuf>,
+    /// The same for all tracked files, and for all that is staged now.
+    stages_tracked: bool,
+    commits_tracked: bool,
+    commits_index: bool,
+    /// Git may be pointed at another repository, or has run already.
+    pub unforeseeable: bool,
     pub(super) queries: Queries,
 }
 
 impl Repository {
     pub fn note_variable(&mut self, name: &str) {
         self.unforeseeable |= is_among(name, "GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE");
+    }
+
+    /// What is left of `loss` after the command's own `git add` and `git commit`, and the paths
+    /// that these have saved from it.
+    fn after_checking_in(&self, loss: Loss) -> Option<(Loss, &[PathBuf])> {
+        let spared = if loss.is_spared_by_staging() { &self.staged } else { &self.committed };
+        let loss = match loss {
+            Loss::Untracked { .. } => loss,
+            _ if self.commits_tracked => return None,
+            Loss::Unstaged if self.stages_tracked => return None,
+            Loss::Staged if self.commits_index => return None,
+            Loss::Any | Loss::AnyButAdded if self.commits_index => Loss::Unstaged,
+            _ => loss,
+        };
+        Some((loss, spared))
     }
 }
 
@@ -49,12 +74,14 @@ impl Shell {
             "restore" => "-s --source",
             "stash" => "-m --message",
             "clean" => "-e --exclude",
+            "commit" => "-m -F -C -c --message --file --author --date --fixup",
             _ => "",
         };
         let options = Options::parse(args, valued);
         let first = options.operands.first().map_or("", String::as_str);
-        self.repository.staged |= verb == "add";
-        self.repository.unforeseeable |= verb == "commit";
+        if is_among(verb, "add commit") {
+            self.check_in(verb, &options);
+        }
         match verb {
             _ if is_among(verb, HARMLESS) => self.effects.opaque |= options.has("--output"),
             "rm" | "mv" | "clean" if options.has("-n --dry-run") => {}
@@ -71,19 +98,44 @@ impl Shell {
             "mv" => self.transfer("mv", &[&["-n".to_owned()], args].concat()),
             _ => {
                 self.effects.opaque = true;
+                self.effects.checks_out |= !is_among(verb, KEEP_THE_TREE);
                 if !self.repository.unforeseeable
                     && !options.has("-p -i --patch --pathspec-from-file")
                 {
                     self.git_discard(verb, &options);
+                    let fault = self.repository.queries.fault.take();
+                    self.effects.doubt =
+                        self.effects.doubt.take().or(fault.map(|it| it.to_string()));
                 }
             }
         }
     }
 
+    fn check_in(&mut self, verb: &str, options: &Options) {
+        self.effects.checks_in = true;
+        // What cannot be told may be anything. A needless denial is worse than a saved loss.
+        let path = |word: &String| {
+            self.path(word).filter(|_| !word.contains(['*', ':'])).unwrap_or("/".into())
+        };
+        let mut paths: Vec<PathBuf> = options.operands.iter().map(path).collect();
+        let repository = &mut self.repository;
+        if verb == "add" {
+            repository.stages_tracked |= options.has("-u --update");
+            paths.extend((paths.is_empty() && options.has("-A --all")).then(|| "/".into()));
+        } else if paths.is_empty() {
+            repository.commits_index = true;
+            repository.commits_tracked |= options.has("-a --all") || repository.stages_tracked;
+            repository.committed.clone_from(&repository.staged);
+        } else {
+            repository.committed.extend(paths.clone());
+        }
+        repository.staged.extend(paths);
+    }
+
     fn git_discard(&mut self, verb: &str, options: &Options) -> Option<()> {
         let forced = options.has("-f --force --discard-changes");
         let operands = &options.operands[..];
-        let (mut losses, paths) = match verb {
+        let (losses, paths) = match verb {
             "checkout" => self.checkout(options, forced)?,
             "restore" if operands.is_empty() => return None,
             "restore" if options.has("-s --source -S --staged") => (vec![Loss::Any], operands),
@@ -94,15 +146,27 @@ impl Shell {
             "clean" if forced => (clean(options), operands),
             _ => return None,
         };
-        losses.retain(|loss| !self.repository.staged || !loss.is_spared_by_staging());
         let known: Vec<_> = paths.iter().filter(|path| is_known(path)).cloned().collect();
         // No paths would mean all of them.
         (paths.is_empty() || !known.is_empty()).then_some(())?;
         for loss in losses {
-            for path in self.repository.queries.lost(self.scope.cwd.as_ref()?, &loss, &known)? {
-                self.ledger.discard(&path);
-            }
+            let Some((loss, spared)) = self.repository.after_checking_in(loss) else { continue };
+            let spared = spared.to_vec();
+            // `git add` does not take what git ignores.
+            let (loss, ignored) =
+                if spared.is_empty() { (Some(loss), None) } else { loss.split_off_ignored() };
+            loss.iter().try_for_each(|loss| self.discard_all(loss, &known, &spared))?;
+            ignored.iter().try_for_each(|loss| self.discard_all(loss, &known, &[]))?;
         }
+        Some(())
+    }
+
+    fn discard_all(&mut self, loss: &Loss, paths: &[String], spared: &[PathBuf]) -> Option<()> {
+        let is_spared = |path: &Path| spared.iter().any(|it| path.starts_with(it));
+        let lost = self.repository.queries.lost(self.scope.cwd.as_ref()?, loss, paths)?;
+        lost.iter()
+            .filter(|it| !is_spared(it))
+            .for_each(|it| self.ledger.discard(it, loss.source()));
         Some(())
     }
 
@@ -144,8 +208,11 @@ fn stash(options: &Options) -> Option<(Vec<Loss>, &[String])> {
     // It takes them from the whole tree, wherever it is run.
     let untracked =
         |ignored| Loss::Untracked { ignored, folders: true, from_top: true, spared: Vec::new() };
-    losses.extend(options.has("-u --include-untracked -a --all").then(|| untracked(Ignored::No)));
-    losses.extend(options.has("-a --all").then(|| untracked(Ignored::Also)));
+    if options.has("-a --all") {
+        losses.push(untracked(Ignored::Also));
+    } else if options.has("-u --include-untracked") {
+        losses.push(untracked(Ignored::No));
+    }
     Some((losses, paths))
 }
 
@@ -158,8 +225,7 @@ fn clean(options: &Options) -> Vec<Loss> {
         // To `git clean -X`, a pattern names more files to remove, as it does to `git ls-files`.
         vec![untracked(Ignored::Only)]
     } else if options.has("-x") {
-        // Build output must not use up the limit before the files that matter are listed.
-        vec![untracked(Ignored::No), untracked(Ignored::Also)]
+        vec![untracked(Ignored::Also)]
     } else {
         vec![untracked(Ignored::No)]
     }

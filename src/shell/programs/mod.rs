@@ -23,7 +23,7 @@ use super::{is_among, is_known};
 const HARMLESS: &str = "ls grep egrep fgrep rg ag wc diff cmp comm cut tr rev tac paste join column
     fold fmt expand seq sleep date cal stat file du df which whereis type whoami id groups hostname
     uname nproc uptime free ps pgrep lsof kill printenv realpath readlink od hexdump strings md5sum
-    sha1sum sha256sum sha512sum shasum cksum touch chmod chown chgrp rmdir yes expr tput clear sync
+    sha1sum sha256sum sha512sum shasum cksum chmod chown chgrp rmdir yes expr tput clear sync
     set shopt umask ulimit hash jobs apply_patch applypatch";
 
 /// They do nothing else when they are asked for `--help` or `--version`.
@@ -70,7 +70,10 @@ impl Shell {
         };
         self.nested(|shell| {
             if !shell.builtin(name, args) && !shell.wrapper(name, args) {
+                let was_opaque = std::mem::take(&mut shell.effects.opaque);
                 let output = shell.program(name, args);
+                shell.gist.consider(name, args, shell.effects.opaque);
+                shell.effects.opaque |= was_opaque;
                 shell.print(output);
             }
         });

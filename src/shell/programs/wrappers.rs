@@ -91,6 +91,7 @@ impl Shell {
     }
 
     fn writefence(&mut self, args: &[String]) {
+        // `discard` does for its command what the hooks would do.
         self.note_own_command(args);
         match args.iter().position(|arg| arg == "--").map(|at| args.split_at(at + 1)) {
             Some((own, command)) if own.iter().any(|arg| arg == "run") => self.spawn(command),
@@ -108,6 +109,7 @@ impl Shell {
             Some((text, rest)) if options.has("-c") => (text.clone(), rest.get(1..).unwrap_or(&[])),
             Some((script, rest)) if !options.has("-s") => {
                 self.note_script(script);
+                self.gist.consider(script, &[], true);
                 let output = self.output_from(rest);
                 return self.print(output);
             }
@@ -130,6 +132,7 @@ impl Shell {
     /// A program that is given by its path.
     pub(super) fn run_file(&mut self, program: &str, args: &[String]) {
         self.effects.opaque = true;
+        self.gist.consider(program, &[], true);
         // Opening a pipe would block.
         let file = self.path(program).filter(|path| path.is_file());
         let mut start = [0; 2];

@@ -1,0 +1,195 @@
+//! The calls that may write and whose second hook has not come, each an unsynced note.
+//!
+//! A note has no part of the command but its gist, since commands hold secrets.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
+
+use super::activity::AT_WORK_FOR;
+use super::{Hooks, ToolCall};
+use crate::engine::rows::{digest, encode};
+use crate::engine::{identity::note_name, txn::Txn};
+use crate::protocol::{Act, Agent, CheckoutId, Content, Key, OpenWrite, Shown, Ticket, Time};
+use crate::seams::Notes;
+
+/// Of one agent. The oldest go first.
+const MOST_IN_BACKGROUND: usize = 16;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct OpenCall {
+    pub agent: Agent,
+    pub notebook: Agent,
+    pub store: u64,
+    pub ticket: Ticket,
+    pub began: Time,
+    /// Versions from this event on came while it ran.
+    pub first_event: u64,
+    pub stage: Stage,
+    /// It may write any file, so the tree is compared around it.
+    pub is_command: bool,
+    pub gist: Option<SmolStr>,
+    /// Of its whole text.
+    pub digest: u64,
+    pub checks_out: bool,
+    pub checks_in: bool,
+    /// By path. A folder stands for all that is in it.
+    pub named: BTreeMap<SmolStr, Named>,
+    pub opened: Vec<Opened>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Stage {
+    /// It may yet be refused. Only its second hook would show that it ran.
+    Announced,
+    /// It is taken to have run by the agent's next hook, since no second one may come or finish.
+    Presumed,
+    /// It has returned and goes on. New files are credited to it, until the turn ends.
+    Background,
+    /// From then on only the files that it names are.
+    Detached,
+}
+
+/// What a call says that it does to a path.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Named {
+    pub act: Act,
+    pub role: Role,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub enum Role {
+    Written,
+    MovedAway,
+    /// It becomes a copy of another file.
+    Copy {
+        /// The source may be a secret, so this content is not kept either.
+        is_secret: bool,
+        /// Others whose uncommitted work moves here.
+        carries: Vec<Agent>,
+    },
+}
+
+/// A write that has a lease.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Opened {
+    pub key: Key,
+    pub write: OpenWrite,
+    pub act: Act,
+    pub leaves: Option<Content>,
+    /// How much of a whole new text the agent will know.
+    pub knows: Option<Shown>,
+    /// It was admitted though it drops something, so that has to be looked into afterwards.
+    pub has_stakes: bool,
+}
+
+impl OpenCall {
+    pub fn naming(&self, key: &Key) -> Option<&Named> {
+        key.lineage().find_map(|scope| self.named.get(&scope.path))
+    }
+
+    /// Whether it may be running in the foreground.
+    fn is_running(&self, now: Time) -> bool {
+        matches!(self.stage, Stage::Announced | Stage::Presumed)
+            && now.distance(self.began) < AT_WORK_FOR
+    }
+
+    pub fn may_write(&self, key: &Key) -> bool {
+        self.is_command || self.naming(key).is_some()
+    }
+}
+
+fn topic(checkout: CheckoutId) -> String {
+    format!("calls-{:x}", checkout.0)
+}
+
+fn all(notes: &dyn Notes, checkout: CheckoutId, store: u64) -> Vec<OpenCall> {
+    let notes = notes.all(&topic(checkout));
+    let calls = notes.iter().flat_map(|note| serde_json::from_slice::<OpenCall>(note));
+    let mut calls: Vec<OpenCall> = calls.filter(|call| call.store == store).collect();
+    calls.sort_by_key(|call| (call.began, call.first_event));
+    calls
+}
+
+impl Hooks<'_> {
+    pub(super) fn new_call(&self, call: &ToolCall<'_>, first_event: u64) -> OpenCall {
+        OpenCall {
+            agent: self.me.clone(),
+            notebook: self.notebook.clone(),
+            store: self.store,
+            ticket: call.ticket,
+            began: self.now,
+            first_event,
+            stage: if call.may_go_unreported { Stage::Presumed } else { Stage::Announced },
+            is_command: self.needs_tree_snapshot(call),
+            gist: call.effects.gist.as_deref().map(Into::into),
+            digest: digest(call.text.as_bytes()),
+            checks_out: call.effects.checks_out,
+            checks_in: call.effects.checks_in,
+            named: BTreeMap::new(),
+            opened: Vec::new(),
+        }
+    }
+
+    fn call_note(&self, ticket: Ticket) -> String {
+        format!("{}-{:x}", note_name(&self.notebook), ticket.0)
+    }
+
+    pub(super) fn keep_call(&self, call: &OpenCall) {
+        self.notes().put(&topic(self.checkout), &self.call_note(call.ticket), &encode(call));
+    }
+
+    pub(super) fn forget_call(&self, ticket: Ticket) {
+        self.notes().remove(&topic(self.checkout), &self.call_note(ticket));
+    }
+
+    /// Oldest first.
+    pub(super) fn own_calls(&self) -> Vec<OpenCall> {
+        let mut calls = all(self.notes(), self.checkout, self.store);
+        calls.retain(|call| call.notebook == self.notebook);
+        calls
+    }
+
+    pub(super) fn calls_of_others(&self) -> Vec<OpenCall> {
+        let mut calls = all(self.notes(), self.checkout, self.store);
+        calls.retain(|call| call.notebook != self.notebook && call.is_running(self.now));
+        calls
+    }
+
+    pub(super) fn send_to_background(&self, call: OpenCall) {
+        self.keep_call(&OpenCall { stage: Stage::Background, opened: Vec::new(), ..call });
+        let calls = self.own_calls().into_iter().rev();
+        let older = calls.filter(|it| matches!(it.stage, Stage::Background | Stage::Detached));
+        older.skip(MOST_IN_BACKGROUND).for_each(|call| self.forget_call(call.ticket));
+    }
+
+    /// The user has had a say since the last call, which may therefore never have run.
+    pub(super) fn doubt_presumed_calls(&self) {
+        for call in self.own_calls().into_iter().filter(|call| call.stage == Stage::Presumed) {
+            self.keep_call(&OpenCall { stage: Stage::Announced, ..call });
+        }
+    }
+
+    /// What changes from now on is no longer the work of this turn's calls.
+    pub(super) fn end_turn(&mut self) {
+        for call in self.own_calls() {
+            match call.stage {
+                Stage::Detached | Stage::Presumed => {}
+                Stage::Background if !call.named.is_empty() => {
+                    self.keep_call(&OpenCall { stage: Stage::Detached, ..call });
+                }
+                Stage::Announced | Stage::Background => self.forget_call(call.ticket),
+            }
+        }
+        self.activity.progress.turn = None;
+    }
+}
+
+impl Txn<'_> {
+    /// Whether a host's tool may have changed `key`, and its second hook is yet to say so.
+    pub(in crate::engine) fn awaits_hook(&self, key: &Key) -> bool {
+        let calls = all(self.engine.seams().notes.as_ref(), self.checkout, self.meta.id);
+        calls.iter().any(|call| call.is_running(self.turn.now) && call.may_write(key))
+    }
+}

@@ -1,0 +1,43 @@
+//! What a name says about a file that git does not track.
+
+use std::path::Path;
+
+/// Nobody keeps work in these, whether git ignores them or not.
+const CACHE_FOLDERS: &str = "node_modules bower_components __pycache__ .pytest_cache .mypy_cache
+    .ruff_cache .hypothesis .tox .nox .gradle .next .nuxt .svelte-kit .turbo .parcel-cache
+    .nyc_output .dart_tool .stack-work .zig-cache .ccls-cache";
+/// A folder that has one of these is a cache, a virtual environment or a build tree.
+const CACHE_MARKS: [&str; 3] = ["CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt"];
+/// These are a build's only where git ignores them.
+const BUILD_FOLDERS: &str = "build _build dist dist-newstyle out target bin obj coverage htmlcov
+    .cache .build .eggs .venv venv vendor deps Pods DerivedData zig-out logs log _site generated
+    test-results playwright-report";
+const BUILD_ENDINGS: &str = ".log .o .obj .a .so .dylib .dll .exe .out .d .pyc .pyo .class .jar .beam
+    .hi .map .tsbuildinfo .pid .prof .gcda .gcno .aux .toc .egg-info .coverage .DS_Store .eslintcache";
+const SECRET_ENDINGS: &str = ".env .pem .key .p12 .pfx .keystore .netrc id_rsa id_ecdsa id_ed25519";
+const TEMPLATE_ENDINGS: &str = ".example .sample .template .dist";
+
+fn is_among(name: &str, list: &str) -> bool {
+    list.split_ascii_whitespace().any(|listed| listed == name)
+}
+
+fn has_ending(name: &str, endings: &str) -> bool {
+    endings.split_ascii_whitespace().any(|ending| name.ends_with(ending))
+}
+
+/// Whether a build makes all that is at `path` again. Its folders are not looked at.
+pub fn is_rebuildable(path: &Path, is_folder: bool, is_ignored: bool) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    (is_ignored && has_ending(&name, BUILD_ENDINGS))
+        || (is_folder
+            && (is_among(&name, CACHE_FOLDERS)
+                || (is_ignored && is_among(&name, BUILD_FOLDERS))
+                || CACHE_MARKS.iter().any(|mark| path.join(mark).exists())))
+}
+
+/// Whether it is named as files with passwords or keys are.
+pub fn is_named_like_a_secret(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    (name.starts_with(".env.") || has_ending(name, SECRET_ENDINGS))
+        && !has_ending(name, TEMPLATE_ENDINGS)
+}
