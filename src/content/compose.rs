@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::encoding::{BOM, binary_flaw};
+use super::encoding::{BOM, binary_flaw, is_utf_16};
 use super::kind::Kind;
 use super::merge::merge;
-use super::text::{Text, ends_whole, to_lf};
+use super::text::{CRLF, LF, Text, ends_whole, to_lf};
 use super::{Draft, Edit, Flaw, Problem, Rewrite, anchors, decode, edits, json, nearest};
 use crate::limits;
 
@@ -29,29 +29,46 @@ pub fn compose(
 }
 
 /// An outside writer turned `base` into `found` while the file became `current`: the merged bytes,
-/// or `None` on a clash or past the size limit. A pure append never clashes, in binary files too.
+/// or `None` on a clash or past the size limit. Lines that were added at the end never clash.
 pub fn merge_forward(path: &str, base: &[u8], found: &[u8], current: &[u8]) -> Option<Vec<u8>> {
+    let kind = Kind::of(path);
     // Filling an empty JSON file is no append: two documents in a row would not parse.
-    let fills_json = base.is_empty() && Kind::of(path).is_json();
-    let merged = if found.starts_with(base) && found != base && current != base && !fills_json {
-        carry_append(base, found, current)
-    } else {
-        from_bytes(Kind::of(path), Some(base), Some(current), found).ok()?.bytes
+    let fills_json = base.is_empty() && kind.is_json();
+    let may_append = found.starts_with(base) && found != base && current != base && !fills_json;
+    let merged = match may_append.then(|| carry_append(base, found, current)).flatten() {
+        Some(merged) => merged,
+        None => from_bytes(kind, Some(base), Some(current), found).ok()?.bytes,
     };
     (merged.len() <= limits::FILE_BYTES).then_some(merged)
 }
 
-fn carry_append(base: &[u8], found: &[u8], current: &[u8]) -> Vec<u8> {
-    let as_text = || {
-        let (base, found, current) = (Text::read(base)?, Text::read(found)?, Text::read(current)?);
-        let added = found.saved.strip_prefix(&*base.saved)?;
-        let needs_end = ends_whole(&base.saved) && !ends_whole(&current.saved);
-        let end = if needs_end { current.usual_end() } else { "" };
-        let draft = current.encode(&[&current.saved, end, added].concat());
-        let same_encoding = found.encoding == current.encoding;
-        (draft.flaw.is_none() || !same_encoding).then_some(draft.bytes)
+/// `None` if what `found` adds continues a line that no longer ends the file. That takes a merge.
+fn carry_append(base: &[u8], found: &[u8], current: &[u8]) -> Option<Vec<u8>> {
+    let (Some(old), Some(grown), Some(file)) =
+        (Text::read(base), Text::read(found), Text::read(current))
+    else {
+        // Without an encoding, no missing line end can be supplied.
+        let is_whole = |bytes: &[u8]| bytes.last().is_none_or(|last| *last == b'\n');
+        let fits = is_whole(base) && is_whole(current) && !is_utf_16(base) && !is_utf_16(current);
+        return fits.then(|| [current, &found[base.len()..]].concat());
     };
-    as_text().unwrap_or_else(|| [current, &found[base.len()..]].concat())
+    let added = grown.saved.strip_prefix(&*old.saved)?;
+    let (end, lines) = if ends_whole(&old.saved) {
+        (file.usual_end(), added)
+    } else if open_line(&old).is_some_and(|line| open_line(&file) == Some(line)) {
+        ("", added)
+    } else {
+        let end = [CRLF, LF].into_iter().find(|end| added.starts_with(end))?;
+        (if file.saved.contains('\n') { file.usual_end() } else { end }, &added[end.len()..])
+    };
+    let end = if ends_whole(&file.saved) { "" } else { end };
+    Some(file.encode(&[&file.saved, end, lines].concat()).bytes)
+}
+
+/// The last line, if it has no end and no other line could be taken for it.
+fn open_line<'a>(text: &'a Text) -> Option<&'a str> {
+    let mut lines = text.plain().rsplit('\n');
+    lines.next().filter(|last| !last.is_empty() && lines.all(|line| line != *last))
 }
 
 fn from_text(

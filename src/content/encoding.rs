@@ -36,6 +36,10 @@ pub fn decode(bytes: &[u8]) -> Option<(Encoding, Cow<'_, str>)> {
     }
 }
 
+pub fn is_utf_16(bytes: &[u8]) -> bool {
+    matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..])
+}
+
 /// Bell to carriage return, the DOS end-of-file mark and escape all occur in real text.
 fn is_binary_control(byte: u8) -> bool {
     byte < b' ' && !matches!(byte, 0x07..=0x0d | 0x1a | 0x1b)

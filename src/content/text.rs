@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use super::encoding::{self, Encoding};
 use super::{Draft, hunks};
 
-const LF: &str = "\n";
-const CRLF: &str = "\r\n";
+pub const LF: &str = "\n";
+pub const CRLF: &str = "\r\n";
 
 pub struct Text<'a> {
     pub encoding: Encoding,

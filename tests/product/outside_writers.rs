@@ -64,6 +64,15 @@ fn a_late_write_to_a_displaced_file_is_merged_forward() {
 }
 
 #[test]
+fn a_late_write_that_continues_the_last_line_stays_on_that_line() {
+    let scratch = Scratch::with("a.yaml", "a: 1\nport: 80");
+    let (ada, old) = (scratch.agent("ada"), File::open(scratch.path("a.yaml")).unwrap());
+    ada.add("a.yaml", json!({ "append": "debug: on" })).ok();
+    fs::write(scratch.displaced(&old), "a: 1\nport: 8080").unwrap();
+    ada.read("a.yaml").has("content", "a: 1\nport: 8080\ndebug: on\n");
+}
+
+#[test]
 fn a_late_write_that_clashes_is_kept_in_the_history_and_reported() {
     let scratch = Scratch::with("a.md", "one\n");
     let (ada, old) = (scratch.agent("ada"), File::open(scratch.path("a.md")).unwrap());

@@ -9,7 +9,12 @@ use writefence_fuzz::{fields, is_json, json};
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((path, fields)) = fields(input) else { return };
     let [base, current, proposed] = fields[..] else { return };
-    _ = merge_forward(path, base, proposed, current);
+    // Random texts seldom start alike, so the third is also tried as an append to the first.
+    for found in [proposed, &[base, proposed].concat()] {
+        if let Some(merged) = merge_forward(path, base, found, current) {
+            keeps_plain_lines(path, [base, current, found, &merged]);
+        }
+    }
     _ = compose(path, Some(base), Some(current), Rewrite::Bytes(proposed));
 
     let (Some(old), Some(ours), Some(theirs)) = (decode(base), decode(current), decode(proposed))
@@ -26,13 +31,21 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         assert!(draft.flaw.is_none() && is_json(&draft.bytes));
         keeps_values([Some(&base), Some(&ours), Some(&theirs), json(&draft.bytes).as_ref()]);
     }
-    // Anything else may be JSON, which is merged by structure, or have a style that is converted.
-    let is_plain = |text: &str| !text.contains(['\r', '\u{feff}']);
-    let by_lines = path == "a.md" || (path == "a.rs" && !ours.contains(['{', '[']));
-    if by_lines && draft.flaw.is_none() && [&old, &ours, &theirs].iter().all(|t| is_plain(t)) {
-        keeps_lines([&old, &ours, &theirs, &decode(&draft.bytes).expect("still text")]);
+    if draft.flaw.is_none() {
+        let merged = decode(&draft.bytes).expect("still text");
+        keeps_plain_lines(path, [&old, &ours, &theirs, &merged].map(|text| text.as_bytes()));
     }
 });
+
+/// Anything else may be JSON, which is merged by structure, or have a style that is converted.
+fn keeps_plain_lines(path: &str, [base, ours, theirs, merged]: [&[u8]; 4]) {
+    let is_plain = |text: &&str| !text.contains(['\r', '\u{feff}']);
+    let sides = [base, ours, theirs].map(|side| str::from_utf8(side).ok().filter(is_plain));
+    let [Some(base), Some(ours), Some(theirs)] = sides else { return };
+    if path == "a.md" || (path == "a.rs" && !ours.contains(['{', '['])) {
+        keeps_lines([base, ours, theirs, str::from_utf8(merged).expect("still UTF-8")]);
+    }
+}
 
 /// Each line is added and removed as often as the two sides together did.
 fn keeps_lines(texts: [&str; 4]) {

@@ -1,4 +1,3 @@
-use super::super::merge_forward;
 use super::*;
 
 #[test]
@@ -95,22 +94,6 @@ fn a_side_that_changed_nothing_yields() {
     assert_merges("a.rs", &[["a\n", "b\n", "a\n", "b\n"], ["a\n", "a\r\n", "b\n", "b\r\n"]]);
     let draft = compose("a.bin", Some(b"\0a"), Some(b"\0b"), Rewrite::Bytes(b"\0a"));
     assert_eq!(draft.unwrap().bytes, b"\0b");
-}
-
-#[test]
-fn an_outside_change_is_carried_forward() {
-    let cases: [[&[u8]; 4]; 6] = [
-        [b"a\n", b"a\nx\n", b"a\nx\n", b"a\nx\nx\n"],
-        [b"a\n", b"a\nx\n", b"b", b"b\nx\n"],
-        [b"\0a", b"\0ax", b"\0b", b"\0bx"],
-        [b"\xff\xfea\0", b"\xff\xfea\0x\0", b"\xff\xfeb\0", b"\xff\xfeb\0x\0"],
-        [b"a\nb\n", b"A\nb\n", b"a\nB\n", b"A\nB\n"],
-        [b"a\nb\n", b"a\r\nb\r\n", b"a\nB\n", b"a\r\nB\r\n"],
-    ];
-    for [base, found, current, expected] in cases {
-        assert_eq!(merge_forward("a.rs", base, found, current).as_deref(), Some(expected));
-    }
-    assert_eq!(merge_forward("a.rs", b"a\n", b"b\n", b"c\n"), None);
 }
 
 #[test]

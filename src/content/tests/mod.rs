@@ -3,6 +3,7 @@
 mod diffs;
 mod edits;
 mod encodings;
+mod forward_merges;
 mod json_merges;
 mod json_properties;
 mod line_merges;

@@ -69,6 +69,35 @@ fn an_outside_edit_of_a_copy_that_lags_is_merged() {
 }
 
 #[test]
+fn a_longer_last_line_in_a_copy_that_lags_is_a_change_to_that_line() {
+    for end in ["\n", "\r\n"] {
+        for (theirs, by_hand, expected) in [
+            ("port: 80\ndebug: on\n", "port: 8080", Some("port: 8080\ndebug: on\n")),
+            ("port: 80\ndebug: on\n", "port: 80\nb: 2\n", Some("port: 80\ndebug: on\nb: 2\n")),
+            ("port: 80\ndebug: on\n", "port: 80\n", Some("port: 80\ndebug: on\n")),
+            ("port: 9", "port: 80\nb: 2", Some("port: 9\nb: 2")),
+            ("port: 9", "port: 8080", None),
+        ] {
+            let (path, saved) =
+                ("memory/a.yaml", |text| format!("a: 1\n{text}").replace('\n', end));
+            let [main, side] = two_checkouts();
+            let (ada, bo) = (main.agent("ada"), side.agent("bo"));
+            ada.create(path, &saved("port: 80")).ok();
+            bo.read(path).ok();
+            ada.rewrite(path, &saved(theirs)).ok();
+            side.write(path, saved(by_hand));
+
+            let read = bo.read(path).ok();
+            assert_eq!(side.text(path), saved(expected.unwrap_or(theirs)), "{by_hand:?}");
+            if expected.is_none() {
+                read.notifies("edit_kept_aside").says("version 3");
+                assert_eq!(main.run("read memory/a.yaml --raw --version 3").out, saved(by_hand));
+            }
+        }
+    }
+}
+
+#[test]
 fn a_clashing_edit_of_a_copy_is_kept_and_reported() {
     let [main, side] = two_checkouts();
     let (ada, bo) = (main.agent("ada"), side.agent("bo"));

@@ -20,11 +20,17 @@ pub enum Operation {
         file: usize,
         with_id: bool,
     },
+    /// Adds a line to the agent's copy of a file that has grown since, and lets the two merge.
+    Merge(usize),
     Claim(usize),
     Release,
     Collect,
     ClaimsRunOut,
-    OutsideSave(usize),
+    /// Adds a line, with or without its end.
+    OutsideSave {
+        file: usize,
+        ends_line: bool,
+    },
     /// An outside append to the first file that goes into its displaced copy.
     LateAppend,
 }
@@ -46,13 +52,28 @@ pub struct Reference {
 }
 
 pub fn with_line(text: &Option<String>, line: &str) -> String {
-    format!("{}{line}\n", text.as_deref().unwrap_or_default())
+    format!("{}{}{line}\n", text.as_deref().unwrap_or_default(), missing_end(text))
+}
+
+pub fn missing_end(text: &Option<String>) -> &'static str {
+    if text.as_ref().is_none_or(|text| text.ends_with('\n')) { "" } else { "\n" }
+}
+
+pub fn ended_if(ends_line: bool, text: String) -> String {
+    if ends_line { text } else { text.trim_end().into() }
 }
 
 impl Reference {
     pub fn has_read(&mut self, agent: usize, file: usize, view: &View) {
         let copy = FileCopy { view: view.clone(), text: self.texts[file].clone(), fenced: false };
         (self.copies[agent][file], self.unread[agent][file]) = (Some(copy), false);
+    }
+
+    /// Whether others have added lines since the agent's copy, and done nothing else.
+    pub fn has_grown(&self, agent: usize, file: usize) -> bool {
+        let copy = self.copies[agent][file].as_ref().and_then(|copy| copy.text.as_ref());
+        let texts = copy.zip(self.texts[file].as_ref());
+        texts.is_some_and(|(copy, text)| text.starts_with(&format!("{}\n", copy.trim_end())))
     }
 
     /// The state after `operation`, or why it is refused.
@@ -79,6 +100,13 @@ impl Reference {
                 self.may_write(agent, file, self.unread[agent][file])?;
                 next.texts[file] = Some(with_line(&self.texts[file], line));
             }
+            &Operation::Merge(file) => {
+                let (copy, text) = (self.copies[agent][file].as_ref().unwrap(), &self.texts[file]);
+                self.may_write(agent, file, copy.fenced)?;
+                // The removal of the last line's end is a change like any other.
+                let keeps_end = missing_end(text).len() <= missing_end(&copy.text).len();
+                next.texts[file] = Some(ended_if(keeps_end, with_line(text, line)));
+            }
             &Operation::Claim(file) => {
                 self.may_write(agent, file, false)?;
                 next.holders[file] = Some(agent);
@@ -87,8 +115,8 @@ impl Reference {
                 next.holders = self.holders.map(|holder| holder.filter(|holder| *holder != agent))
             }
             Operation::ClaimsRunOut => next.end_all_claims(),
-            &Operation::OutsideSave(file) => {
-                next.texts[file] = Some(with_line(&self.texts[file], line))
+            &Operation::OutsideSave { file, ends_line } => {
+                next.texts[file] = Some(ended_if(ends_line, with_line(&self.texts[file], line)))
             }
             Operation::Read(_) | Operation::Collect | Operation::LateAppend => {}
         }

@@ -1,5 +1,6 @@
 //! One run: the real engine and real redb beside the reference.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use proptest::prelude::RngExt;
@@ -9,7 +10,7 @@ use writefence::internal::seams::{RedbStore, StateFolder};
 use writefence::{Change, Claim, Edit, Publish, Read, Reason, Result, View, Workspace};
 
 use super::faults::{FAULTS, Fault, Shared};
-use super::reference::{Operation, PATHS, Reference, Texts, with_line};
+use super::reference::{Operation, PATHS, Reference, Texts, ended_if, missing_end, with_line};
 use crate::files::{Access, MemoryDisk};
 use crate::quiet::{self, Quiet, TestClock};
 
@@ -25,6 +26,8 @@ pub struct Run {
     clock: TestClock,
     reference: Reference,
     acknowledged: Vec<(usize, u64, Option<String>)>,
+    /// For each inode that the first file has had: what must come before another line.
+    missing_ends: BTreeMap<usize, &'static str>,
     lines: usize,
     chance: TestRng,
     folder: TempDir,
@@ -38,6 +41,7 @@ impl Run {
             clock: TestClock::default(),
             reference: Reference::default(),
             acknowledged: Vec::new(),
+            missing_ends: BTreeMap::new(),
             lines: 0,
             chance: TestRng::from_seed(RngAlgorithm::ChaCha, &[seed.to_le_bytes(); 4].concat()),
             folder: TempDir::new().unwrap(),
@@ -45,7 +49,7 @@ impl Run {
         run.machine.0.lock().unwrap().fold_after_bytes = fold_after_bytes;
         run.agents = AGENTS.map(|name| run.agent(name)).into();
         for agent in 0..AGENTS.len() {
-            run.perform(agent, &Operation::OutsideSave(2 * agent));
+            run.perform(agent, &Operation::OutsideSave { file: 2 * agent, ends_line: agent > 0 });
         }
         (0..AGENTS.len()).for_each(|agent| run.perform(agent, &Operation::Read(vec![0, 1, 2])));
         run
@@ -62,8 +66,11 @@ impl Run {
         self.lines += 1;
         self.clock.advance(Duration::from_millis(700));
         let line = format!("line {}", self.lines);
-        if matches!(operation, Operation::LateAppend) {
-            return self.append_late(&line);
+        self.append_in_place(|_| String::new());
+        match *operation {
+            Operation::LateAppend => return self.append_late(&line),
+            Operation::Merge(file) if !self.reference.has_grown(agent, file) => return,
+            _ => {}
         }
         let expected = self.reference.after(agent, operation, &line);
         let answer = self.call(agent, operation, &line);
@@ -89,13 +96,23 @@ impl Run {
         assert_eq!(on_disk, self.reference.texts, "after {operation:?}");
     }
 
+    /// Adds to the first file as an outside writer, and notes how it then ends.
+    fn append_in_place(&mut self, tail: impl Fn(&Option<String>) -> String) {
+        self.missing_ends.extend(self.machine.with(|files| {
+            let inode = files.open(PATHS[0])?;
+            files.append_and_close(inode, &tail(&files.text(PATHS[0])));
+            Some((inode, missing_end(&files.text(PATHS[0]))))
+        }));
+    }
+
     /// Whatever strikes the call that finds the line, it ends up in the file, once.
     fn append_late(&mut self, line: &str) {
         if self.reference.texts[0].is_none() {
             return;
         }
         let Some(file) = self.machine.with(|files| files.open_displaced(PATHS[0])) else { return };
-        self.machine.with(|files| files.append_and_close(file, &format!("{line}\n")));
+        let end = self.missing_ends.get(&file).unwrap_or(&"");
+        self.machine.with(|files| files.append_and_close(file, &format!("{end}{line}\n")));
         self.reference.texts[0] = Some(with_line(&self.reference.texts[0], line));
         self.try_to_recover();
         assert_eq!(self.observe().0, self.reference.texts);
@@ -120,6 +137,9 @@ impl Run {
             ),
             Operation::Append { file, with_id } => {
                 (vec![Change::edits(PATHS[*file], [Edit::Append(line.into())])], with_id)
+            }
+            Operation::Merge(file) => {
+                (vec![self.change(agent, *file, false, line).merge(true)], &false)
             }
             Operation::Read(files) => {
                 let read = workspace.read_all(files.iter().map(|file| PATHS[*file]))?;
@@ -154,9 +174,10 @@ impl Run {
             }
             Operation::Release => workspace.release_all().map(drop)?,
             Operation::Collect => workspace.gc().map(drop)?,
-            Operation::OutsideSave(file) => {
+            Operation::OutsideSave { file, ends_line } => {
                 self.machine.with(|files| {
-                    files.save(PATHS[file], &with_line(&files.text(PATHS[file]), line))
+                    let text = with_line(&files.text(PATHS[file]), line);
+                    files.save(PATHS[file], &ended_if(ends_line, text))
                 });
             }
             _ => self.clock.advance(CLAIM),
@@ -236,12 +257,11 @@ impl Run {
             && states.iter().all(|state| state.texts[0].is_some())
             && self.chance.random()
         {
-            self.machine.with(|files| {
-                files.open(PATHS[0]).map(|file| files.append_and_close(file, "meanwhile\n"))
-            });
+            let late = format!("after {line}");
+            self.append_in_place(|text| format!("{}{late}\n", missing_end(text)));
             states
                 .iter_mut()
-                .for_each(|state| state.texts[0] = Some(with_line(&state.texts[0], "meanwhile")));
+                .for_each(|state| state.texts[0] = Some(with_line(&state.texts[0], &late)));
         }
         let (texts, holders) = self.observe();
         let found = states.iter().find(|state| state.texts == texts && state.holders == holders);
