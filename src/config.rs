@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use crate::api::{Refusal, Result};
 use crate::protocol::{Retention, Span};
-use crate::{globs::Globs, roots::main_worktree};
+use crate::{content, globs::Globs, roots::main_worktree};
 
 pub const CONFIG_FILE: &str = "writefence.toml";
 const CONFIG_BYTES: u64 = 1 << 20;
@@ -63,7 +63,7 @@ impl Config {
     pub fn fails_closed(root: &Path) -> bool {
         let of = |root: &Path| Self::bytes(root).ok().filter(|bytes| !bytes.is_empty());
         let bytes = of(root).or_else(|| of(&main_worktree(root)?)).unwrap_or_default();
-        let text = crate::content::decode(&bytes).unwrap_or_default();
+        let text = content::decode(&bytes).unwrap_or_else(|| String::from_utf8_lossy(&bytes));
         text.lines().any(|line| Self::parse(line.as_bytes()).is_ok_and(|it| it.fail_closed))
     }
 
@@ -87,8 +87,9 @@ impl Config {
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        let text = crate::content::decode(bytes)
-            .ok_or_else(|| Refusal::argument(format!("{CONFIG_FILE} is not text.")))?;
+        let text = content::decode(bytes).ok_or_else(|| {
+            Refusal::argument(format!("{CONFIG_FILE} is {}.", content::why_not_text(bytes)))
+        })?;
         let config: Self = toml::from_str(&text).map_err(|error| {
             let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
             let line = before.matches('\n').count() + 1;
@@ -110,5 +111,17 @@ impl Config {
     pub fn retention(&self) -> Retention {
         let age = Span::hours(u64::from(self.keep_days) * 24);
         Retention { age, versions: self.keep_versions.into() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bad_byte_elsewhere_does_not_turn_fail_closed_off() {
+        let root = tempfile::tempdir().unwrap();
+        fs::write(root.path().join(CONFIG_FILE), b"# \xc3\xa9\xff\nfail_closed = true\n").unwrap();
+        assert!(Config::fails_closed(root.path()));
     }
 }

@@ -137,7 +137,7 @@ reasons! {
     InvalidView = "invalid_view", "read";
     /// An argument is missing, unknown or wrong.
     InvalidArgument = "invalid_argument", "fix_call";
-    /// The file is binary, and the call needs text.
+    /// The file is binary, or is UTF-8 with a bad byte, and the call needs text.
     NotText = "not_text", "stop";
     /// A limit was passed.
     TooLarge = "too_large", "fix_call";

@@ -24,7 +24,8 @@ pub fn standard_input() -> Result<Vec<u8>> {
 
 pub fn json_input() -> Result<serde_json::Value> {
     let bytes = standard_input()?;
-    serde_json::from_str(&content::decode(&bytes).unwrap_or_default())
+    let not_text = || format!("Standard input is {}.", content::why_not_text(&bytes));
+    serde_json::from_str(&content::decode(&bytes).ok_or_else(|| Refusal::argument(not_text()))?)
         .map_err(|error| Refusal::argument(format!("Standard input is not JSON: {error}.")))
 }
 

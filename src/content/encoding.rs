@@ -1,6 +1,6 @@
 //! Bytes to Unicode and back, without loss.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, fmt};
 
 use encoding_rs::{EncoderResult, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
@@ -18,7 +18,7 @@ pub enum Encoding {
     Windows1252,
 }
 
-/// The encoding and the text after any BOM, or `None` for binary data.
+/// The encoding and the text after any BOM, or `None` for binary data and for a [`BadByte`].
 pub fn decode(bytes: &[u8]) -> Option<(Encoding, Cow<'_, str>)> {
     let (encoding, codec, body) = match bytes {
         [0xef, 0xbb, 0xbf, body @ ..] => (Encoding::Utf8Bom, UTF_8, body),
@@ -28,12 +28,60 @@ pub fn decode(bytes: &[u8]) -> Option<(Encoding, Cow<'_, str>)> {
     };
     match codec.decode_without_bom_handling_and_without_replacement(body) {
         Some(text) => (!text.contains('\0')).then_some((encoding, text)),
-        // Any bytes are valid Windows-1252, so only control codes tell it from binary data.
-        None if encoding == Encoding::Utf8 && !bytes.iter().copied().any(is_binary_control) => {
+        // Any bytes are valid Windows-1252, so it is only what nothing else can be.
+        None if encoding == Encoding::Utf8
+            && !bytes.iter().copied().any(is_binary_control)
+            && first_utf_8_sequence(bytes).is_none() =>
+        {
             Some((Encoding::Windows1252, WINDOWS_1252.decode_without_bom_handling(bytes).0))
         }
         None => None,
     }
+}
+
+/// The first byte that is not UTF-8, in a file that has UTF-8 too. Any reading of such a file would
+/// garble one part or the other.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct BadByte {
+    /// From 0.
+    pub offset: usize,
+    pub line: usize,
+    value: u8,
+}
+
+impl BadByte {
+    /// `None` for text and for binary data.
+    pub fn of(bytes: &[u8]) -> Option<Self> {
+        let offset = str::from_utf8(bytes).err()?.valid_up_to();
+        if is_utf_16(bytes) || bytes.iter().copied().any(is_binary_control) {
+            return None;
+        }
+        first_utf_8_sequence(bytes)?;
+        let line = memchr::memchr_iter(b'\n', &bytes[..offset]).count() + 1;
+        Some(Self { offset, line, value: bytes[offset] })
+    }
+}
+
+impl fmt::Display for BadByte {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { offset, line, value } = self;
+        write!(formatter, "byte 0x{value:02X} at offset {offset} (line {line}) is not UTF-8")
+    }
+}
+
+/// "not text", with the cause if that is a [`BadByte`].
+pub fn why_not_text(bytes: &[u8]) -> String {
+    BadByte::of(bytes).map_or("not text".into(), |bad| format!("not text: {bad}"))
+}
+
+/// Where the first valid sequence of several bytes starts.
+fn first_utf_8_sequence(bytes: &[u8]) -> Option<usize> {
+    let mut start = 0;
+    bytes.utf8_chunks().find_map(|chunk| {
+        let found = chunk.valid().bytes().position(|byte| !byte.is_ascii()).map(|at| start + at);
+        start += chunk.valid().len() + chunk.invalid().len();
+        found
+    })
 }
 
 pub fn is_utf_16(bytes: &[u8]) -> bool {
@@ -78,9 +126,12 @@ fn encode_windows_1252(text: &str) -> Result<Vec<u8>, Flaw> {
     }
     // "Ã©" in Windows-1252 is also "é" in UTF-8, which the next reader would prefer.
     if decode(&bytes).is_none_or(|(_, read_back)| read_back != text) {
-        let odd = |c: char| u8::try_from(c).map_or(true, |b| !b.is_ascii() || is_binary_control(b));
+        let control = || bytes.iter().copied().position(is_binary_control);
+        // Each character is one byte.
+        let odd = first_utf_8_sequence(&bytes).or_else(control).unwrap_or(0);
+        let at = text.char_indices().nth(odd).map_or(0, |(at, _)| at);
         let detail = "the file is Windows-1252, in which this text would read back differently";
-        return Err(Flaw::at(text, text.find(odd).unwrap_or(0), detail));
+        return Err(Flaw::at(text, at, detail));
     }
     Ok(bytes)
 }

@@ -27,6 +27,7 @@ use std::borrow::Cow;
 
 pub use compose::{compose, merge_forward};
 pub use edits::only_adds;
+pub use encoding::{BadByte, why_not_text};
 pub use json::{JsonValue, json_at};
 pub use revert::undoes;
 pub use spelling::{are_reworded, carries_over, spells_change, spells_lines};

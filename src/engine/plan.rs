@@ -185,7 +185,7 @@ impl Txn<'_> {
             Ok(draft) => {
                 Ok(Composed { bytes: Some(Arc::new(draft.bytes)), clash: None, flaw: draft.flaw })
             }
-            Err(problem) => refusal_of(key, problem)
+            Err(problem) => refusal_of(key, problem, &[slice(current), slice(base)])
                 .map(|clash| Composed { clash: Some(clash), ..Composed::default() }),
         }
     }
@@ -291,7 +291,7 @@ fn flawed(key: &Key, flaw: &Flaw, advice: &str) -> Refusal {
 }
 
 /// A clash is returned for the protocol to judge. Any other problem is the caller's to mend.
-fn refusal_of(key: &Key, problem: Problem) -> Result<String> {
+fn refusal_of(key: &Key, problem: Problem, versions: &[Option<&[u8]>]) -> Result<String> {
     let refusal = match problem {
         Problem::Conflict(clash) => return Ok(clash),
         Problem::NotFound(detail) => Refusal::new(Reason::EditNotFound, detail),
@@ -302,7 +302,7 @@ fn refusal_of(key: &Key, problem: Problem) -> Result<String> {
             &flaw,
             "The file does not parse. Mend it as text, or restore an earlier version.",
         ),
-        Problem::NotText => not_text(&key.path),
+        Problem::NotText => not_text(&key.path, versions),
         Problem::TooDeep => {
             Refusal::too_large("The nesting of the JSON", content::JSON_DEPTH, "levels")
         }

@@ -75,15 +75,23 @@ impl Engine {
             let to = to.unwrap_or(current.0);
             let new = txn.old_version(&key, Version(to))?;
             let old = txn.old_version(&key, Version(from.unwrap_or(to.saturating_sub(1))))?;
-            Ok(txn.diff(&old, &new, usize::MAX).ok_or_else(|| not_text(&key.path))?)
+            let diff = txn.diff(&old, &new, usize::MAX);
+            Ok(diff.ok_or_else(|| not_text(&key.path, &[slice(&new), slice(&old)]))?)
         })
     }
 }
 
-pub fn not_text(path: &str) -> Refusal {
+/// `versions` are those of the file that were needed as text.
+pub fn not_text(path: &str, versions: &[Option<&[u8]>]) -> Refusal {
+    let bad = versions.iter().flatten().find_map(|bytes| content::BadByte::of(bytes));
+    let cause = bad.map_or(".".into(), |bad| {
+        format!(": {bad}, though other characters are. Mend that, or convert the file to UTF-8.")
+    });
     let detail =
-        format!("{path} is not text. The command line and the library handle it as bytes.");
-    Refusal::new(Reason::NotText, detail).at(path)
+        format!("{path} is not text{cause} The command line and the library handle it as bytes.");
+    let mut refusal = Refusal::new(Reason::NotText, detail).at(path);
+    refusal.facts.line = bad.map(|bad| bad.line);
+    refusal
 }
 
 fn check_read(request: &Read) -> Result<()> {

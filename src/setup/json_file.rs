@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{flawed, plan::Plan};
+use super::{flawed, not_text, plan::Plan};
 use crate::api::{Refusal, Result};
 use crate::content::{self, Edit, JsonValue, Problem, Rewrite};
 
@@ -100,7 +100,7 @@ impl JsonFile {
     }
 
     fn hold(&mut self, bytes: Vec<u8>) -> Result<()> {
-        let text = content::decode(&bytes).ok_or_else(|| self.refusal("", Problem::NotText))?;
+        let text = content::decode(&bytes).ok_or_else(|| not_text(self.name, &bytes))?;
         self.text = text.into_owned();
         self.bytes = bytes;
         Ok(())

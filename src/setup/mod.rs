@@ -22,6 +22,7 @@ pub use hosts::Host;
 pub use report::Report;
 
 use crate::api::{Reason, Refusal, Result};
+use crate::content;
 use crate::site::StoreChoice;
 use crate::{config::CONFIG_FILE, roots};
 use plan::Plan;
@@ -118,6 +119,11 @@ fn home() -> Option<PathBuf> {
 }
 
 /// A file that cannot be edited safely.
+fn not_text(file: &str, bytes: &[u8]) -> Refusal {
+    let line = content::BadByte::of(bytes).map_or(1, |bad| bad.line);
+    flawed(file, line, &format!("it is {}", content::why_not_text(bytes)))
+}
+
 fn flawed(file: &str, line: usize, detail: &str) -> Refusal {
     let detail = format!("{file}, line {line}: {detail}.");
     let mut refusal = Refusal::new(Reason::InvalidContent, detail).at(file);

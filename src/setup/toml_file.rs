@@ -8,7 +8,7 @@ use std::ops::Range;
 use serde_json::Value;
 use toml_edit::{Document, DocumentMut, InlineTable, Item};
 
-use super::{flawed, plan::Plan};
+use super::{flawed, not_text, plan::Plan};
 use crate::api::Result;
 use crate::content::{self, Rewrite};
 
@@ -28,8 +28,8 @@ impl TomlFile {
         [table, key]: [&'static str; 2],
     ) -> Result<Self> {
         let bytes = plan.read(name)?;
-        let text = content::decode(bytes.as_deref().unwrap_or_default())
-            .ok_or_else(|| flawed(name, 1, "it is not text"))?;
+        let saved = bytes.as_deref().unwrap_or_default();
+        let text = content::decode(saved).ok_or_else(|| not_text(name, saved))?;
         let document = parse(name, &text.replace("\r\n", "\n"))?;
         let file = Self { name, table, key, bytes, document };
         for (item, what) in [(file.document.get(table), table), (file.item(), key)] {

@@ -113,7 +113,7 @@ impl Words {
             false => format!("{} does not exist", file.path),
         }];
         facts.extend(file.unchanged.then(|| "unchanged".into()));
-        facts.extend(file.binary.then(|| "not text".into()));
+        facts.extend(file.bytes().filter(|_| file.binary).map(crate::content::why_not_text));
         facts.extend(
             (file.content.as_deref() == Some("") && file.page.is_none()).then(|| "empty".into()),
         );

@@ -58,6 +58,58 @@ fn a_character_that_the_encoding_lacks_is_refused() {
 }
 
 #[test]
+fn a_bad_byte_in_utf_8_is_named_and_nothing_is_garbled() {
+    let cases: [(&[u8], &str); 4] = [
+        (b"h\xc3\xa9llo\n\xff\n", "0xFF at offset 7 (line 2)"),
+        (b"caf\xe9\nh\xc3\xa9llo\n", "0xE9 at offset 3 (line 1)"),
+        (b"h\xc3\xa9llo \xe2\x82", "0xE2 at offset 7 (line 1)"),
+        (b"\xef\xbb\xbfhello\xff", "0xFF at offset 8 (line 1)"),
+    ];
+    for (bytes, place) in cases {
+        let scratch = Scratch::with("a.md", bytes);
+        let ada = scratch.agent("ada");
+        let view = ada.read("a.md").refused("not_text").says(place).view();
+        ada.add("a.md", json!({ "append": "café" })).refused("not_text").says(place);
+        let edit = json!({ "old": "llo", "new": "y" });
+        ada.edit("a.md", &view, edit).refused("not_text").says(place);
+        ada.commit("a.md", &view, "café\n").refused("not_text").says(place);
+        ada.call("read", json!({ "paths": ["a.md"] })).says(place);
+        scratch.run("read a.md").says(place);
+        assert_eq!(scratch.bytes("a.md"), bytes);
+        assert_eq!(scratch.run("read a.md --raw").exits(0).bytes, bytes);
+    }
+}
+
+#[test]
+fn a_bad_byte_can_be_mended_through_the_command_line() {
+    let scratch = Scratch::with("a.md", b"h\xc3\xa9llo\xff\n");
+    scratch.run_args(&["update", "a.md", "--", "tr", "-d", "\\377"]).exits(0);
+    scratch.run("edit a.md --append café").exits(0);
+    assert_eq!(scratch.text("a.md"), "héllo\ncafé\n");
+}
+
+#[test]
+fn a_write_cannot_make_a_windows_1252_file_ambiguous() {
+    let scratch = Scratch::with("a.md", windows_1252("café\n"));
+    let ada = scratch.agent("ada");
+    // The last two characters are the bytes DF 93, which are also UTF-8.
+    let refusal = ada.add("a.md", json!({ "append": "„Gruß“" })).refused("invalid_content");
+    refusal.has("line", 2).has("column", 5);
+    ada.add("a.md", json!({ "append": "Grüße" })).ok();
+    assert_eq!(scratch.bytes("a.md"), windows_1252("café\nGrüße\n"));
+}
+
+#[test]
+fn a_bad_byte_in_the_settings_or_in_a_request_is_named_too() {
+    let scratch = Scratch::new();
+    let request = b"{\"changes\": [{\"path\": \"a.md\", \"content\": \"\xc3\xa9\xff\"}]}";
+    scratch.pipe(request, "publish").exits(2).says("0xFF at offset 44");
+    assert!(!scratch.has("a.md"));
+    scratch.write("writefence.toml", b"# \xc3\xa9\xff\n");
+    scratch.run("status").exits(2).says("0xFF at offset 4");
+}
+
+#[test]
 fn a_nul_that_would_lock_every_agent_out_of_a_file_is_refused() {
     let scratch = Scratch::with("a.md", "one\n");
     let ada = scratch.agent("ada");

@@ -2,8 +2,8 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::super::decode;
 use super::super::encoding::Encoding::{self, *};
+use super::super::{BadByte, decode};
 use super::*;
 
 const ENCODINGS: &[Encoding] = &[Utf8, Utf8Bom, Utf16Le, Utf16Be, Windows1252];
@@ -47,7 +47,7 @@ fn new_files_and_bytes_are_written_as_sent() {
 
 #[test]
 fn text_that_the_encoding_cannot_hold_is_a_flaw() {
-    for (sent, place) in [("é\nab→", (2, 3)), ("aÃ©", (1, 2))] {
+    for (sent, place) in [("é\nab→", (2, 3)), ("aÃ©", (1, 2)), ("é\nü Ã©", (2, 3))] {
         let draft = on_current("a", b"\xe9\n", Rewrite::Text(sent)).unwrap();
         assert_eq!(draft.flaw.map(|flaw| (flaw.line, flaw.column)), Some(place));
         assert_eq!(draft.bytes, sent.as_bytes());
@@ -66,13 +66,31 @@ fn binary_data_is_not_text() {
     }
 }
 
+#[test]
+fn utf_8_with_a_bad_byte_is_read_in_no_encoding() {
+    let cases: [(&[u8], usize, usize); 5] = [
+        (b"h\xc3\xa9llo\n\xff\n", 7, 2),
+        (b"caf\xe9 \xe2\x82\xac", 3, 1),
+        (b"\xc3\xa9\n\n\xe2\x82", 4, 3),
+        (b"\xc3\xa9\xed\xa0\x80", 2, 1),
+        (b"\xef\xbb\xbfa\xe9", 4, 1),
+    ];
+    for (bytes, offset, line) in cases {
+        assert_eq!(decode(bytes), None);
+        assert_eq!(BadByte::of(bytes).map(|bad| (bad.offset, bad.line)), Some((offset, line)));
+    }
+    for bytes in [&b"\xc3\xa9"[..], b"caf\xe9", b"\xc3\xa9\xff\0", b"\xff\xfe\xc3\xa9"] {
+        assert_eq!(BadByte::of(bytes), None);
+    }
+}
+
 proptest! {
     #![proptest_config(seeded())]
 
     #[test]
     fn every_encoding_round_trips(text in "(a|b|é|€|😀|\n|\r\n|\r){0,20}", encoding in select(ENCODINGS)) {
-        // In Windows-1252 "é€€" would be valid UTF-8, which no text that starts with "ü" is.
-        let text = if encoding == Windows1252 { format!("ü{}", text.replace('😀', "")) } else { text };
+        // In Windows-1252 "é€€" would be valid UTF-8, which no "ü" is part of.
+        let text = if encoding == Windows1252 { format!("ü{}", text.replace(['é', '😀'], "ü")) } else { text };
         let file = encoding.encode(&text).unwrap();
         prop_assert_eq!(decode(&file).unwrap(), &*text);
         prop_assert_eq!(&on_current("a", &file, Rewrite::Text(&text)).unwrap().bytes, &file);
@@ -80,6 +98,18 @@ proptest! {
             let lf = text.replace("\r\n", "\n");
             prop_assert_eq!(&on_current("a", &file, Rewrite::Text(&lf)).unwrap().bytes, &file);
         }
+    }
+
+    #[test]
+    fn no_stray_byte_changes_how_the_rest_reads(
+        texts in ["(a|é|€|😀|\n){0,4}", "(a|\n){0,2}(é|€|😀)"],
+        stray in 0x80..=0xff_u8,
+        comes_first in any::<bool>(),
+    ) {
+        let [before, after] = if comes_first { [&texts[0], &texts[1]] } else { [&texts[1], &texts[0]] };
+        let file = [before.as_bytes(), &[stray], after.as_bytes()].concat();
+        prop_assert_eq!(decode(&file), None);
+        prop_assert_eq!(BadByte::of(&file).map(|bad| bad.offset), Some(before.len()));
     }
 
     #[test]

@@ -32,7 +32,7 @@ impl Files {
         match calls::parse::<C>(arguments)?.run(&self.engine, cancel)? {
             // The view still serves to delete or rename the file.
             Answer::File(file) if file.binary => {
-                let mut refusal = not_text(&file.path);
+                let mut refusal = not_text(&file.path, &[file.bytes()]);
                 refusal.facts.view = Some(file.view);
                 Err(refusal)
             }

@@ -65,7 +65,7 @@ impl Swg {
     fn show(&self, file: File) -> Outcome {
         let content = match file.content {
             Some(content) => content,
-            None if file.binary => return Err(not_text(&file.path).into()),
+            None if file.binary => return Err(not_text(&file.path, &[file.bytes()]).into()),
             None => return Err(Failure::file_not_found(&file.path)),
         };
         let managed = self.managed.is_match(&file.path);
