@@ -45,6 +45,8 @@ pub const ANSWER_CHARS: usize = 36_000;
 pub const LONGEST_WAIT: Duration = Duration::from_secs(240);
 /// How long a call waits for the store's lock before it answers `busy`.
 pub const LOCK_WAIT: Duration = Duration::from_secs(5);
+/// How long one call waits for git's answers about shared files, in all.
+pub const GIT_WAIT: Duration = Duration::from_secs(4);
 
 /// How long a host's own write keeps other writers waiting, if its second hook does not come.
 pub const WRITE_LEASE: Duration = Duration::from_secs(3);

@@ -138,8 +138,23 @@ pub enum Origin {
     Conflict,
     /// It depends on when the file was last seen.
     Traced(Traces),
-    /// Git is at work on the checkout.
-    Unsettled,
+}
+
+/// What a checkout's files say of git, without running it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GitState {
+    NoRepository,
+    AtWork,
+    /// With when it last wrote its index, if it has one, by the clock of the files.
+    Idle(Option<Time>),
+}
+
+/// Why git gave no answer. That is never the same as "no".
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GitFault {
+    pub cause: String,
+    /// The next call may well get an answer.
+    pub is_passing: bool,
 }
 
 /// What git has done with a file. Each time is by the clock of the files.
@@ -204,13 +219,27 @@ pub trait Disk: Send + Sync {
     fn is_ignored_by_git(&self, _path: &str) -> bool {
         false
     }
-    /// What the git commit that is checked out has at `path`, if it has a file there.
-    fn committed(&self, _path: &str) -> Option<Vec<u8>> {
-        None
+    fn git_state(&self) -> GitState {
+        GitState::NoRepository
+    }
+    /// What the git commit that is checked out has at `path`, if it has a file there. This and
+    /// [`Disk::origin`] run git, so they are not for use under the lock. They use up `time_left`.
+    fn committed(
+        &self,
+        _path: &str,
+        _time_left: &mut Duration,
+    ) -> Result<Option<Vec<u8>>, GitFault> {
+        Ok(None)
     }
     /// `found` is in `place`: at `path`, or displaced from there.
-    fn origin(&self, _path: &str, _place: Place<'_>, _found: Option<&[u8]>) -> Origin {
-        Origin::Edit
+    fn origin(
+        &self,
+        _path: &str,
+        _place: Place<'_>,
+        _found: Option<&[u8]>,
+        _time_left: &mut Duration,
+    ) -> Result<Origin, GitFault> {
+        Ok(Origin::Edit)
     }
     /// In a linked worktree: the main one, and what it holds at `path`.
     fn in_main_checkout(&self, _path: &str) -> Option<(CheckoutId, Found)> {

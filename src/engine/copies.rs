@@ -44,6 +44,11 @@ impl Txn<'_> {
         Ok(self.noted(key)?.map(|noted| noted.since).unwrap_or_default())
     }
 
+    /// Whether no version of the file is known to have been in this checkout.
+    pub(super) fn is_new_here(&self, key: &Key) -> bool {
+        self.turn.state.copy(key).version == Version(0)
+    }
+
     pub(super) fn write_copies(&mut self) {
         for key in &self.checked_out {
             let copy = self.turn.state.copy(key);
@@ -77,11 +82,9 @@ impl Txn<'_> {
             return Ok(());
         }
         self.wait_until_whole(key, &held)?;
-        let provenance = self.provenance(key, Place::File(&key.path), slice(&held))?;
-        let is_new_here = self.turn.state.copy(key).version == Version(0);
-        let mut from_git: Bytes =
-            is_new_here.then(|| self.disk().committed(&key.path)).flatten().map(Into::into);
-        let came_with_checkout = is_new_here
+        let (provenance, mut from_git) =
+            self.provenance_and_commit(key, Place::File(&key.path), slice(&held))?;
+        let came_with_checkout = self.is_new_here(key)
             && (self.last_version_with(key, content)?.is_some()
                 || (from_git == held && provenance == Provenance::Edit));
         if came_with_checkout || provenance == Provenance::Git {
@@ -94,7 +97,7 @@ impl Txn<'_> {
             return Ok(());
         }
         let is_torn = self.settle_landing(key, &held)?;
-        let base = if provenance == Provenance::Conflict {
+        let base = if matches!(provenance, Provenance::Conflict | Provenance::Unknown(_)) {
             None
         } else {
             match self.turn.older_base(key) {
@@ -118,6 +121,7 @@ impl Txn<'_> {
         if self.turn.state.artifact(key).version != kept {
             self.keep_current(key, merged.as_deref().or(slice(&current)), mode)?;
         }
+        self.tell_of_doubt(key, &provenance, kept);
         Ok(())
     }
 

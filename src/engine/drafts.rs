@@ -5,6 +5,7 @@
 
 use std::time::Duration;
 
+use super::inquiry::Inquiry;
 use super::landing::{Landing, new_ticket};
 use super::{Engine, Mode, revisions::slice, rows::Rows, txn::Txn, write::Target};
 use crate::api::{Publish, Result};
@@ -41,7 +42,8 @@ impl Engine {
         let rows = Rows::reading(store.is_locked().then(|| store.snapshot())?.ok()?);
         let foresee = |txn: &mut Txn<'_>| Ok((txn.foresee(target, write), txn.turn.now));
         let (landing, now) =
-            Txn::attempt(self, rows, Mode::Glance, Duration::ZERO, &foresee).ok()?;
+            Txn::attempt(self, rows, Mode::Glance, Duration::ZERO, &Inquiry::default(), &foresee)
+                .ok()?;
         let landing = landing?;
         let (old, new) = (landing.old.as_ref()?, slice(&landing.new)?);
         let draft = Draft {

@@ -172,7 +172,7 @@ impl Txn<'_> {
         for (name, staged) in self.leftovers()?.iter().filter(|(_, staged)| staged.artifact == id) {
             self.retire(name, staged);
         }
-        Ok(())
+        self.need_answers()
     }
 
     /// Trouble with one path's leftover must not stop a call on another. It is tried again later.
@@ -228,17 +228,22 @@ impl Txn<'_> {
         }
         self.need_lock()?;
         self.load_path(key)?;
-        let is_old_copy = key.is_shared()
-            && (self.last_version_with(key, content)?.is_some()
-                || self.provenance(key, Place::Staged(name), Some(&found.bytes))?
-                    != Provenance::Edit);
+        let provenance = if !key.is_shared() {
+            Provenance::Edit
+        } else if self.last_version_with(key, content)?.is_some() {
+            Provenance::Git
+        } else {
+            self.provenance(key, Place::Staged(name), Some(&found.bytes))?
+        };
         let current = match self.reconcile(key) {
-            Err(Stop::Refused(refusal)) if !refusal.is_fault() => return self.set_aside(name),
+            Err(Stop::Refused(refusal)) if !refusal.is_fault() && !refusal.is_retryable() => {
+                return self.set_aside(name);
+            }
             current => look::bytes(&current?),
         };
         let merged = slice(&base)
             .zip(slice(&current))
-            .filter(|_| self.turn.may_merge_displaced(is_old_copy))
+            .filter(|_| self.turn.may_merge_displaced(provenance != Provenance::Edit))
             .and_then(|(base, current)| {
                 content::merge_forward(&key.path, base, &found.bytes, current)
             });
@@ -249,6 +254,7 @@ impl Txn<'_> {
         if self.turn.state.artifact(key).version != version {
             self.keep_current(key, merged.as_deref().or(slice(&current)), mode)?;
         }
+        self.tell_of_doubt(key, &provenance, version);
         self.rows.put(self.salvaged_row(name), &Salvaged { version, mark: content.mark() });
         self.save()?;
         self.reconcile(key).map(|_| true)

@@ -14,6 +14,7 @@ mod explain;
 mod gate;
 mod hosted;
 mod identity;
+mod inquiry;
 mod intents;
 mod landing;
 mod leases;
@@ -108,6 +109,8 @@ enum Stop {
     NeedsLock,
     /// It has its answer, but also housekeeping to save.
     HasChores,
+    /// It has questions for git, which is never run under the lock.
+    NeedsGit,
     /// An outside writer is at work.
     Again,
     /// Another agent's host is writing, which takes moments.
@@ -189,6 +192,7 @@ impl Engine {
     fn run<T>(&self, mut mode: Mode, operation: &dyn Fn(&mut Txn<'_>) -> Attempt<T>) -> Result<T> {
         let store = &self.seams().store;
         let (mut waited, mut restarts) = (Duration::ZERO, 0);
+        let inquiry = inquiry::Inquiry::default();
         loop {
             let rows = match mode {
                 Mode::Snapshot | Mode::Glance => Rows::reading(store.snapshot()?),
@@ -201,7 +205,7 @@ impl Engine {
                     writer => Rows::writing(writer?),
                 },
             };
-            match Txn::attempt(self, rows, mode, waited, operation) {
+            match Txn::attempt(self, rows, mode, waited, &inquiry, operation) {
                 Ok(answer) => return Ok(answer),
                 Err(Stop::Refused(refusal))
                     if refusal.facts.is_interrupted && restarts < MOST_RESTARTS =>
@@ -210,6 +214,7 @@ impl Engine {
                 }
                 Err(Stop::Refused(refusal)) => return Err(refusal),
                 Err(Stop::NeedsLock) => mode = Mode::Locked,
+                Err(Stop::NeedsGit) => inquiry.ask(self.seams().disk.as_ref()),
                 Err(Stop::HasChores) => mode = Mode::Chores,
                 Err(Stop::Again) if waited >= OUTSIDE_WAIT => {
                     let detail = "Another program keeps changing the file. Try again.";

@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
-use super::revisions::slice;
+use super::revisions::{Bytes, slice};
 use super::{Attempt, Stop, txn::Txn};
-use crate::protocol::{Content, Key};
-use crate::seams::{Origin, Place, Traces};
+use crate::api::{Notice, Reason, Refusal};
+use crate::protocol::{Content, Key, Time, Version};
+use crate::seams::{GitFault, GitState, Origin, Place, Traces};
 
 #[derive(PartialEq)]
 pub enum Provenance {
@@ -15,22 +16,87 @@ pub enum Provenance {
     EditOf(Vec<u8>),
     Git,
     Conflict,
+    /// It may be git's, and git gave no answer, for this cause.
+    Unknown(String),
 }
 
 impl Txn<'_> {
+    /// It may stop the attempt, so that git can be asked. The next attempt has the answer.
     pub(super) fn provenance(
         &self,
         key: &Key,
         place: Place<'_>,
         held: Option<&[u8]>,
     ) -> Attempt<Provenance> {
-        Ok(match self.disk().origin(&key.path, place, held) {
-            Origin::Unsettled => return Err(Stop::Again),
+        Ok(self.provenance_and_commit(key, place, held)?.0)
+    }
+
+    /// For a copy that is new here, also what the commit that is checked out has.
+    pub(super) fn provenance_and_commit(
+        &self,
+        key: &Key,
+        place: Place<'_>,
+        held: Option<&[u8]>,
+    ) -> Attempt<(Provenance, Bytes)> {
+        let indexed = match self.disk().git_state() {
+            GitState::NoRepository => return Ok((Provenance::Edit, None)),
+            GitState::AtWork => return Err(Stop::Again),
+            GitState::Idle(indexed) => indexed,
+        };
+        let answer = match self.ask_git(key, place, held)? {
+            Ok(answer) => answer,
+            Err(fault) => return Ok((self.without_git(key, place, held, indexed, fault)?, None)),
+        };
+        let provenance = match answer.origin.clone() {
             Origin::Edit => Provenance::Edit,
             Origin::Git => Provenance::Git,
             Origin::Conflict => Provenance::Conflict,
             Origin::Traced(traces) => self.trace(key, held.unwrap_or_default(), traces)?,
-        })
+        };
+        Ok((provenance, answer.committed.clone().map(Into::into)))
+    }
+
+    /// Only what cannot be git's work counts as an edit. `indexed` is when git last wrote its index.
+    fn without_git(
+        &self,
+        key: &Key,
+        place: Place<'_>,
+        held: Option<&[u8]>,
+        indexed: Option<Time>,
+        GitFault { cause, is_passing }: GitFault,
+    ) -> Attempt<Provenance> {
+        // Nobody sees a displaced file, so nothing is gained by leaving it for a later call.
+        if matches!(place, Place::Staged(_)) {
+            return Ok(Provenance::Unknown(cause));
+        }
+        let since = self.copy_since(key)?;
+        // `git clean` and `git restore --source` leave the index alone.
+        if indexed.is_none_or(|at| at < since)
+            && held.is_some()
+            && self.last_version_with(key, Content::of(held))?.is_none()
+        {
+            return Ok(Provenance::Edit);
+        }
+        if is_passing {
+            let detail = format!(
+                "{} changed here, and only git can say whether that was an edit, but {cause}. \
+                 The file is left as it is. Try again.",
+                key.path
+            );
+            return Err(Refusal::new(Reason::Busy, detail).at(&key.path).into());
+        }
+        Ok(if held.is_some() { Provenance::Unknown(cause) } else { Provenance::Git })
+    }
+
+    /// Says why a text was `kept` aside, if that was for want of an answer.
+    pub(super) fn tell_of_doubt(&mut self, key: &Key, provenance: &Provenance, kept: Version) {
+        let Provenance::Unknown(cause) = provenance else { return };
+        let (path, Version(kept)) = (key.path.to_string(), kept);
+        let detail = format!(
+            "{path} changed here, and only git can say whether that was an edit, but {cause}. So \
+             the shared text stays. If version {kept} has an edit, make it again through writefence."
+        );
+        self.mail.push(Notice { kind: "git_failed".into(), path: Some(path), detail });
     }
 
     fn trace(&self, key: &Key, found: &[u8], traces: Traces) -> Attempt<Provenance> {

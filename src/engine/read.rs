@@ -30,7 +30,7 @@ impl Engine {
             requests.iter().map(|read| self.key(&read.path)).collect::<Result<_>>()?;
         self.query(|txn| {
             txn.reserve_headings(&keys);
-            keys.iter().zip(requests).map(|(key, request)| txn.read(key, request)).collect()
+            txn.for_all(keys.iter().zip(requests), |txn, (key, request)| txn.read(key, request))
         })
     }
 

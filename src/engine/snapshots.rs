@@ -29,7 +29,7 @@ impl Engine {
         let name: SmolStr =
             name.map_or_else(|| format!("s{:012x}", crate::random() >> 16).into(), Into::into);
         self.transact(|txn| {
-            keys.iter().try_for_each(|key| txn.look(key).map(drop))?;
+            txn.for_all(&keys, |txn, key| txn.look(key).map(drop))?;
             txn.load(&SNAPSHOTS, &name)?;
             txn.make_room_for_snapshot()?;
             let taken = txn.turn.take_snapshot(&name, &keys, length);

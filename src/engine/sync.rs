@@ -130,14 +130,17 @@ impl Txn<'_> {
 
     /// A file that cannot be looked at says why when it is asked for.
     pub(super) fn look_at_shared_files(&mut self) -> Attempt<()> {
-        for key in self.shared_files()?.keys() {
-            self.bytes_read = 0;
-            match self.look(key) {
+        self.for_all(self.shared_files()?.keys(), |txn, key| {
+            txn.bytes_read = 0;
+            match txn.look(key) {
                 Err(Stop::Refused(refusal))
-                    if refusal.facts.path.is_some() || refusal.reason == Reason::TooLarge => {}
-                looked => looked.map(drop)?,
+                    if refusal.facts.path.is_some() || refusal.reason == Reason::TooLarge =>
+                {
+                    Ok(())
+                }
+                looked => looked.map(drop),
             }
-        }
+        })?;
         Ok(())
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use super::inquiry::Inquiry;
 use super::meta::Meta;
 use super::rows::{Rows, Tag};
 use super::{Attempt, Engine, Mode, Stop, held, leases, seen::Memory, sweep::Progress};
@@ -32,6 +33,7 @@ pub struct Txn<'a> {
     pub draft: Option<super::drafts::Draft>,
     /// How long this call has already paused for outside writers.
     pub waited: Duration,
+    pub inquiry: &'a Inquiry,
     /// The characters of content and diffs that the answer still has room for.
     pub room: usize,
     pub bytes_read: usize,
@@ -51,9 +53,10 @@ impl<'a> Txn<'a> {
         rows: Rows,
         mode: Mode,
         waited: Duration,
+        inquiry: &'a Inquiry,
         operation: &dyn Fn(&mut Txn<'_>) -> Attempt<T>,
     ) -> Attempt<T> {
-        let mut txn = Self::begin(engine, rows, waited)?;
+        let mut txn = Self::begin(engine, rows, waited, inquiry)?;
         if engine.unheard {
             txn.turn.end_own_leases();
         } else if mode != Mode::Glance {
@@ -62,12 +65,18 @@ impl<'a> Txn<'a> {
         if txn.rows.is_locked() {
             txn.finish_intents()?;
             txn.tidy_leftovers()?;
+            txn.need_answers()?;
         }
         let outcome = operation(&mut txn);
         txn.end(mode, outcome)
     }
 
-    fn begin(engine: &'a Engine, mut rows: Rows, waited: Duration) -> Attempt<Self> {
+    fn begin(
+        engine: &'a Engine,
+        mut rows: Rows,
+        waited: Duration,
+        inquiry: &'a Inquiry,
+    ) -> Attempt<Self> {
         let meta = match Meta::load(&rows)? {
             Some(meta) => meta,
             None if rows.is_locked() => {
@@ -96,6 +105,7 @@ impl<'a> Txn<'a> {
             meta,
             saved,
             waited,
+            inquiry,
             probed: BTreeMap::new(),
             mail: Vec::new(),
             notebook: engine.hosted().map(|hosted| hosted.notebook()),

@@ -52,9 +52,12 @@ impl Engine {
             depends_on.iter().try_for_each(|(key, view)| txn.depend(key, view))?;
             let answer = txn.carry_out(&plans, write.note.as_deref(), request)?;
             let keys = plans.into_iter().map(|plan| plan.landing.key);
-            Ok((answer, keys.filter(|key| txn.turn.state.intents.contains_key(key)).collect()))
+            let is_open =
+                |key: &Key| txn.turn.state.intents.contains_key(key) || txn.has_question(key);
+            Ok((answer, keys.filter(is_open).collect()))
         })?;
-        // The lock was lost after the commit point. If this fails too, the next call makes it up.
+        // After the commit point the lock was lost, or a question for git came up. If this fails
+        // too, the next call makes it up.
         _ = unplaced.iter().try_for_each(|key| self.query(|txn| txn.look(key).map(drop)));
         Ok(answer)
     }
@@ -223,7 +226,11 @@ impl Txn<'_> {
         for (landing, route) in steps {
             let placed = self.place(landing, route).map_err(Into::into).and_then(|()| {
                 let unfinished = self.turn.state.intents.contains_key(&landing.key);
-                if unfinished { self.reconcile(&landing.key).map(drop) } else { Ok(()) }
+                match unfinished.then(|| self.reconcile(&landing.key)) {
+                    // No outside edit overtakes a shared file's write, so it can wait for git.
+                    None | Some(Ok(_) | Err(Stop::NeedsGit)) => Ok(()),
+                    Some(Err(stop)) => Err(stop),
+                }
             });
             outcome = outcome.and(placed);
         }

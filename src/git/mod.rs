@@ -9,7 +9,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::{sync::mpsc, thread, time::Duration};
 
-pub use origin::{committed, origin};
+pub use origin::{committed, origin, state};
 pub use repository::Repository;
 pub use status::{Standing, Status, changed_between, records, status, texts};
 

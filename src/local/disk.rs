@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use rustix::fs::{Access, AtFlags, CWD, FileType, Mode, OFlags, RenameFlags, XattrFlags};
 use rustix::fs::{Timespec, Timestamps, UTIME_NOW, utimensat};
@@ -17,7 +17,7 @@ use super::{
 };
 use crate::api::{Reason, Refusal, Result};
 use crate::protocol::{CheckoutId, Content, Hash, Time};
-use crate::seams::{DRAFT, Disk, Found, Origin, Place, Stamp, Swap, Swapped};
+use crate::seams::{DRAFT, Disk, Found, GitFault, GitState, Origin, Place, Stamp, Swap, Swapped};
 use crate::{git, limits};
 
 const STAGE: &str = "stage";
@@ -388,16 +388,26 @@ impl Disk for LocalDisk {
         super::git_ignore::is_ignored(&self.folder.root().join(path))
     }
 
-    fn committed(&self, path: &str) -> Option<Vec<u8>> {
-        git::committed(self.folder.root(), path)
+    fn git_state(&self) -> GitState {
+        git::state(self.folder.root())
     }
 
-    fn origin(&self, path: &str, place: Place<'_>, found: Option<&[u8]>) -> Origin {
+    fn committed(&self, path: &str, time_left: &mut Duration) -> Result<Option<Vec<u8>>, GitFault> {
+        git::committed(self.folder.root(), path, time_left)
+    }
+
+    fn origin(
+        &self,
+        path: &str,
+        place: Place<'_>,
+        found: Option<&[u8]>,
+        time_left: &mut Duration,
+    ) -> Result<Origin, GitFault> {
         let file = match place {
             Place::File(path) => self.folder.root().join(path),
             Place::Staged(name) => self.stage.path().join(name),
         };
-        git::origin(self.folder.root(), path, &file, found)
+        git::origin(self.folder.root(), path, &file, found, time_left)
     }
 
     fn in_main_checkout(&self, path: &str) -> Option<(CheckoutId, Found)> {

@@ -1,5 +1,6 @@
 //! Several checkouts of one workspace, as linked git worktrees.
 
+mod broken_git;
 mod claims;
 mod git;
 mod hooks;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::*;
 
 /// Adds a line, and returns the file that it displaced. That is kept while its handle is open.
-fn displace(checkout: &Scratch) -> (PathBuf, File) {
+pub fn displace(checkout: &Scratch) -> (PathBuf, File) {
     let old = File::open(checkout.path("plan.md")).unwrap();
     add_line(checkout);
     let path = checkout.displaced(&old);
