@@ -29,7 +29,8 @@ pub struct Burial {
     pub is_reworded: bool,
     /// Another agent's command ran too, and may have been the cause.
     pub is_uncertain: bool,
-    /// The same command made the change, or a command made the whole file.
+    /// The caller's commands made the whole file, or this same command made the change: a generator
+    /// that runs again.
     pub is_own_output: bool,
     /// The change has been put back once already.
     pub was_put_back: bool,
@@ -58,16 +59,16 @@ impl Turn {
     fn remedy_of_own(&self, burial: &Burial) -> Remedy {
         let Burial { stake, act, .. } = burial;
         let is_meant = burial.spells_dropped || stake.is_committed && burial.is_checkout;
-        let is_told = if stake.awareness == Awareness::Credited {
-            if *act == Some(Act::Rewrite) && burial.had_old_copy && self.must_keep(stake) {
-                return self.merge_back();
-            }
+        if *act == Some(Act::Rewrite) && burial.had_old_copy && self.must_keep(stake) {
+            return self.merge_back();
+        }
+        let is_told = if stake.awareness == Awareness::Credited && !stake.is_spelled {
             let is_accounted_for = stake.is_formatting
-                || stake.is_spelled
                 || stake.is_committed
                 || (burial.is_own_output && !burial.is_checkout)
                 || (burial.is_supplied && *act == Some(Act::Edit));
-            let may_be_blind = burial.had_old_copy || burial.is_checkout || act.is_some();
+            let may_be_blind =
+                burial.had_old_copy || burial.is_checkout || act.is_some() || !burial.is_reworded;
             may_be_blind && !is_accounted_for && self.guards(Guard::DroppedCreditIsTold)
         } else {
             // A person's stale save during a command is credited to that command.
@@ -79,7 +80,13 @@ impl Turn {
                 && !is_explained
                 && self.guards(Guard::UndoneOwnWorkIsTold)
         };
-        if is_told && !is_meant { Remedy::TellBoth } else { Remedy::None }
+        // Nothing about the caller's command explains what a rival's may have done.
+        let may_be_rivals = burial.is_uncertain
+            && !burial.is_checkout
+            && !stake.is_formatting
+            && !stake.is_committed
+            && self.guards(Guard::UndoneOwnWorkIsTold);
+        if (is_told || may_be_rivals) && !is_meant { Remedy::TellBoth } else { Remedy::None }
     }
 
     fn remedy_of_others(&self, burial: &Burial) -> Remedy {
