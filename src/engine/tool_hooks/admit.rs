@@ -413,7 +413,7 @@ impl Hooks<'_> {
         let Case { key, leaves, knows, .. } = case;
         // A write that changes nothing passes under anyone's claim, so it must keep nobody out.
         if pass.ground() != Ground::NoChange {
-            let lease = (pass, leaves.map(|it| it.mark()));
+            let lease = (pass, *leaves);
             if txn.turn.open_write(key, lease, call.ticket, limits::WRITE_LEASE.into()).is_err() {
                 return Ok(None);
             }

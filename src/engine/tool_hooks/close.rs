@@ -80,7 +80,7 @@ impl Hooks<'_> {
         for target in targets.files.iter().filter(|_| !call.is_shell).take(limits::ITEMS_PER_CALL) {
             let (key, act) = (target.key.clone(), act_of(&target.write));
             let leaves = match &target.write {
-                Write::Text(text) => Some(Content::of(Some(text.as_bytes()))),
+                Write::Text(text) => Some(Content::of(Some(text.as_bytes())).mark()),
                 _ => None,
             };
             let (base, is_again) = self.snapshot(|txn| {
@@ -88,8 +88,8 @@ impl Hooks<'_> {
                 let versions = versions_since(txn, &key, 0)?;
                 let is_again = versions
                     .iter()
-                    .any(|(.., it)| it.author == self.me && Some(it.content) == leaves);
-                let is_there = File::read(txn, &key)?.map(|it| it.content) == leaves;
+                    .any(|(.., it)| it.author == self.me && Some(it.content.mark()) == leaves);
+                let is_there = File::read(txn, &key)?.map(|it| it.content.mark()) == leaves;
                 Ok((Version(file::version(txn, &key).0.saturating_sub(1)), is_again && !is_there))
             })?;
             let write = OpenWrite { ticket: call.ticket, base, at: self.now };
@@ -123,9 +123,10 @@ impl Hooks<'_> {
                 };
                 let base = txn.revision(key, write.base)?.map(|it| it.content).unwrap_or_default();
                 let since = versions_since(txn, key, call.first_event)?;
-                Ok(base != *leaves
-                    && (since.iter().any(|(.., it)| it.content == *leaves)
-                        || File::read(txn, key)?.is_some_and(|file| file.content == *leaves)))
+                Ok(base.mark() != *leaves
+                    && (since.iter().any(|(.., it)| it.content.mark() == *leaves)
+                        || File::read(txn, key)?
+                            .is_some_and(|file| file.content.mark() == *leaves)))
             };
             let landed = self.snapshot(|txn| {
                 Ok(call.opened.iter().map(|it| has_landed(txn, it)).collect::<Result<Vec<_>>>()?)
@@ -268,9 +269,9 @@ impl Hooks<'_> {
         let file = File::read(txn, key)?.filter(|_| !txn.turn.state.intents.contains_key(key));
         let Some(mut file) = file else { return Ok(None) };
         let (expected, is_certain) = expected(txn, opened, reported)?;
-        let leaves = expected.as_ref().map(|it| it.content).or(opened.leaves);
-        let is_as_expected = leaves == Some(file.content)
-            || opened.leaves == Some(file.content)
+        let leaves = expected.as_ref().map(|it| it.content.mark()).or(opened.leaves);
+        let is_as_expected = leaves == Some(file.content.mark())
+            || opened.leaves == Some(file.content.mark())
             || expected
                 .as_ref()
                 .and_then(File::text)
@@ -288,7 +289,7 @@ impl Hooks<'_> {
         let credit = (!carries.is_empty()).then(|| Credit { carries, ..Credit::default() });
         let is_recorded = txn.turn.agrees(key, file.content);
         let is_it = |content: Content| {
-            Some(content) == leaves || (is_as_expected && content == file.content)
+            Some(content.mark()) == leaves || (is_as_expected && content == file.content)
         };
         let since_base = versions_since(txn, key, call.first_event)?
             .into_iter()

@@ -359,7 +359,8 @@ impl Hooks<'_> {
         let had_begun =
             |call: &&OpenCall| change.recorded.is_none_or(|(event, _)| call.first_event <= event);
         // A write of known bytes is unlikely to have made other ones.
-        let leaves_other = |it: &Opened| it.leaves.is_some_and(|leaves| leaves != change.content);
+        let leaves_other =
+            |it: &Opened| it.leaves.is_some_and(|leaves| leaves != change.content.mark());
         let is_exact = |call: &OpenCall| !call.is_command && call.opened.iter().all(leaves_other);
         let running = by.rivals.iter().filter(had_begun).filter(|call| call.may_write(key));
         let holder = txn.turn.holder(key).map(|(_, claim)| &claim.holder);

@@ -9,9 +9,7 @@ use super::{Author, Denied};
 use crate::api::{Reason, Result};
 use crate::content;
 use crate::engine::txn::Txn;
-use crate::protocol::{
-    Act, Awareness, Content, Denial, Key, Knowledge, Mark, Party, Shown, Version, View,
-};
+use crate::protocol::{Act, Awareness, Denial, Key, Knowledge, Mark, Party, Shown, Version, View};
 
 /// The diffs of one denial, which the model needs in order to redo its write.
 pub const DENIAL_DIFF_CHARS: usize = 18_000;
@@ -29,7 +27,7 @@ pub struct LastDenial {
     pub(super) version: Version,
     /// What the denied write would have left.
     #[serde(default)]
-    pub(super) leaves: Option<Content>,
+    pub(super) leaves: Option<Mark>,
 }
 
 /// A denial, and what it does to its agent's view.
@@ -38,7 +36,7 @@ pub struct Explained {
     pub key: Key,
     pub case_version: (Version, Mark),
     pub knowledge: Knowledge,
-    pub leaves: Option<Content>,
+    pub leaves: Option<Mark>,
 }
 
 /// `room` is what is left for diffs.

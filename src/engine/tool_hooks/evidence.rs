@@ -11,7 +11,7 @@ use crate::engine::revisions::slice;
 use crate::engine::txn::Txn;
 use crate::limits;
 use crate::protocol::{
-    Act, Agent, Awareness, Content, Evidence, Key, Knowledge, Party, Shown, Stake, Version,
+    Act, Agent, Awareness, Content, Evidence, Key, Knowledge, Mark, Party, Shown, Stake, Version,
 };
 
 /// Of each change at stake.
@@ -25,7 +25,7 @@ pub struct Case {
     /// For each stake, whose it is and some of its lines.
     pub owners: Vec<(Maker, Vec<String>)>,
     /// What the write will leave, if that is known.
-    pub leaves: Option<Content>,
+    pub leaves: Option<Mark>,
     pub knowledge: Knowledge,
     /// How much of a whole new text the agent will know.
     pub knows: Option<Shown>,
@@ -154,7 +154,8 @@ impl Examiner<'_> {
         }
         (case.version, case.knowledge) = (file::version(txn, key), file::knowledge(txn, key)?);
         let draft = self.draft(txn, &mut case, &target.write, &file)?;
-        case.evidence.changes_nothing = act != Act::Edit && case.leaves == Some(file.content);
+        case.evidence.changes_nothing =
+            act != Act::Edit && case.leaves == Some(file.content.mark());
         let has_whole_view = view.is_some_and(|view| view.shown == Shown::Whole);
         match &target.write {
             _ if case.evidence.changes_nothing || is_rebuildable => {}
@@ -205,19 +206,19 @@ impl Examiner<'_> {
                 file
             }
             Write::Delete | Write::MoveTo(_) => {
-                (case.leaves, case.knows) = (Some(Content::ABSENT), Some(Shown::Whole));
+                (case.leaves, case.knows) = (Some(Content::ABSENT.mark()), Some(Shown::Whole));
                 return Ok(None);
             }
             Write::Edits(edits) => {
                 let text = slice(&file.bytes).and_then(|bytes| str::from_utf8(bytes).ok());
                 case.leaves = text
                     .and_then(|text| edited(text, edits))
-                    .map(|it| Content::of(Some(it.as_bytes())));
+                    .map(|it| Content::of(Some(it.as_bytes())).mark());
                 return Ok(None);
             }
             Write::Output | Write::Discard(_) => None,
         };
-        case.leaves = draft.as_ref().map(|draft| draft.content);
+        case.leaves = draft.as_ref().map(|draft| draft.content.mark());
         Ok(draft)
     }
 

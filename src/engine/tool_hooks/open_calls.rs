@@ -11,7 +11,7 @@ use super::activity::AT_WORK_FOR;
 use super::{Hooks, ToolCall};
 use crate::engine::rows::{digest, encode};
 use crate::engine::{identity::note_name, txn::Txn};
-use crate::protocol::{Act, Agent, CheckoutId, Content, Key, OpenWrite, Shown, Ticket, Time};
+use crate::protocol::{Act, Agent, CheckoutId, Key, Mark, OpenWrite, Shown, Ticket, Time};
 use crate::seams::Notes;
 
 /// Of one agent. The oldest go first.
@@ -77,7 +77,7 @@ pub struct Opened {
     pub key: Key,
     pub write: OpenWrite,
     pub act: Act,
-    pub leaves: Option<Content>,
+    pub leaves: Option<Mark>,
     /// How much of a whole new text the agent will know.
     pub knows: Option<Shown>,
     /// It was admitted though it drops something, so that has to be looked into afterwards.
