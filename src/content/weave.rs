@@ -181,9 +181,9 @@ impl<'a> Weave<'a> {
         change.map(|change| self.changes[change].step)
     }
 
-    /// Whether `step` altered only the layout.
-    pub fn is_layout(&self, step: usize) -> bool {
-        self.changes.iter().all(|change| change.step != step || change.is_layout)
+    /// Whether there are any such steps, and they altered only the layout.
+    pub fn are_layout(&self, steps: Steps) -> bool {
+        steps > 1 && self.changes.iter().all(|it| steps >> it.step & 1 == 0 || it.is_layout)
     }
 
     /// Whether `step` added a line that the file had not had before.
@@ -248,7 +248,7 @@ impl<'a> Weave<'a> {
                 step,
                 overlap,
                 is_layout: match touched.is_empty() {
-                    true => step > 0 && self.is_layout(step),
+                    true => self.are_layout(1 << step),
                     false => touched.iter().all(|change| change.is_layout),
                 },
                 is_relaid: change.is_layout,

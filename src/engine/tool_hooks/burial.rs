@@ -16,7 +16,8 @@ use crate::content::{self, Dropped, Overlap, Weave};
 use crate::engine::revisions::slice;
 use crate::engine::{Attempt, txn::Txn};
 use crate::protocol::{
-    Act, Agent, Burial, Content, Fate, Key, Knowledge, Means, Party, Remedy, Stake, Version,
+    Act, Agent, Awareness, Burial, Content, Fate, Key, Knowledge, Means, Party, Remedy, Stake,
+    Version,
 };
 
 const FILES_PER_QUESTION: usize = 256;
@@ -85,7 +86,8 @@ impl Hooks<'_> {
         let suspects: Vec<&Suspect> = suspects.iter().filter(|it| !is_moved(it)).collect();
         let (mut rest, mut put_back) = (&suspects[..], Vec::new());
         while !rest.is_empty() && !self.is_out_of_time() {
-            let in_git = self.texts_before_call(&rest[..rest.len().min(FILES_PER_QUESTION)], tree);
+            let in_git =
+                self.texts_before_call(by, &rest[..rest.len().min(FILES_PER_QUESTION)], tree);
             for (suspect, in_git) in rest.iter().zip(&in_git) {
                 for round in 1..=MOST_ROUNDS {
                     let may_merge = round < MOST_ROUNDS && !by.call.checks_out;
@@ -120,11 +122,16 @@ impl Hooks<'_> {
     /// Without git's answer nothing counts as committed, which can only cost a notice.
     fn texts_before_call(
         &self,
+        by: &Crediting<'_>,
         suspects: &[&Suspect],
         tree: Option<&TreeSnapshot>,
     ) -> Vec<Option<Vec<u8>>> {
         let paths: Vec<&str> = suspects.iter().map(|it| it.key.path.as_str()).collect();
-        let commit = tree.map_or(Some("HEAD"), |tree| tree.previous_head.as_deref());
+        // What `rm` takes is still in the index, if it was staged.
+        let is_plain = by.call.gist.as_deref() == Some("rm") && !by.call.checks_in;
+        let commit = tree.map_or(Some("HEAD"), |tree| {
+            if is_plain { Some("") } else { tree.previous_head.as_deref() }
+        });
         // A whole text is judged by what its agent knew, whatever git has.
         let is_needed = tree.is_some()
             || self
@@ -347,7 +354,9 @@ impl Scene<'_> {
                 || self.first_during.is_none_or(|it| maker.version < it)
         });
         let adds_lines = weave.is_some_and(|weave| weave.adds_lines(step));
-        let is_made_by_commands = lineage.is_made_by_caller(step);
+        let is_made_by_caller = lineage.is_made_by_caller(step);
+        let is_partly_supplied =
+            lineage.makers_before(step, Content::ABSENT).any(Maker::is_supplied);
         let judge = |(maker, dropped): (&Maker, Option<Dropped<'a>>)| {
             let mut burial = self.burial((killer, is_supplied), maker, dropped.as_ref());
             burial.act = if run.content.exists() || burial.act == Some(Act::Discard) {
@@ -356,13 +365,12 @@ impl Scene<'_> {
                 Some(Act::Delete)
             };
             burial.adds_lines = adds_lines;
-            let is_same_command = self.is_same_command(maker);
-            burial.is_own_output = is_same_command || is_made_by_commands;
-            // One generator's output gives way to its next, whoever runs it.
-            let is_superseded =
-                is_same_command && maker.party != Party::Caller && !burial.is_checkout;
-            let remedy = Some(txn.turn.remedy(&burial))
-                .filter(|it| *it != Remedy::None && !is_superseded)?;
+            let is_generated = maker.party == Party::Caller
+                && maker.credit.as_ref().is_some_and(|it| !it.is_spelled)
+                && is_made_by_caller
+                && (maker.awareness == Awareness::Credited || !is_partly_supplied);
+            burial.is_own_output = is_generated || self.is_same_command(maker);
+            let remedy = Some(txn.turn.remedy(&burial)).filter(|it| *it != Remedy::None)?;
             let finding = Finding {
                 author: maker.agent.clone(),
                 version: Version(run.version.0 - 1),
@@ -389,7 +397,7 @@ impl Scene<'_> {
         maker.credit.as_ref().is_some_and(|credit| {
             // A bare interpreter says nothing about what it runs.
             let has_same_gist = credit.command == call.gist
-                && call.gist.as_ref().is_some_and(|it| it.contains(' '));
+                && call.gist.as_ref().is_some_and(|it| it.contains([' ', '.']));
             !credit.is_put_back
                 && !credit.is_spelled
                 && (credit.digest == call.digest
@@ -437,7 +445,7 @@ impl Scene<'_> {
                 && (killer.party != Party::Caller
                     || credit.is_some_and(|it| !it.rivals.is_empty())),
             is_own_output: false,
-            was_put_back: maker.credit.as_ref().is_some_and(|it| it.is_put_back),
+            was_put_back: maker.is_put_back(),
         }
     }
 

@@ -156,8 +156,8 @@ fn show_what_was_missed(
         });
         let weave = lineage.weave(None, "");
         if let Some(weave) = &weave {
-            let mut steps = (1..=lineage.last_step()).filter(|step| missed >> step & 1 == 1);
-            denied.is_layout = missed != 0 && steps.all(|step| weave.is_layout(step));
+            denied.is_layout =
+                weave.are_layout(lineage.steps(|it| it.awareness == Awareness::Unseen));
             denied.took_own_work = txn.seen(key).lost_own_work;
         }
         known = weave.map(|weave| weave.without(missed, lineage.last_step()));

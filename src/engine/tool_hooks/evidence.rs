@@ -49,6 +49,12 @@ impl Case {
         authors
     }
 
+    fn drop_stakes(&mut self, is_dropped: impl Fn(&Stake) -> bool) {
+        let mut stakes = self.evidence.stakes.iter();
+        self.owners.retain(|_| !stakes.next().is_some_and(&is_dropped));
+        self.evidence.stakes.retain(|stake| !is_dropped(stake));
+    }
+
     fn add(&mut self, mut stake: Stake, maker: &Maker, dropped: Option<&Dropped<'_>>) {
         // A file that both the command and the deletion name is the agent's to delete.
         let is_contested =
@@ -164,6 +170,9 @@ impl Examiner<'_> {
             Write::Edits(edits) => self.add_clashes(txn, &mut case, edits)?,
             Write::Text(_) | Write::CopyOf(_) | Write::Output if has_whole_view => {
                 self.add_dropped(txn, &mut case, &file, draft.as_ref())?;
+                if target.is_rebuildable {
+                    case.drop_stakes(|stake| stake.party == Party::Caller);
+                }
             }
             _ if draft.and_then(|it| it.text()).zip(file.text()).is_some_and(|(new, old)| {
                 file.content.exists() && keeps_every_line(&old, &new)
@@ -173,8 +182,8 @@ impl Examiner<'_> {
                 self.add_all_work(txn, &mut case, &file, in_git)?;
                 if matches!(write, Write::MoveTo(_)) {
                     // Nothing is lost by a move. Its owners go with it.
-                    let mut stakes = std::mem::take(&mut case.evidence.stakes).into_iter();
-                    case.owners.retain(|_| stakes.next().is_some_and(|it| !it.is_committed));
+                    case.drop_stakes(|stake| stake.is_committed);
+                    case.evidence.stakes.clear();
                 }
             }
         }

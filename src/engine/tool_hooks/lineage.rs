@@ -80,6 +80,10 @@ impl Maker {
         self.agent != Agent::OUTSIDE && self.credit.is_none()
     }
 
+    pub fn is_put_back(&self) -> bool {
+        self.credit.as_ref().is_some_and(|it| it.is_put_back)
+    }
+
     pub fn author(&self) -> Author {
         let credit =
             self.credit.as_ref().filter(|it| it.carries.is_empty() && self.agent != Agent::OUTSIDE);
@@ -152,6 +156,9 @@ impl Lineage {
         let mut kept: Vec<(Run, String)> = Vec::new();
         let mut unreadable: Option<Run> = None;
         for mut run in runs.iter().cloned() {
+            if unreadable.is_some() && run.is_apart {
+                break;
+            }
             unreadable.take().into_iter().for_each(|earlier| run.absorb(earlier));
             match text_of(txn, key, run.version)? {
                 Some(text) => kept.push((run, text)),

@@ -388,9 +388,7 @@ fn change_since_view(
         return Ok(None);
     };
     let weave = lineage.weave(None, "");
-    let is_layout = weave.as_ref().is_some_and(|weave| {
-        (1..=last).all(|step| steps >> step & 1 == 0 || weave.is_layout(step))
-    });
+    let is_layout = weave.as_ref().is_some_and(|weave| weave.are_layout(steps));
     let is_formatted = is_layout
         && news.iter().all(|maker| maker.credit.is_some() && maker.agent != Agent::OUTSIDE);
     // "Keep this" over the removal of its own work would contradict the notice of that.
@@ -399,7 +397,11 @@ fn change_since_view(
         || weave.as_ref().is_some_and(|weave| {
             let own = lineage.steps(|maker| maker.party == Party::Caller);
             let by_command = |step: &usize| {
-                steps >> step & 1 == 1 && !lineage.runs[*step].makers.iter().all(Maker::is_supplied)
+                steps >> step & 1 == 1
+                    && lineage.runs[*step]
+                        .makers
+                        .iter()
+                        .any(|it| !it.is_supplied() && !it.is_put_back())
             };
             (1..=last)
                 .filter(by_command)

@@ -30,7 +30,7 @@ pub struct Burial {
     /// Another agent's command ran too, and may have been the cause.
     pub is_uncertain: bool,
     /// The caller's commands made the whole file, or this same command made the change: a generator
-    /// that runs again.
+    /// that runs again, whoever ran it before.
     pub is_own_output: bool,
     /// The change has been put back once already.
     pub was_put_back: bool,
@@ -73,6 +73,7 @@ impl Turn {
         } else {
             // A person's stale save during a command is credited to that command.
             let is_explained = burial.is_supplied
+                || burial.is_own_output
                 || burial.is_checkout
                 || act.is_some_and(|act| act != Act::Edit)
                 || (burial.names_file && (burial.spells_added || !burial.adds_lines));
@@ -102,7 +103,7 @@ impl Turn {
                 true => Remedy::None,
             };
         }
-        if burial.spells_dropped || (is_seen && burial.is_supplied) {
+        if burial.spells_dropped || burial.is_own_output || (is_seen && burial.is_supplied) {
             return Remedy::None;
         }
         // Lines that merely vanish while a command runs may be a person's deletion.

@@ -1,5 +1,5 @@
 use std::collections::BTreeSet;
-use std::fs;
+use std::{fs, path::PathBuf};
 
 use super::{TempDir, Write, bash, check_in, effects, files, folder};
 
@@ -39,6 +39,10 @@ fn the_files_that_lose_changes_are_those_foretold() {
         "git clean -fX -e new",
         "git stash -a",
         "git -C d clean -f",
+        "git add new a && git clean -fdx",
+        "git add a; git checkout .",
+        "git -c user.name=t -c user.email=t@example.com commit -qm x && git reset --hard",
+        "git -c user.name=t -c user.email=t@example.com commit -qam x && git clean -fd",
     ] {
         let folder = repository();
         let before = files(folder.path());
@@ -46,10 +50,12 @@ fn the_files_that_lose_changes_are_those_foretold() {
         bash(command, folder.path());
         let after = files(folder.path());
         let changed = before.keys().filter(|path| before.get(*path) != after.get(*path));
-        let foretold: BTreeSet<_> = effects.writes.iter().map(|(path, _)| path).collect();
+        let is_foretold =
+            |file: &&PathBuf| effects.writes.iter().any(|(it, _)| file.starts_with(it));
+        let foretold: BTreeSet<_> = before.keys().filter(is_foretold).collect();
         assert_eq!(foretold, changed.collect(), "{command}");
         assert!(effects.opaque && !foretold.is_empty(), "{command}");
-        assert!(effects.writes.iter().all(|(_, write)| *write == Write::Discard));
+        assert!(effects.writes.iter().all(|(_, write)| matches!(write, Write::Discard(_))));
     }
 }
 

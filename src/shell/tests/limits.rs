@@ -1,5 +1,5 @@
 use super::{check_in, effects, folder, put};
-use crate::shell::{MAX_BYTES, MAX_PATHS};
+use crate::shell::{MAX_BYTES, MAX_FILES};
 
 #[test]
 fn what_is_over_a_limit_is_opaque() {
@@ -28,8 +28,10 @@ fn what_is_over_a_limit_is_opaque() {
 #[test]
 fn a_glob_with_too_many_matches_is_unknown() {
     let folder = folder();
-    (0..=MAX_PATHS).for_each(|n| put(folder.path(), &format!("many/{n}"), ""));
+    (0..=MAX_FILES).for_each(|n| put(folder.path(), &format!("many/{n}"), ""));
     check_in(folder.path(), &[("rm many/* f", "f=delete opaque")]);
+    assert!(effects("rm many/*", folder.path()).doubt.is_some());
+    assert!(effects("ls many/*; rm $x", folder.path()).doubt.is_none());
 }
 
 #[test]

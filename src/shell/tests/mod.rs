@@ -56,6 +56,7 @@ fn describe(effects: &Effects, root: &Path) -> String {
             Write::CopyOf(source) => format!("copy({})", name(source)),
             Write::MoveTo(target) => format!("move({})", name(target)),
             Write::Edits(_) => "edit".into(),
+            Write::Discard(_) => "discard".into(),
             other => format!("{other:?}").to_lowercase(),
         };
         format!("{}={how}", name(path))

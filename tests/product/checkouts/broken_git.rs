@@ -13,12 +13,7 @@ const RETITLED: &str = "first\nbeta\ngamma\ndelta\nepsilon\n";
 
 /// The same checkout, in which the product finds a git that first runs `script`.
 fn with_git(checkout: &Scratch, script: &str) -> Scratch {
-    let path = std::env::var("PATH").unwrap();
-    let script = format!("#!/bin/sh\nPATH='{path}'\n{script}\nexec git \"$@\"\n");
-    // A child writes it: a file that this process had open could still be busy in a fork.
-    let mut install =
-        checkout.program("sh", &["-c", "mkdir -p ../bin; cat >../bin/git; chmod +x ../bin/git"]);
-    Ran::of(&mut install, script.as_bytes()).exits(0);
+    checkout.wrap_git(script);
     checkout.given("PATH", checkout.outside.join("bin").display())
 }
 

@@ -2,13 +2,6 @@
 
 use super::*;
 
-/// Runs `script` as a command of which nothing can be told beforehand.
-#[track_caller]
-fn opaque(scratch: &Scratch, session: &Session, script: &str) -> Said {
-    scratch.write("../tool.sh", script);
-    session.shell("sh ../tool.sh").ok()
-}
-
 #[test]
 fn a_command_that_would_replace_a_peers_change_is_denied() {
     let commands = [
@@ -29,6 +22,8 @@ fn a_command_that_would_replace_a_peers_change_is_denied() {
             scratch.write_by_hand("plan.md", format!("{PLAN}change {n}\n"));
             ada.shell(command).denied("stale_view").says(&format!("+change {n}"));
         }
+        ada.shell("rm plan.md").denied("stale_view").says("Read it first");
+        ada.read("plan.md");
         ada.shell("rm plan.md").silent();
     });
 }
@@ -60,7 +55,8 @@ fn its_own_formatter_causes_no_denial_but_a_peers_change_before_it_does() {
     on_each_host(|host| {
         let scratch = with_plan();
         let [ada, bo] = reader_and_peer(&scratch, host);
-        opaque(&scratch, &ada, "echo '# generated' >> plan.md").says("+# generated");
+        opaque(&scratch, &ada, "sed -i 's/alpha/  alpha/' plan.md").silent();
+        ada.write("plan.md", MINE).silent();
         ada.write("plan.md", PLAN).silent();
 
         add_line(&bo);
@@ -100,7 +96,7 @@ fn a_command_that_turns_out_to_undo_a_peers_change_tells_both() {
         let [ada, bo] = reader_and_peer(&scratch, host);
         add_line(&bo);
         opaque(&scratch, &ada, &format!("printf '{MINE}' > plan.md")).says("replaced a change by");
-        bo.prompt("go on").says("replaced a change by").says("version 2");
+        bo.prompt("go on").says("undid your change").says("merged back");
         assert!(history_has(&scratch, "plan.md", THEIRS));
     });
 }
@@ -150,6 +146,8 @@ fn removing_or_moving_a_folder_respects_the_claims_and_the_work_in_it() {
         ada.shell("mv docs manual").silent();
         bo.write("docs/new.md", "newer\n").denied("stale_view").says("deleted");
         ada.shell("rm -r manual").denied("unread_file").says("+new");
+        bo.end();
+        ada.read("manual/new.md");
         ada.shell("rm -r manual").silent();
     });
 }
@@ -225,6 +223,7 @@ fn removing_a_folder_respects_new_files_that_no_hook_has_seen() {
 
         let denial = ada.shell("rm -r src").denied("unread_file").says("+a person's");
         denial.omits("old.c").omits("own.c").omits("new.o");
+        ada.read("src/new.c");
         ada.shell("rm -r src").silent();
         assert!(history_has(&scratch, "src/new.c", "a person's\n"));
     });
@@ -251,7 +250,7 @@ fn deleting_a_file_first_does_not_get_an_old_draft_through() {
         let [ada, bo] = reader_and_peer(&scratch, host);
         add_line(&bo);
         ada.write("plan.md", MINE).denied("stale_view");
-        ada.shell("rm plan.md").ok();
+        ada.shell("rm plan.md").denied("reverts_peer");
         ada.write("plan.md", MINE).denied("reverts_peer");
         ada.write("plan.md", BOTH).ok();
     });
@@ -267,7 +266,7 @@ fn a_copy_of_a_file_that_git_ignores_is_not_kept_either() {
 }
 
 #[test]
-fn what_a_command_writes_just_after_going_to_the_background_is_its_own() {
+fn a_command_in_the_background_is_credited_only_with_new_files() {
     on_hosts(&[Host::Claude, Host::Gemini], |host| {
         let scratch = with_plan();
         let ada = scratch.session(host);
@@ -276,13 +275,13 @@ fn what_a_command_writes_just_after_going_to_the_background_is_its_own() {
         ada.shell("sh ../tool.sh &").ok();
         scratch.write_by_hand("plan.md", "generated\n");
         scratch.write_by_hand("report.txt", "generated\n");
-        ada.write("plan.md", MINE).ok();
+        ada.write("plan.md", MINE).denied("stale_view");
         ada.shell("rm report.txt").ok();
     });
 }
 
 #[test]
-fn output_that_git_ignores_is_nobodys_work() {
+fn a_log_that_git_ignores_is_nobodys_work() {
     on_each_host(|host| {
         let scratch = Scratch::with(".gitignore", "*.log\n");
         let [ada, bo] = scratch.sessions(host);

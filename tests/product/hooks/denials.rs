@@ -123,12 +123,12 @@ fn a_change_between_a_read_and_its_hook_is_not_taken_as_read() {
         let read = ada.begin(Tool::Read("plan.md".into(), None)).perform();
         add_line(&bo);
         read.report().ok();
-        ada.write("plan.md", MINE).denied("unread_file").says("+from a peer");
+        ada.write("plan.md", MINE).denied("stale_view").says("+from a peer");
     });
 }
 
 #[test]
-fn without_room_for_the_diff_the_agent_is_told_to_read_and_the_third_try_passes() {
+fn without_room_for_the_diff_the_agent_is_told_to_read_however_often_it_tries() {
     on_each_host(|host| {
         let scratch = with_plan();
         let ([ada, bo], long) = (reader_and_peer(&scratch, host), [PLAN, &plan(600)].concat());
@@ -137,12 +137,11 @@ fn without_room_for_the_diff_the_agent_is_told_to_read_and_the_third_try_passes(
 
         bo.write("plan.md", MINE).denied("stale_view").says("cat plan.md").omits("task 001");
         bo.read("plan.md");
-        bo.write("plan.md", MINE).denied("reverts_peer").says("small edit").says("again");
+        bo.write("plan.md", MINE).denied("reverts_peer").says("small edit");
         bo.write("plan.md", &long.replace("beta", "second")).silent();
 
-        ada.write("plan.md", MINE).denied("stale_view").says("cat plan.md");
-        ada.write("plan.md", MINE).denied("stale_view").says("send the call again");
-        ada.write("plan.md", MINE).ok();
+        (0..3)
+            .for_each(|_| _ = ada.write("plan.md", MINE).denied("stale_view").says("cat plan.md"));
     });
 }
 
@@ -160,6 +159,7 @@ fn a_patch_of_several_files_is_admitted_whole_or_not_at_all() {
 
     ada.begin(patch.clone()).complete().denied("stale_view").says("plan.md").omits("new.md");
     assert!(!scratch.run("status new.md").exits(0).out.contains("modified"));
+    bo.edit("plan.md", "epsilon\nfrom a peer", "epsilon").ok();
     ada.begin(patch).complete().silent();
     bo.write("new.md", "mine\n").denied("unread_file").says(&ada.name());
     ada.write("b.md", "c\n").silent();

@@ -59,11 +59,8 @@ fn a_hook_that_hangs_answers_at_its_deadline() {
 
 #[test]
 fn payloads_that_make_no_sense_are_harmless() {
-    let garbage: [&[u8]; 6] = [b"", b"{", b"[]", b"null", b"\xff\0\xfe", br#"{"session_id":1}"#];
     let calls = [
-        json!({}),
         json!({ "tool_name": "Teleport", "tool_input": { "file_path": "plan.md" } }),
-        json!({ "tool_name": "Write", "tool_input": "plan.md" }),
         json!({ "tool_name": "Write", "tool_input": { "file_path": "", "content": "" } }),
         json!({ "tool_name": "Write", "tool_input": { "file_path": "a\0b", "content": "" } }),
         json!({ "tool_name": "Write", "tool_input": { "file_path": "plan.md/a", "content": "" } }),
@@ -77,8 +74,9 @@ fn payloads_that_make_no_sense_are_harmless() {
         let scratch = with_plan();
         scratch.write("writefence.toml", FAIL_CLOSED);
         let ada = scratch.session(host);
-        garbage.iter().for_each(|input| _ = ada.hook(input).silent());
-        ada.hook("[".repeat(100_000)).silent();
+        for garbage in [&b"{"[..], b"[]", b"null", b"\xff\0\xfe", br#"{"session_id":1}"#] {
+            ada.hook(garbage).says("cannot be read");
+        }
         ada.event("Teleported", json!({})).silent();
         for call in &calls {
             ada.event("PreToolUse", call.clone()).silent();

@@ -14,7 +14,8 @@ fn ignored_paths_are_left_alone() {
         bo.shell("mkdir tmp; echo theirs | tee tmp/a run.log").ok();
         ada.write("tmp/a", "mine\n").silent();
         ada.shell("cat run.log; rm -r tmp run.log").silent();
-        assert_eq!(scratch.run("history --json").json()["events"], json!([]));
+        let events = scratch.run("history --json").json()["events"].take();
+        assert_eq!(each(&events, "path"), json!(["writefence.toml"]));
     });
 }
 
@@ -30,8 +31,8 @@ fn a_file_that_git_ignores_is_guarded_and_its_content_is_not_kept() {
         ada.write(".env", "KEY=hunter3\n").denied("stale_view").says("cat .env").omits("hunter");
         ada.read(".env");
         ada.write(".env", "KEY=hunter3\nTOKEN=hunter2\n").silent();
-        bo.write(".env", "NONE=\n").denied("stale_view").omits("hunter");
-        bo.write(".env", "NONE=\n").denied("stale_view").says("send the call again");
+        (0..3).for_each(|_| _ = bo.write(".env", "NONE=\n").denied("unread_file").omits("hunter"));
+        bo.read(".env");
         bo.write(".env", "NONE=\n").ok();
 
         for version in 1..=3 {
@@ -86,8 +87,8 @@ fn a_file_past_the_size_limit_is_guarded_by_its_hash() {
     ada.shell("head -1 big.csv").silent();
     bo.shell("echo more >> big.csv").silent();
 
-    ada.shell("rm big.csv").denied("stale_view").says(&bo.name()).says("send the call again");
-    ada.shell("rm big.csv").ok();
+    (0..2).for_each(|_| _ = ada.shell("rm big.csv").denied("unread_file").says(&bo.name()));
+    ada.shell("writefence discard -- rm big.csv").ok().prints("cannot be brought back");
 }
 
 #[test]
@@ -105,25 +106,30 @@ fn text_in_any_encoding_is_guarded_with_a_readable_diff() {
             scratch.write_by_hand(path, encode(PLAN));
             ada.read(path).silent();
             scratch.write_by_hand(path, encode(THEIRS));
-            ada.write(path, MINE).denied("stale_view").says("+from a peer").omits("alpha");
+            // `cat` shows UTF-16 to the model as noise.
+            if host == Host::Codex && n == 2 {
+                ada.write(path, MINE).denied("partial_view").says("+alpha").says("+from a peer");
+            } else {
+                ada.write(path, MINE).denied("stale_view").says("+from a peer").omits("alpha");
+            }
             ada.write(path, BOTH).silent();
         }
     });
 }
 
 #[test]
-fn a_binary_file_is_guarded_and_needs_no_read_to_get_past_the_denial() {
+fn a_persons_binary_file_is_replaced_only_by_the_way_through() {
     on_each_host(|host| {
         let scratch = Scratch::new();
         scratch.write_old("new.png", b"\x89PNG\0\x01");
         let ada = scratch.session(host);
         scratch.write_by_hand("logo.png", b"\x89PNG\0\x02");
-        ada.shell("cp new.png logo.png").denied("unread_file").says("send the call again");
-        ada.shell("cp new.png logo.png").silent();
-
-        scratch.write_by_hand("logo.png", b"\x89PNG\0\x03");
-        ada.shell("cp new.png logo.png").denied("stale_view").says("send the call again");
-        ada.shell("cp new.png logo.png").silent();
+        let way_through = "writefence discard -- cp new.png logo.png";
+        for _ in 0..2 {
+            ada.shell("cp new.png logo.png").denied("unread_file").says(way_through);
+        }
+        ada.shell(way_through).ok();
+        assert_eq!(scratch.run("read logo.png --raw --version 1").bytes, b"\x89PNG\0\x02");
     });
 }
 

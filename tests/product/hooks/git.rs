@@ -2,14 +2,8 @@
 
 use super::*;
 
-fn repository() -> Scratch {
-    let scratch = with_plan();
-    scratch.commit_all();
-    scratch
-}
-
 #[test]
-fn discarding_the_work_of_a_peer_is_denied_once_and_then_both_are_told() {
+fn discarding_the_work_of_a_peer_takes_the_way_through_and_then_both_are_told() {
     on_each_host(|host| {
         for command in ["git checkout -- plan.md", "git reset -q --hard"] {
             let scratch = repository();
@@ -18,22 +12,23 @@ fn discarding_the_work_of_a_peer_is_denied_once_and_then_both_are_told() {
             // Having read it is no sign that the agent means to lose it.
             ada.read("plan.md");
 
-            ada.shell(command).denied("reverts_peer").says("send the call again");
-            ada.shell(command).ok();
+            let way_through = format!("writefence discard -- {command}");
+            (0..3).for_each(|_| _ = ada.shell(command).denied("reverts_peer").says(&way_through));
+            ada.shell(&way_through).ok().prints("replaced a change by");
             assert_eq!(scratch.text("plan.md"), PLAN);
-            bo.prompt("go on").says("replaced a change by");
+            bo.prompt("go on").says("undid your change");
         }
     });
 }
 
 #[test]
-fn an_unread_file_of_a_peer_is_not_cleaned_away_at_the_first_try() {
+fn an_unread_file_of_a_peer_is_not_cleaned_away() {
     on_each_host(|host| {
         let scratch = repository();
         let [ada, bo] = scratch.sessions(host);
         bo.write("new.md", "new\n").ok();
         ada.shell("git clean -f").denied("unread_file").says("+new");
-        ada.shell("git clean -f").ok();
+        ada.shell("git clean -f").denied("unread_file");
     });
 }
 
@@ -91,14 +86,15 @@ fn the_commit_check_makes_no_store_and_fails_open_unless_told_otherwise() {
 }
 
 #[test]
-fn removing_the_store_under_a_peer_is_denied_once_and_then_everyone_is_told() {
+fn removing_the_store_under_a_peer_takes_the_way_through_and_then_everyone_is_told() {
     on_each_host(|host| {
         for command in ["git clean -fdxq", "git stash -aq", "rm -r .writefence"] {
             let scratch = repository();
             let [ada, bo] = reader_and_peer(&scratch, host);
             ada.shell("git clean -fdx -e .writefence").silent();
             ada.shell(command).denied("not_allowed").says("-e .writefence");
-            ada.shell("rm -r .writefence").ok();
+            ada.shell(command).denied("not_allowed");
+            ada.shell("writefence discard -- rm -r .writefence").ok();
             bo.prompt("go on").says("store was reset");
             bo.prompt("go on").silent();
             scratch.session(host).prompt("begin").silent();

@@ -34,7 +34,7 @@ fn a_change_that_clashes_with_the_late_write_is_kept_in_the_history() {
         let late = slow_rewrite(&ada);
         bo.rewrite("plan.md", &theirs);
 
-        late.complete().ok().says("replaced a change by bo").says("version 2");
+        late.complete().ok().says("Your write replaced a change by bo").says("version 2");
         assert_eq!(scratch.text("plan.md"), MINE);
         bo.status().notifies("buried").says("version 2");
         assert!(history_has(&scratch, "plan.md", &theirs));
@@ -97,7 +97,7 @@ fn a_late_delete_keeps_the_peers_version_and_tells_both() {
         let late = ada.begin(Tool::shell("rm plan.md")).outwaited();
         add_line(&bo);
         late.complete().ok().says("replaced a change by");
-        bo.prompt("go on").says("replaced a change by");
+        bo.prompt("go on").says("undid your change");
         assert!(history_has(&scratch, "plan.md", THEIRS));
     });
 }
@@ -143,6 +143,7 @@ fn after_a_refused_approval_a_persons_edit_is_not_the_agents() {
 
             ada.shell("rm plan.md").denied("stale_view").says("a person");
             ada.write(&format!("new-{n}.md"), "mine\n").denied("unread_file");
+            ada.read("plan.md");
         }
     });
 }

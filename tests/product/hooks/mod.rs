@@ -4,14 +4,19 @@ mod blind_writes;
 mod claims;
 mod commands;
 mod denials;
+mod doubt;
 mod faults;
 mod files;
 mod git;
 mod identity;
 mod late_writes;
+mod lost_work;
+mod messages;
 mod news;
 mod random;
+mod removals;
 mod run;
+mod tree_snapshots;
 
 use serde_json::Value;
 
@@ -27,6 +32,27 @@ fn with_plan() -> Scratch {
     let scratch = Scratch::new();
     scratch.write_old("plan.md", PLAN);
     scratch
+}
+
+fn repository() -> Scratch {
+    let scratch = with_plan();
+    scratch.commit_all();
+    scratch
+}
+
+/// Runs `script` as a command of which nothing can be told beforehand.
+#[track_caller]
+fn opaque(scratch: &Scratch, session: &Session, script: &str) -> Said {
+    scratch.write("../tool.sh", script);
+    session.shell("sh ../tool.sh").ok()
+}
+
+/// Has `meanwhile` happen during a command that may write, and does not.
+#[track_caller]
+fn during(session: &Session, meanwhile: impl FnOnce()) -> Said {
+    let running = session.begin(Tool::shell("perl -e 1")).admitted();
+    meanwhile();
+    running.complete()
 }
 
 /// Two sessions, of which the first has read the plan.

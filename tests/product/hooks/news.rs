@@ -18,7 +18,7 @@ fn changes_to_files_that_it_read_are_told_once() {
         // Being told is not reading.
         ada.write("plan.md", MINE).denied("stale_view");
 
-        scratch.write_by_hand("own.md", "by hand\n");
+        scratch.write_by_hand("own.md", "own\nby hand\n");
         ada.start().says("own.md (by a person").omits("plan.md");
     });
 }

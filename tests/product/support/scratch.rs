@@ -176,6 +176,15 @@ impl Scratch {
         Ran::of(git.env("GIT_CONFIG_NOSYSTEM", "1"), b"")
     }
 
+    /// Puts a git into `../bin` that first runs `script`. Hosts have that folder on their path.
+    pub fn wrap_git(&self, script: &str) {
+        let path = std::env::var("PATH").unwrap();
+        let script = format!("#!/bin/sh\nPATH='{path}'\n{script}\nexec git \"$@\"\n");
+        // A child writes it: a file that this process had open could still be busy in a fork.
+        let install = ["-c", "mkdir -p ../bin; cat >../bin/git; chmod +x ../bin/git"];
+        Ran::of(&mut self.program("sh", &install), script.as_bytes()).exits(0);
+    }
+
     /// Makes it a real repository, with all that it holds committed.
     pub fn commit_all(&self) {
         for line in ["init -q", "add .", "commit -qm first"] {

@@ -32,7 +32,10 @@ impl HostProcess {
         symlink(bash, &node).unwrap();
         let ours = Path::new(env!("CARGO_BIN_EXE_writefence")).parent().unwrap().to_owned();
         let mut command = scratch.program(node, &["--norc"]);
-        command.env("PATH", env::join_paths([ours].into_iter().chain(usual)).unwrap());
+        command.env(
+            "PATH",
+            env::join_paths([ours, scratch.outside.join("bin")].into_iter().chain(usual)).unwrap(),
+        );
         command.env("GIT_CONFIG_NOSYSTEM", "1").env("IO", folder.path());
         let mut process = Process::start(&mut command);
         Self { lines: process.lines(), process, folder }

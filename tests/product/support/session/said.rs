@@ -54,6 +54,19 @@ impl Said {
         self
     }
 
+    /// The command ran, and failed.
+    #[track_caller]
+    pub fn fails(self) -> Self {
+        assert!(self.failed, "{self:#?}");
+        self
+    }
+
+    #[track_caller]
+    pub fn prints(self, words: &str) -> Self {
+        assert!(self.output.contains(words), "{words:?} is not in {self:#?}");
+        self
+    }
+
     fn to_model(&self) -> &str {
         self.denial.as_ref().unwrap_or(&self.context)
     }

@@ -1,0 +1,167 @@
+//! Deletes and discards: whose work stops them, and the one way through.
+
+use super::*;
+
+const DISCARDS: [&str; 6] = [
+    "git checkout -- .",
+    "git restore plan.md",
+    "git reset -q --hard",
+    "git stash",
+    "git add own.md && git commit -qm own && git reset -q --hard",
+    "rm plan.md",
+];
+
+#[test]
+fn a_persons_edits_from_before_the_session_stop_a_discard_however_often_it_is_sent() {
+    on_each_host(|host| {
+        let scratch = repository();
+        scratch.write_old("plan.md", THEIRS);
+        let ada = scratch.session(host);
+        ada.write("own.md", "own\n").silent();
+        for command in DISCARDS.iter().flat_map(|command| [command; 2]) {
+            ada.shell(command).denied("unread_file").says("a person").says("+from a peer");
+        }
+        ada.read("plan.md");
+        ada.shell("git checkout -- .").denied("reverts_peer");
+        scratch.git("commit -qam theirs").exits(0);
+        ada.edit("plan.md", "alpha", "first").silent();
+        ada.shell("git checkout -- .").silent();
+    });
+}
+
+#[test]
+fn one_edit_among_many_formatted_files_stops_a_discard() {
+    let scratch = Scratch::new();
+    (0..1100).for_each(|n| scratch.write(&format!("src/f{n:04}.txt"), "a\nb\n"));
+    ["y.md", "z.md"].iter().for_each(|name| scratch.write(name, PLAN));
+    scratch.commit_all();
+    let [ada, bo] = scratch.sessions(Host::Claude);
+    opaque(&scratch, &ada, "sed -i 's/^/  /' src/*").silent();
+    bo.edit("y.md", "alpha", "first").ok();
+    scratch.write("z.md", THEIRS);
+
+    let denial =
+        ada.shell("git checkout .").denied("unread_file").says("y.md").says("z.md (by a person");
+    assert!(denial.denial.unwrap().len() <= 2000);
+    assert!(history_has(&scratch, "z.md", THEIRS));
+    ada.shell("git checkout -q src").silent();
+}
+
+#[test]
+fn an_ignored_file_that_the_agent_did_not_make_is_not_replaced_unseen() {
+    let scratch = Scratch::with(".gitignore", ".env\nnotes/\n");
+    scratch.write(".env.example", "KEY=\n");
+    scratch.commit_all();
+    let ada = scratch.session(Host::Claude);
+    scratch.write("notes/today.md", "mine\n");
+    during(&ada, || scratch.write(".env", "KEY=hunter2\n")).silent();
+    (0..130).for_each(|_| _ = during(&ada, || ()).silent());
+
+    let commands = [
+        "cp .env.example .env",
+        "rm .env",
+        "echo A=1 > .env",
+        "ls > .env",
+        "rm -r notes",
+        "git clean -fdX",
+    ];
+    for command in commands.iter().flat_map(|command| [command; 3]) {
+        ada.shell(command).denied("unread_file").omits("hunter");
+    }
+    ada.read(".env");
+    ada.shell("cp .env.example .env").silent();
+}
+
+#[test]
+fn a_clean_spares_a_persons_draft_and_ignored_notes() {
+    on_each_host(|host| {
+        let scratch = Scratch::with(".gitignore", "notes/\n");
+        scratch.commit_all();
+        scratch.write_old("draft.md", "a draft\n");
+        scratch.write_old("notes/a.md", "notes\n");
+        let ada = scratch.session(host);
+        ada.write("junk.txt", "junk\n").silent();
+
+        ada.shell("git add junk.txt && git clean -fdx")
+            .denied("unread_file")
+            .says("notes/a.md")
+            .says("draft.md");
+        let denial = ada.shell("git clean -fdx").denied("unread_file");
+        let denial =
+            denial.says("draft.md").says("no other copy").says("git clean -fd -- junk.txt");
+        ada.shell("git clean -fd -- junk.txt").silent();
+
+        ada.shell("writefence discard -- git clean -fdx").fails().prints("-e .writefence");
+        let way_through = denial.denial.unwrap().rsplit_once(": ").unwrap().1.to_owned();
+        ada.shell(&way_through).ok().prints("draft.md");
+        assert!(!scratch.has("draft.md") && !scratch.has("notes"));
+        assert!(history_has(&scratch, "draft.md", "a draft\n"));
+        assert!(history_has(&scratch, "notes/a.md", "notes\n"));
+    });
+}
+
+#[test]
+fn the_way_through_tells_the_authors_and_respects_claims() {
+    on_each_host(|host| {
+        let scratch = repository();
+        let [ada, bo] = scratch.sessions(host);
+        add_line(&bo);
+        bo.shell("writefence claim plan.md").ok();
+        ada.shell("writefence discard -- git reset -q --hard").fails().prints("other_holder");
+        bo.shell("writefence release").ok();
+
+        ada.shell("writefence discard -- git reset -q --hard").ok().prints(&bo.name());
+        assert_eq!(scratch.text("plan.md"), PLAN);
+        assert!(history_has(&scratch, "plan.md", THEIRS));
+    });
+    let scratch = repository();
+    let bo = scratch.session(Host::Claude);
+    add_line(&bo);
+    scratch.run_args(&["discard", "--", "sh", "-c", "git stash -q; exit 7"]).exits(7);
+    bo.prompt("go on").says("`git stash`").says("safe in the stash");
+    scratch.run("discard -- ./missing").exits(1).says("missing");
+}
+
+#[test]
+fn what_a_build_makes_again_is_nobodys_work() {
+    on_each_host(|host| {
+        let scratch = Scratch::with(".gitignore", "target/\n*.log\nout-data/\n");
+        scratch.commit_all();
+        let made = [
+            "node_modules/a/index.js",
+            "target/CACHEDIR.TAG",
+            "target/a",
+            "x/__pycache__/a.pyc",
+            "run.log",
+        ];
+        made.iter().for_each(|path| scratch.write_old(path, "made\n"));
+        let [ada, _bo] = scratch.sessions(host);
+        opaque(&scratch, &ada, "mkdir out-data; echo 1 > out-data/a").silent();
+        opaque(&scratch, &ada, "echo 2 > out-data/b").silent();
+        ada.shell("rm -rf node_modules target x run.log out-data").silent();
+    });
+}
+
+#[test]
+fn staged_work_and_links_are_not_at_stake() {
+    let scratch = repository();
+    std::os::unix::fs::symlink("plan.md", scratch.path("link.md")).unwrap();
+    let [ada, bo] = scratch.sessions(Host::Claude);
+    add_line(&bo);
+    scratch.git("add plan.md").exits(0);
+    ada.edit("plan.md", "alpha", "first").ok();
+    ada.shell("git checkout -q plan.md; rm link.md").silent();
+    assert_eq!(scratch.text("plan.md"), THEIRS);
+    ada.shell("git reset -q --hard").denied("unread_file");
+}
+
+#[test]
+fn work_stays_its_authors_through_a_stash_and_a_formatter() {
+    let scratch = repository();
+    let [ada, bo] = scratch.sessions(Host::Claude);
+    add_line(&bo);
+    opaque(&scratch, &ada, "git stash -q");
+    opaque(&scratch, &ada, "git stash pop -q");
+    opaque(&scratch, &ada, "sed -i 's/^/ /' plan.md");
+    ada.shell("git checkout .").denied("unread_file").says(&bo.name());
+}
