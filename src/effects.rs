@@ -21,6 +21,8 @@ pub struct Effects {
     pub checks_out: bool,
     /// It has git take files in, so one that is as git has it need not have come from git.
     pub checks_in: bool,
+    /// It has git bring in commits, as a pull does.
+    pub merges_in: bool,
     /// It deletes or discards, and this is why not all that goes is listed.
     pub doubt: Option<String>,
 }

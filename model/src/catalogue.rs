@@ -10,6 +10,8 @@ use crate::ownership::{self, Ownership};
 use crate::protocol::Guard::*;
 use crate::queue::Feature::*;
 use crate::queue::{self, JobQueue};
+use crate::tools::Feature::*;
+use crate::tools::{self, File, Tool, Tools};
 
 pub struct Entry {
     pub name: &'static str,
@@ -31,6 +33,7 @@ enum Bounds {
     Crash(crash::Bounds),
     Queue(queue::Bounds),
     Checkouts(checkouts::Bounds),
+    Tools(tools::Bounds),
 }
 
 impl Size {
@@ -40,6 +43,7 @@ impl Size {
             Bounds::Crash(bounds) => bounds.to_string(),
             Bounds::Queue(bounds) => bounds.to_string(),
             Bounds::Checkouts(bounds) => bounds.to_string(),
+            Bounds::Tools(bounds) => bounds.to_string(),
         }
     }
 
@@ -54,6 +58,7 @@ impl Size {
             Bounds::Ownership(bounds) => Box::new(Ownership::new(bounds, invariants, switched_off)),
             Bounds::Queue(bounds) => Box::new(JobQueue::new(bounds, invariants, switched_off)),
             Bounds::Checkouts(bounds) => Box::new(Checkouts::new(bounds, invariants, mutant)),
+            Bounds::Tools(bounds) => Box::new(Tools::new(bounds, invariants, switched_off)),
         }
     }
 }
@@ -73,6 +78,57 @@ const fn queue(bounds: queue::Bounds, states: usize) -> Size {
 const fn checkouts(bounds: checkouts::Bounds, states: usize) -> Size {
     Size { bounds: Bounds::Checkouts(bounds), states }
 }
+
+const fn tools(bounds: tools::Bounds, states: usize) -> Size {
+    Size { bounds: Bounds::Tools(bounds), states }
+}
+
+const ALONE: tools::Bounds = tools::Bounds {
+    files: &[File::Tracked, File::New, File::Scratch],
+    tools: [Tool::ALL, &[]],
+    writes: 2,
+    features: &[Skims, Claims],
+};
+const PERSON: tools::Bounds =
+    tools::Bounds { files: &[File::Tracked], writes: 3, features: &[Person, OldBuffer], ..ALONE };
+const PERSON_AT_LENGTH: tools::Bounds = tools::Bounds {
+    files: &[File::Tracked, File::New],
+    features: &[Person, OldBuffer, Commits, Skims, Consent, Doubt],
+    ..PERSON
+};
+const UNSAVED: tools::Bounds = tools::Bounds {
+    files: &[File::Secret, File::Scratch, File::Large, File::Built],
+    tools: [&[Tool::Edit, Tool::Rewrite, Tool::Test, Tool::Generate, Tool::Delete], &[]],
+    writes: 3,
+    features: &[Person, Consent, Doubt],
+};
+const UNSAVED_WITH_PEER: tools::Bounds =
+    tools::Bounds { tools: [UNSAVED.tools[0], &[Tool::Build]], ..UNSAVED };
+const PEERS: tools::Bounds = tools::Bounds {
+    files: &[File::Tracked],
+    tools: [Tool::ALL; 2],
+    writes: 2,
+    features: &[Lapses],
+};
+const PEERS_AT_LENGTH: tools::Bounds = tools::Bounds {
+    files: &[File::Tracked, File::New],
+    features: &[Lapses, Consent, Doubt, Ends, Claims],
+    ..PEERS
+};
+const CROWD: tools::Bounds = tools::Bounds {
+    tools: [&[Tool::Rewrite, Tool::Script, Tool::Discard], &[Tool::Edit]],
+    writes: 3,
+    features: &[Person],
+    ..PEERS
+};
+const CROWD_AT_LENGTH: tools::Bounds = tools::Bounds {
+    tools: [
+        &[Tool::Rewrite, Tool::Script, Tool::Format, Tool::Delete, Tool::Discard],
+        &[Tool::Edit, Tool::Sed, Tool::Build],
+    ],
+    features: &[Person, OldBuffer],
+    ..CROWD
+};
 
 const CHECKOUTS: checkouts::Bounds =
     checkouts::Bounds { commits: 1, outside_edits: 2, switches: 1, crashes: 1, stalls: 0 };
@@ -169,6 +225,8 @@ const HOOKS: ownership::Bounds = ownership::Bounds {
     features: &[Hooks, Delete],
     ..PLAIN
 };
+const SLOW_HOOKS: ownership::Bounds =
+    ownership::Bounds { versions: 1, ticks: 1, features: &[Hooks, SlowHooks], ..HOOKS };
 const SWEEPS: ownership::Bounds = ownership::Bounds {
     agents: 3,
     claimable: &[0],
@@ -264,7 +322,13 @@ pub const MODELS: &[Entry] = &[
         name: "hooks",
         invariants: CLAIMING,
         usual: ownership(HOOKS, 224_457),
-        deep: ownership(ownership::Bounds { versions: 3, ticks: 3, ..HOOKS }, 6_573_644),
+        deep: ownership(ownership::Bounds { versions: 3, ticks: 3, ..HOOKS }, 6_391_534),
+    },
+    Entry {
+        name: "slow-hooks",
+        invariants: CLAIMING,
+        usual: ownership(SLOW_HOOKS, 8_674),
+        deep: ownership(ownership::Bounds { versions: 2, ..SLOW_HOOKS }, 47_142),
     },
     Entry {
         name: "ties",
@@ -334,6 +398,43 @@ pub const MODELS: &[Entry] = &[
         usual: checkouts(STALLS, 378_358),
         deep: checkouts(checkouts::Bounds { switches: 1, ..STALLS }, 5_087_129),
     },
+    Entry {
+        name: "tools-alone",
+        invariants: &[NoBlindWrite, BuriedLineReturns, NoNeedlessDenial, NoEcho],
+        usual: tools(ALONE, 7_489),
+        deep: tools(tools::Bounds { writes: 3, ..ALONE }, 152_634),
+    },
+    Entry {
+        name: "tools-person",
+        invariants: SHARING,
+        usual: tools(PERSON, 76_038),
+        deep: tools(PERSON_AT_LENGTH, 379_113),
+    },
+    Entry {
+        name: "tools-unsaved",
+        invariants: &[
+            NoBlindWrite,
+            RemovalNeedsConsent,
+            UnsavedIsNotDestroyed,
+            NoSecretStored,
+            NoNeedlessDenial,
+            NoEcho,
+        ],
+        usual: tools(UNSAVED, 52_155),
+        deep: tools(UNSAVED_WITH_PEER, 1_822_413),
+    },
+    Entry {
+        name: "tools-peers",
+        invariants: SHARING,
+        usual: tools(PEERS, 106_537),
+        deep: tools(PEERS_AT_LENGTH, 563_562),
+    },
+    Entry {
+        name: "tools-crowd",
+        invariants: SHARING,
+        usual: tools(CROWD, 160_035),
+        deep: tools(CROWD_AT_LENGTH, 1_086_181),
+    },
 ];
 
 const CLAIMING: &[Invariant] = &[
@@ -344,6 +445,17 @@ const CLAIMING: &[Invariant] = &[
     NoSilentRevoke,
     NoNeedlessRefusal,
     AlwaysRecoverable,
+];
+
+const SHARING: &[Invariant] = &[
+    NoBlindWrite,
+    NoSilentLoss,
+    BuriedLineReturns,
+    UndoneWorkIsTold,
+    RemovalNeedsConsent,
+    NoFalseCredit,
+    NoNeedlessDenial,
+    NoEcho,
 ];
 
 /// Each mutant, the model that catches it, and the invariant that it breaks there.
@@ -366,6 +478,7 @@ pub const MUTANTS: &[(Mutant, &str, Invariant)] = &[
     (Mutant::Without(ClashRefuses), "writes", NoLostUpdate),
     (Mutant::Without(PartialViewRefuses), "writes", NoLostUpdate),
     (Mutant::Without(BaseOutlivesLease), "hooks", NoLostUpdate),
+    (Mutant::Without(JudgedIsCompared), "slow-hooks", NoLostUpdate),
     (Mutant::Without(FenceRefusesView), "fences", NoStaleApply),
     (Mutant::Without(FenceRefusesBlindWrite), "fences", NoStaleApply),
     (Mutant::Without(FloorRefusesView), "sweeps", NoStaleApply),
@@ -428,6 +541,36 @@ pub const MUTANTS: &[(Mutant, &str, Invariant)] = &[
     (Mutant::SwapBeforeRecord, "stalls", NoLateExchange),
     (Mutant::NoConfirm, "stalls", NoLateExchange),
     (Mutant::NoDisarm, "stalls", NoLateExchange),
+    (Mutant::Without(CreditIsNotKnowledge), "tools-person", NoBlindWrite),
+    (Mutant::Without(UnseenIsStale), "tools-peers", NoBlindWrite),
+    (Mutant::Without(PartIsNotWhole), "tools-alone", NoBlindWrite),
+    (Mutant::Without(UnreadIsNotRewritten), "tools-peers", NoBlindWrite),
+    (Mutant::Without(MentionIsKept), "tools-person", NoBlindWrite),
+    (Mutant::Without(OldDraftRefuses), "tools-person", NoBlindWrite),
+    (Mutant::Without(CreditClashRefuses), "tools-person", NoBlindWrite),
+    (Mutant::Without(UnreadIsSpared), "tools-person", NoBlindWrite),
+    (Mutant::Without(UnseenLossIsTold), "tools-person", NoSilentLoss),
+    (Mutant::Without(DroppedCreditIsTold), "tools-person", NoSilentLoss),
+    (Mutant::Without(ChangeIsSaved), "tools-person", NoSilentLoss),
+    (Mutant::Without(BuriedIsPutBack), "tools-peers", BuriedLineReturns),
+    (Mutant::Without(UndoneOwnWorkIsTold), "tools-person", UndoneWorkIsTold),
+    (Mutant::Without(UncertainIsSpared), "tools-peers", RemovalNeedsConsent),
+    (Mutant::Without(DiscardSparesOthers), "tools-peers", RemovalNeedsConsent),
+    (Mutant::Without(DeleteSparesPeers), "tools-peers", RemovalNeedsConsent),
+    (Mutant::Without(RemovalDenialStands), "tools-person", RemovalNeedsConsent),
+    (Mutant::Without(DoubtStopsRemoval), "tools-unsaved", UnsavedIsNotDestroyed),
+    (Mutant::Without(UnsavedIsSpared), "tools-unsaved", UnsavedIsNotDestroyed),
+    (Mutant::Without(SecretIsWithheld), "tools-unsaved", NoSecretStored),
+    (Mutant::Without(OverlapIsUncertain), "tools-peers", NoFalseCredit),
+    (Mutant::Without(LeaseCreditsOnlyItsText), "tools-peers", NoFalseCredit),
+    (Mutant::Without(OwnFormattingYields), "tools-alone", NoNeedlessDenial),
+    (Mutant::Without(SpelledChangeYields), "tools-alone", NoNeedlessDenial),
+    (Mutant::Without(NoChangePasses), "tools-alone", NoNeedlessDenial),
+    (Mutant::Without(LapsedAlonePasses), "tools-alone", NoNeedlessDenial),
+    (Mutant::Without(CommittedPasses), "tools-alone", NoNeedlessDenial),
+    (Mutant::Without(RebuildablePasses), "tools-unsaved", NoNeedlessDenial),
+    (Mutant::Without(ConsentPasses), "tools-unsaved", NoNeedlessDenial),
+    (Mutant::Without(OwnWorkIsNoNews), "tools-alone", NoEcho),
 ];
 
 pub fn named(name: &str) -> Option<&'static Entry> {

@@ -1,6 +1,6 @@
 //! The invariants, and how a model reports on them.
 
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use stateright::{Model, Property};
 
@@ -63,12 +63,22 @@ invariants! {
     EditMergedOnce: "an outside edit is made to a copy that lags",
     CopiesConverge: "each of two copies has a change that the other lacks",
     NoLateExchange: "a writer wakes up to find its staged file gone",
+    NoBlindWrite: "a call that would drop an unseen line is denied",
+    NoSilentLoss: "an agent removes a line that it has not seen",
+    BuriedLineReturns: "a change is put back",
+    UndoneWorkIsTold: "an agent's line goes with a write that was not aimed at it",
+    RemovalNeedsConsent: "a discard or delete of another's work is denied",
+    UnsavedIsNotDestroyed: "a call that would destroy the only copy of a line is denied",
+    NoSecretStored: "an ignored file is saved with consent",
+    NoFalseCredit: "an agent is credited with a line that it did not write",
+    NoNeedlessDenial: "a harmless call goes through after a change",
+    NoEcho: "the newest version is the agent's own",
 }
 
 /// The situations that some step has reached. They are kept beside the states, not in them, so
 /// that they do not swell the count of distinct states.
 #[derive(Default)]
-pub struct Witnesses(AtomicU32);
+pub struct Witnesses(AtomicU64);
 
 impl Witnesses {
     pub fn note(&self, invariant: Invariant, reached: bool) {

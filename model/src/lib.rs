@@ -12,5 +12,6 @@ mod invariant;
 mod mutant;
 mod ownership;
 mod queue;
+mod tools;
 
 pub use invariant::Invariant;

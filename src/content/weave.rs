@@ -186,11 +186,12 @@ impl<'a> Weave<'a> {
         steps > 1 && self.changes.iter().all(|it| steps >> it.step & 1 == 0 || it.is_layout)
     }
 
-    /// Whether `step` added a line that the file had not had before.
-    pub fn adds_lines(&self, step: usize) -> bool {
+    /// The lines of `step` that the file had not had before.
+    pub fn new_lines(&self, step: usize) -> Vec<&'a str> {
         let added = self.changes.iter().filter(|it| it.step == step).flat_map(|it| &it.added);
         let again: HashSet<usize> = self.lines.iter().filter_map(|line| line.successor).collect();
-        added.into_iter().any(|id| says_something(self.lines[*id].text) && !again.contains(id))
+        let new = added.filter(|id| !again.contains(id)).map(|id| self.lines[*id].text);
+        new.filter(|line| says_something(line)).collect()
     }
 
     /// What `step` did to the work of the steps before it.

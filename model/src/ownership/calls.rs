@@ -65,6 +65,7 @@ impl<'a> Step<'a> {
             Call::Snapshot => self.snapshot(),
             Call::ReadSnapshot => self.read_snapshot(),
             Call::PreHook(file) => self.pre_hook(agent, file),
+            Call::Open => self.open_judged(agent),
             Call::PostHook => self.post_hook(agent),
             Call::Tie(file, tie) => self.tie(agent, file, tie),
             Call::Untie(tie) => self.untie(agent, tie),

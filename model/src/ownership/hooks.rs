@@ -4,7 +4,7 @@ use super::calls::verdict;
 use super::ledger::Grant;
 use super::{FOLDER, Step, Text};
 use crate::Invariant::*;
-use crate::protocol::{Artifact, Fate, NoticeKind, Sight, Terms, Tie};
+use crate::protocol::{Artifact, Fate, Means, NoticeKind, Remedy, Sight, Terms, Tie};
 
 impl Step<'_> {
     /// The hook gets no answer, so the ledger notes what it is entitled to.
@@ -49,10 +49,6 @@ impl Step<'_> {
     pub fn command(&mut self, agent: usize, file: usize) -> &'static str {
         self.look(file);
         let key = self.key(file);
-        // The engine takes a change under a lease for the work of the lease's writer.
-        if self.turn.lease(key).is_some() {
-            return "";
-        }
         let (before, text) = (self.turn.state.clone(), self.facts.disk[file].changed());
         self.turn.record_unannounced(key, text.content());
         let is_trespass = |kind: &NoticeKind| matches!(kind, NoticeKind::Trespass { .. });
@@ -61,7 +57,7 @@ impl Step<'_> {
             Some(holder) => self.demand_both_told(told, agent, holder),
             None => self.demand(NoNeedlessRefusal, told == [false; 3]),
         }
-        self.check_unbury(agent, file, before.artifact(key), text);
+        self.check_put_back(agent, file, before.artifact(key), text);
         if self.model.versions_left(&before, &self.facts) > 0 {
             let until = self.term_end();
             self.facts.disk[file] = text;
@@ -73,12 +69,13 @@ impl Step<'_> {
     }
 
     /// Plays the merging back of a peer's version that `written` has replaced, and undoes it.
-    fn check_unbury(&mut self, agent: usize, file: usize, buried: &Artifact, written: Text) {
+    fn check_put_back(&mut self, agent: usize, file: usize, buried: &Artifact, written: Text) {
         let author = self.model.agents.iter().position(|name| *name == buried.author);
         let Some(author) = author.filter(|author| *author != agent) else { return };
         let (key, state) = (self.key(file), self.turn.state.clone());
-        let (authors, merged) = (std::slice::from_ref(&buried.author), written.changed().content());
-        self.turn.unbury(key, (buried.version, authors), Fate::MergedBack, Some(merged));
+        let (merged, outcome) = (written.changed().content(), (Remedy::PutBack, Fate::MergedBack));
+        self.turn.put_back(key, buried.version, merged);
+        self.turn.tell_of_burial(key, (buried.version, &buried.author), outcome, Means::default());
         let told = self.take_notices(|kind| matches!(kind, NoticeKind::Buried { .. }));
         self.demand_both_told(told, agent, author);
         // If the process dies here, the next look must not take the disk for an outside edit.

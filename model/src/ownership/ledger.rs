@@ -4,7 +4,7 @@
 //! someone next asks, and the invariants show that no caller can tell the difference.
 
 use super::{FILES, FOLDER, Facts, Text};
-use crate::protocol::{Tie, View};
+use crate::protocol::{Pass, Tie, View};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Ledger {
@@ -15,6 +15,7 @@ pub struct Ledger {
     /// By scope: it lost a claim there, and has not read there since.
     pub unread: [bool; 3],
     pub deaths: u8,
+    pub judged: Option<Judged>,
     pub tool: Option<Tool>,
     pub parent: Option<usize>,
 }
@@ -46,6 +47,14 @@ pub struct Gift {
     /// By scope: the claims that the giver gave up, and how often it had died by then.
     pub held: [bool; 3],
     pub life: u8,
+}
+
+/// A host's own write that has its verdict, and no lease yet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Judged {
+    pub file: usize,
+    pub base: Text,
+    pub pass: Pass,
 }
 
 /// A host's own write, between its two hooks.

@@ -62,6 +62,8 @@ pub enum Feature {
     Snapshot,
     Sweep,
     Hooks,
+    /// Others can act between the verdict on a write and its lease.
+    SlowHooks,
     Ties,
     /// The first agent is the parent of the others.
     Subagents,

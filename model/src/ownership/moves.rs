@@ -40,6 +40,7 @@ pub enum Call {
     Snapshot,
     ReadSnapshot,
     PreHook(usize),
+    Open,
     PostHook,
     Tie(usize, Tie),
     Untie(Tie),
@@ -113,6 +114,10 @@ impl Ownership {
             offer(Move::Die(agent), may_die && ledger.grants.iter().any(Option::is_some));
             offer(Move::HostWrites(agent), matches!(ledger.tool, Some(Tool { wrote: None, .. })));
             let mut call = |call: Call, enabled: bool| offer(Move::Call(agent, call), enabled);
+            if ledger.judged.is_some() {
+                call(Call::Open, true);
+                continue;
+            }
             self.file_calls(world, agent, versions_left, &mut call);
             self.claim_calls(world, agent, may_fence, &mut call);
             self.hook_calls(&mut call);
@@ -255,6 +260,7 @@ impl fmt::Display for Call {
             Self::Snapshot => return write!(out, "takes a snapshot"),
             Self::ReadSnapshot => return write!(out, "reads through the snapshot"),
             Self::PreHook(file) => ("asks to write", file, " with its host's own tool"),
+            Self::Open => return write!(out, "asks for the lease"),
             Self::PostHook => return write!(out, "reports that its host's tool has run"),
             Self::Tie(file, Tie::Turn) => ("has a hook claim", file, " for its turn"),
             Self::Tie(file, Tie::Call(_)) => ("has a hook claim", file, " for one tool call"),

@@ -1,10 +1,11 @@
 //! Writes and gates, and what must be true of each that goes through.
 
 use super::calls::verdict;
-use super::ledger::{FileCopy, Tool};
+use super::ledger::{FileCopy, Judged, Tool};
 use super::moves::How;
-use super::{FILES, Step, Text};
+use super::{FILES, Feature, Step, Text};
 use crate::Invariant::*;
+use crate::protocol::{Act, Awareness, Effect, Evidence, Party, Stake};
 use crate::protocol::{
     Action, Admission, Basis, Denial, Findings, Proposal, Shape, Shown, Span, Ticket,
 };
@@ -144,13 +145,62 @@ impl Step<'_> {
     }
 
     pub fn pre_hook(&mut self, agent: usize, file: usize) -> &'static str {
-        let (attempt, proposal) = self.attempt(agent, file, How::Commit(agent));
-        let answer = self.turn.open_write(&proposal, TICKET, Span::hours(1));
+        let (attempt, _) = self.attempt(agent, file, How::Commit(agent));
+        let answer = self.turn.judge_tool(self.key(file), &self.evidence(attempt));
         self.audit(attempt, answer.is_ok());
+        let Ok(pass) = answer else { return verdict(&answer) };
+        let judged = Judged { file, base: self.facts.disk[file], pass };
+        if self.model.has(Feature::SlowHooks) {
+            self.facts.agents[agent].judged = Some(judged);
+            return "the verdict is that it may";
+        }
+        self.open(agent, judged)
+    }
+
+    /// For a rewrite beside other agents. The `tools` models vary the evidence.
+    fn evidence(&self, Attempt { file, copy, .. }: Attempt) -> Evidence {
+        let (view, now) =
+            (copy.map(|it| it.view), self.turn.state.artifact(self.key(file)).version);
+        let missed = view.is_none_or(|view| view.version < now).then_some(Stake {
+            party: Party::PeerAtWork,
+            awareness: Awareness::Unseen,
+            effect: Effect::Unknown,
+            is_committed: false,
+            is_formatting: false,
+            is_spelled: false,
+            is_uncertain: false,
+        });
+        Evidence {
+            act: Act::Rewrite,
+            view,
+            stakes: missed.into_iter().collect(),
+            changes_nothing: false,
+            is_rebuildable: false,
+            is_saved: true,
+            is_own_output: false,
+            is_alone: false,
+            is_consented: false,
+            is_old_draft: false,
+            merges: false,
+        }
+    }
+
+    pub fn open_judged(&mut self, agent: usize) -> &'static str {
+        let Some(judged) = self.facts.agents[agent].judged.take() else { return "" };
+        self.look(judged.file);
+        self.open(agent, judged)
+    }
+
+    fn open(&mut self, agent: usize, Judged { file, base, pass }: Judged) -> &'static str {
+        let leaves = Some(base.changed().content().mark());
+        let answer = self.turn.open_write(self.key(file), (pass, leaves), TICKET, Span::hours(1));
+        let (held, moved) = (self.facts.is_kept_out(agent, file), base != self.facts.disk[file]);
+        self.demand(SingleWriter, answer.is_err() || !held);
+        self.demand(NoLostUpdate, answer.is_err() || !moved);
+        self.demand(NoNeedlessRefusal, answer.is_ok() || held || moved);
         if answer.is_ok() {
             let lease_until = Some(self.facts.tick + 1);
-            self.facts.agents[agent].tool =
-                Some(Tool { file, base: self.facts.disk[file], lease_until, wrote: None });
+            self.facts.agents[agent].tool = Some(Tool { file, base, lease_until, wrote: None });
         }
         verdict(&answer)
     }

@@ -347,24 +347,23 @@ impl Scene<'_> {
         let all = all.into_iter().filter(|(_, dropped)| {
             is_supplied || !dropped.as_ref().is_some_and(|it| self.lives_on(it))
         });
-        // A command may undo what it has done itself, as `git stash` and `git stash pop` do.
-        let all = all.filter(|(maker, _)| {
-            maker.party != Party::Caller
-                || maker.is_supplied()
-                || self.first_during.is_none_or(|it| maker.version < it)
-        });
-        let adds_lines = weave.is_some_and(|weave| weave.adds_lines(step));
+        // `git stash pop` undoes what its own command has done.
+        let all =
+            all.filter(|(maker, _)| !(self.by.call.checks_out && self.is_of_this_call(maker)));
+        let added = weave.map(|weave| weave.new_lines(step)).unwrap_or_default();
         let is_made_by_caller = lineage.is_made_by_caller(step);
         let is_partly_supplied =
             lineage.makers_before(step, Content::ABSENT).any(Maker::is_supplied);
         let judge = |(maker, dropped): (&Maker, Option<Dropped<'a>>)| {
+            let stranger = self.as_stranger(maker, dropped.as_ref(), &added);
+            let maker = stranger.as_ref().unwrap_or(maker);
             let mut burial = self.burial((killer, is_supplied), maker, dropped.as_ref());
             burial.act = if run.content.exists() || burial.act == Some(Act::Discard) {
                 burial.act
             } else {
                 Some(Act::Delete)
             };
-            burial.adds_lines = adds_lines;
+            burial.adds_lines = !added.is_empty();
             let is_generated = maker.party == Party::Caller
                 && maker.credit.as_ref().is_some_and(|it| !it.is_spelled)
                 && is_made_by_caller
@@ -392,6 +391,29 @@ impl Scene<'_> {
                 && (dropped.is_relaid || content::carries_over(dropped, self.by.text)))
     }
 
+    fn is_of_this_call(&self, maker: &Maker) -> bool {
+        maker.party == Party::Caller
+            && !maker.is_supplied()
+            && self.first_during.is_some_and(|it| maker.version >= it)
+    }
+
+    /// A command that spells out its own lines for a file has not written the others that turned
+    /// up there while it ran.
+    fn as_stranger(
+        &self,
+        maker: &Maker,
+        dropped: Option<&Dropped<'_>>,
+        added: &[&str],
+    ) -> Option<Maker> {
+        let is_spelled = |lines: &[&str]| content::spells_lines(self.by.text, lines);
+        let is_foreign = self.is_of_this_call(maker)
+            && self.by.names(self.key)
+            && is_spelled(added)
+            && dropped.is_some_and(|it| !is_spelled(&it.gone));
+        let (agent, party, awareness) = (Agent::OUTSIDE, Party::Other, Awareness::Unseen);
+        is_foreign.then(|| Maker { agent, party, awareness, credit: None, ..maker.clone() })
+    }
+
     fn is_same_command(&self, maker: &Maker) -> bool {
         let call = self.by.call;
         maker.credit.as_ref().is_some_and(|credit| {
@@ -399,6 +421,7 @@ impl Scene<'_> {
             let has_same_gist = credit.command == call.gist
                 && call.gist.as_ref().is_some_and(|it| it.contains([' ', '.']));
             !credit.is_put_back
+                && !self.is_of_this_call(maker)
                 && !credit.is_spelled
                 && (credit.digest == call.digest
                     || (has_same_gist && !credit.names_file && !self.by.names(self.key)))
@@ -420,6 +443,7 @@ impl Scene<'_> {
         let is_from_git = credit.is_some_and(|it| it.is_from_git)
             && (self.by.call.checks_out || self.has_head_moved());
         let mut stake = maker.stake(dropped);
+        stake.is_uncertain &= maker.is_contested();
         let is_in_git = |line: &&str| self.committed_lines.contains(line);
         stake.is_committed |= (act != Some(Act::Rewrite) || maker.party != Party::Caller)
             && self.in_git.is_some()

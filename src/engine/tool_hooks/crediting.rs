@@ -43,6 +43,9 @@ pub struct Credit {
     pub is_spelled: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_from_git: bool,
+    /// Git merged commits in, which may be anybody's work.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_merged_in: bool,
     /// It is not known when the command began or ended.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_open_ended: bool,
@@ -343,6 +346,7 @@ impl Hooks<'_> {
             is_spelled,
             is_from_git: is_clean && (call.checks_out || !call.checks_in),
             is_open_ended: !by.is_foreground() || (by.is_unannounced && !by.outlived_store),
+            is_merged_in: call.merges_in,
             is_put_back: false,
         };
         Some(Verdict { credit: Some(credit), is_callers: true, is_suspect })

@@ -56,10 +56,7 @@ impl Case {
     }
 
     fn add(&mut self, mut stake: Stake, maker: &Maker, dropped: Option<&Dropped<'_>>) {
-        // A file that both the command and the deletion name is the agent's to delete.
-        let is_contested =
-            maker.credit.as_ref().is_some_and(|it| !it.rivals.is_empty() && !it.names_file);
-        stake.is_uncertain &= self.evidence.act != Act::Delete || is_contested;
+        stake.is_uncertain &= self.evidence.act == Act::Discard || maker.is_contested();
         self.evidence.stakes.push(stake);
         let lines = dropped.iter().flat_map(|it| &it.gone).filter(|it| content::says_something(it));
         self.owners

@@ -80,6 +80,12 @@ impl Maker {
         self.agent != Agent::OUTSIDE && self.credit.is_none()
     }
 
+    /// Whether a rival is as likely to have made it. Short of that, a call that names the file may
+    /// take it for its agent's own.
+    pub fn is_contested(&self) -> bool {
+        self.credit.as_ref().is_some_and(|it| !it.rivals.is_empty() && !it.names_file)
+    }
+
     pub fn is_put_back(&self) -> bool {
         self.credit.as_ref().is_some_and(|it| it.is_put_back)
     }
@@ -105,7 +111,7 @@ impl Maker {
                 Some(Overlap::Derived) | None => Effect::Unknown,
             },
             is_committed: self.is_baseline
-                || (self.party == Party::Caller && has(|it| it.is_from_git)),
+                || (self.party == Party::Caller && has(|it| it.is_from_git && !it.is_merged_in)),
             is_formatting: has(|it| it.carries.is_empty())
                 && dropped.is_some_and(|it| it.is_layout),
             is_spelled: has(|it| it.is_spelled),

@@ -34,6 +34,7 @@ pub struct OpenCall {
     pub digest: u64,
     pub checks_out: bool,
     pub checks_in: bool,
+    pub merges_in: bool,
     /// By path. A folder stands for all that is in it.
     pub named: BTreeMap<SmolStr, Named>,
     pub opened: Vec<Opened>,
@@ -127,6 +128,7 @@ impl Hooks<'_> {
             digest: digest(call.text.as_bytes()),
             checks_out: call.effects.checks_out,
             checks_in: call.effects.checks_in,
+            merges_in: call.effects.merges_in,
             named: BTreeMap::new(),
             opened: Vec::new(),
         }

@@ -43,7 +43,7 @@ pub struct Evidence {
     pub is_alone: bool,
     /// The call came through `writefence discard`.
     pub is_consented: bool,
-    /// The text undoes a change that the agent has read, as its old draft would.
+    /// The text reverts a change that is `Read` or `Unseen`, as the agent's old draft would.
     pub is_old_draft: bool,
     /// The text merges with the changes that [`Turn::must_keep`] names.
     pub merges: bool,
@@ -132,11 +132,13 @@ impl Turn {
             return Ok(Ground::Rebuildable);
         }
         // What a command is credited with may be a person's, and here it could not be had back.
-        let is_credited =
-            |stake: &Stake| stake.awareness == Awareness::Credited && !self.yields(stake);
+        let is_credited = |stake: &Stake| {
+            stake.awareness == Awareness::Credited
+                && !self.yields(stake)
+                && (stake.is_uncertain || !evidence.is_own_output)
+        };
         if *act != Act::Edit
             && !evidence.is_saved
-            && !evidence.is_own_output
             && stakes.iter().any(is_credited)
             && self.guards(Guard::UnsavedIsSpared)
         {
@@ -182,9 +184,8 @@ impl Turn {
         let is_at_stake = stakes.any(|stake| match stake.party {
             _ if stake.is_formatting => false,
             Party::Caller | Party::Subagent => {
-                let is_unread_delete =
-                    evidence.act == Act::Delete && stake.awareness != Awareness::Known;
-                (is_discard || is_unread_delete)
+                let is_unread = evidence.act != Act::Replace && stake.awareness != Awareness::Known;
+                (is_discard || is_unread)
                     && stake.is_uncertain
                     && self.guards(Guard::UncertainIsSpared)
             }
@@ -205,8 +206,11 @@ impl Turn {
         let mut drops = evidence.stakes.iter().filter(|stake| stake.effect != Effect::Adjoins);
         let undoes_shown = drops.any(|stake| match stake.awareness {
             Awareness::Mentioned => self.guards(Guard::MentionIsKept),
-            Awareness::Read => evidence.is_old_draft && self.guards(Guard::OldDraftRefuses),
-            Awareness::Known | Awareness::Credited | Awareness::Unseen => false,
+            // Here a change is unseen only if it has brought back the text that the agent had.
+            Awareness::Read | Awareness::Unseen => {
+                evidence.is_old_draft && self.guards(Guard::OldDraftRefuses)
+            }
+            Awareness::Known | Awareness::Credited => false,
         });
         if undoes_shown {
             return Err(Denial::RevertsPeer);

@@ -65,7 +65,7 @@ impl Turn {
         let is_told = if stake.awareness == Awareness::Credited && !stake.is_spelled {
             let is_accounted_for = stake.is_formatting
                 || stake.is_committed
-                || (burial.is_own_output && !burial.is_checkout)
+                || (burial.is_own_output && !burial.is_checkout && !stake.is_uncertain)
                 || (burial.is_supplied && *act == Some(Act::Edit));
             let may_be_blind =
                 burial.had_old_copy || burial.is_checkout || act.is_some() || !burial.is_reworded;
@@ -96,7 +96,8 @@ impl Turn {
         let is_seen = stake.awareness != Awareness::Unseen;
         // Git and deletions are meant to remove, so what they take is never put back.
         if burial.is_checkout || act.is_some_and(Act::destroys) {
-            let is_knowing = stake.is_committed || (is_seen && !burial.is_checkout);
+            let is_knowing =
+                stake.is_committed || (is_seen && !burial.is_checkout && !burial.is_uncertain);
             return match is_knowing {
                 false => self.tell_both_sides(),
                 true if is_at_work => Remedy::TellAuthor,

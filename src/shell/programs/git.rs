@@ -98,6 +98,7 @@ impl Shell {
             "mv" => self.transfer("mv", &[&["-n".to_owned()], args].concat()),
             _ => {
                 self.effects.opaque = true;
+                self.effects.merges_in |= is_among(verb, "pull merge rebase cherry-pick am");
                 self.effects.checks_out |= !is_among(verb, KEEP_THE_TREE);
                 if !self.repository.unforeseeable
                     && !options.has("-p -i --patch --pathspec-from-file")

@@ -227,3 +227,17 @@ fn a_codemod_over_a_peers_line_keeps_one_copy_of_it() {
     assert_eq!(scratch.text("plan.md"), THEIRS.replace("peer", "friend"));
     ada.shell("git checkout -q .").denied("reverts_peer").says(&bo.name());
 }
+
+#[test]
+fn a_write_from_before_a_pull_keeps_what_was_pulled() {
+    let scratch = repository();
+    for line in ["switch -qc theirs", "commit -qam theirs", "switch -q -"] {
+        line.starts_with("commit").then(|| scratch.write("plan.md", THEIRS));
+        scratch.git(line).exits(0);
+    }
+    let ada = scratch.session(Host::Claude);
+    ada.read("plan.md");
+    ada.shell("git pull -q . theirs").silent();
+    ada.write("plan.md", MINE).ok().says("`git pull`").says("+from a peer");
+    assert_eq!(scratch.text("plan.md"), BOTH);
+}
