@@ -84,8 +84,9 @@ pub fn says_something(line: &str) -> bool {
 
 impl<'a> Weave<'a> {
     /// The texts have LF line ends. A line that is among the `settled` ones is nobody's work, so
-    /// those that replace it owe it nothing. `None`: there are too many lines or texts.
-    pub fn of(texts: &[&'a str], settled: &str) -> Option<Self> {
+    /// those that replace it owe it nothing. Nor do the lines of the steps that
+    /// start `afresh`. `None`: there are too many lines or texts.
+    pub fn of(texts: &[&'a str], settled: &str, afresh: Steps) -> Option<Self> {
         let count = |text: &&str| memchr::memchr_iter(b'\n', text.as_bytes()).count();
         if texts.len() > MOST_TEXTS || texts.iter().map(count).max()? > MOST_LINES {
             return None;
@@ -100,6 +101,9 @@ impl<'a> Weave<'a> {
             let first_change = weave.changes.len();
             weave.take_step(step, &lines(pair[1]), is_same_but_for_layout(pair[0], pair[1]));
             weave.link(first_change, &mut dead, &settled);
+            if afresh >> step & 1 == 0 {
+                weave.inherit(first_change, &settled);
+            }
             (weave.lines.len() <= MOST_LINES).then_some(())?;
         }
         Some(weave)
@@ -138,7 +142,7 @@ impl<'a> Weave<'a> {
         self.order.extend(rest);
     }
 
-    /// Works out which of the newest lines are old ones again, and what the others replace.
+    /// Works out which of the newest lines are old ones again.
     fn link(
         &mut self,
         first_change: usize,
@@ -162,7 +166,12 @@ impl<'a> Weave<'a> {
                 }
             }
         }
-        for change in changes {
+    }
+
+    /// The newest lines may have been made from those that they replace.
+    fn inherit(&mut self, first_change: usize, settled: &HashSet<&str>) {
+        let Self { lines, changes, .. } = self;
+        for change in &changes[first_change..] {
             let replaced = change.removed.iter().map(|id| &lines[*id]);
             let replaced =
                 replaced.filter(|it| it.successor.is_none() && !settled.contains(it.text));

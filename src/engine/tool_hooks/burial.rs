@@ -7,7 +7,7 @@ use smol_str::SmolStr;
 use super::crediting::{Credit, Crediting, amend, versions_since};
 use super::evidence::{merge_back, oldest_of_note};
 use super::file::{self, File};
-use super::lineage::{Lineage, Maker, Parties, Reach};
+use super::lineage::{Lineage, Maker, Parties, Reach, last_as_committed};
 use super::open_calls::Role;
 use super::tree_snapshot::TreeSnapshot;
 use super::{Hooks, Warning};
@@ -178,8 +178,9 @@ impl Hooks<'_> {
             None => Version(0),
         };
         let parties = self.parties(txn);
-        let lineage =
-            Lineage::of(txn, key, &parties, &Reach { since, apart: &suspect.versions, knowledge })?;
+        let apart =
+            [&suspect.versions[..], last_as_committed(txn, key, in_git)?.as_slice()].concat();
+        let lineage = Lineage::of(txn, key, &parties, &Reach { since, apart: &apart, knowledge })?;
         let mut plan = Plan { base: file::version(txn, key), ..Plan::default() };
         let current = txn.bytes_of(key, plan.base)?.flatten().filter(|_| may_merge);
         let mut merged: Option<Vec<u8>> = slice(&current).map(Into::into);
@@ -364,6 +365,11 @@ impl Scene<'_> {
                 Some(Act::Delete)
             };
             burial.adds_lines = !added.is_empty();
+            // Git's own texts come and go with each stash and switch.
+            let is_gits =
+                maker.is_from_git() || (self.by.call.checks_out && burial.stake.is_committed);
+            (maker.party != Party::Caller || !is_gits || burial.act == Some(Act::Rewrite))
+                .then_some(())?;
             let is_generated = maker.party == Party::Caller
                 && maker.credit.as_ref().is_some_and(|it| !it.is_spelled)
                 && is_made_by_caller

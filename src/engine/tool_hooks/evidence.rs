@@ -2,7 +2,7 @@
 
 use super::ToolCall;
 use super::file::{self, File};
-use super::lineage::{Lineage, Maker, Parties, Reach};
+use super::lineage::{Lineage, Maker, Parties, Reach, last_as_committed};
 use super::targets::{Target, act_of};
 use crate::api::Result;
 use crate::content::{self, Dropped, Edit, Problem, Rewrite};
@@ -358,7 +358,9 @@ impl Examiner<'_> {
         file: &File,
         in_git: Committed<'_>,
     ) -> Result<()> {
-        let reach = Reach { since: Version(0), apart: &[], knowledge: case.knowledge };
+        let text = if let Committed::Text(text) = in_git { text } else { None };
+        let apart = Vec::from_iter(last_as_committed(txn, &case.key, text)?);
+        let reach = Reach { since: Version(0), apart: &apart, knowledge: case.knowledge };
         let lineage = Lineage::of(txn, &case.key, self.parties, &reach)?;
         let (step, act) = (lineage.last_step() + 1, case.evidence.act);
         case.evidence.is_own_output = lineage.is_made_by_caller(step);

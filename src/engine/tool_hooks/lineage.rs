@@ -86,6 +86,10 @@ impl Maker {
         self.credit.as_ref().is_some_and(|it| !it.rivals.is_empty() && !it.names_file)
     }
 
+    pub fn is_from_git(&self) -> bool {
+        self.credit.as_ref().is_some_and(|it| it.is_from_git && !it.is_merged_in)
+    }
+
     pub fn is_put_back(&self) -> bool {
         self.credit.as_ref().is_some_and(|it| it.is_put_back)
     }
@@ -110,8 +114,7 @@ impl Maker {
                 Some(Overlap::Adjoined) => Effect::Adjoins,
                 Some(Overlap::Derived) | None => Effect::Unknown,
             },
-            is_committed: self.is_baseline
-                || (self.party == Party::Caller && has(|it| it.is_from_git && !it.is_merged_in)),
+            is_committed: self.is_baseline || (self.party == Party::Caller && self.is_from_git()),
             is_formatting: has(|it| it.carries.is_empty())
                 && dropped.is_some_and(|it| it.is_layout),
             is_spelled: has(|it| it.is_spelled),
@@ -184,7 +187,11 @@ impl Lineage {
     /// With `next` as one more step after the last run.
     pub fn weave<'a>(&'a self, next: Option<&'a str>, settled: &str) -> Option<Weave<'a>> {
         let texts = self.texts.as_ref()?.iter().map(String::as_str);
-        Weave::of(&texts.chain(next).collect::<Vec<_>>(), settled)
+        Weave::of(
+            &texts.chain(next).collect::<Vec<_>>(),
+            settled,
+            self.steps_all(Maker::is_from_git),
+        )
     }
 
     pub fn text(&self, step: usize) -> Option<&str> {
@@ -203,6 +210,10 @@ impl Lineage {
         let chosen =
             self.runs.iter().enumerate().filter(|(_, run)| run.makers.iter().any(&is_chosen));
         chosen.fold(0, |steps, (step, _)| steps | 1 << step)
+    }
+
+    fn steps_all(&self, is_chosen: impl Fn(&Maker) -> bool) -> Steps {
+        !self.steps(|maker| !is_chosen(maker)) & self.steps(|_| true)
     }
 
     /// Each change that `step` dropped, with each of its makers.
@@ -253,6 +264,23 @@ impl Lineage {
     pub fn is_saved(&self) -> bool {
         self.runs.last().is_none_or(|run| !run.is_withheld)
     }
+}
+
+/// The newest version that is as git has the file. Joined with later ones, its lines would seem to
+/// be made from what the commit has replaced.
+pub fn last_as_committed(
+    txn: &Txn<'_>,
+    key: &Key,
+    in_git: Option<&[u8]>,
+) -> Result<Option<Version>> {
+    let content = Content::of(in_git);
+    let versions = (1..=file::version(txn, key).0).rev().take(MOST_VERSIONS as usize).map(Version);
+    for version in versions.filter(|_| content.exists()) {
+        if txn.revision(key, version)?.is_some_and(|it| it.content == content) {
+            return Ok(Some(version));
+        }
+    }
+    Ok(None)
 }
 
 pub fn authors<'a>(makers: impl Iterator<Item = &'a Maker>) -> Vec<Author> {
