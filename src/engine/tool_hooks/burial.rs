@@ -375,6 +375,9 @@ impl Scene<'_> {
                 && is_made_by_caller
                 && (maker.awareness == Awareness::Credited || !is_partly_supplied);
             burial.is_own_output = is_generated || self.is_same_command(maker);
+            // A file that the agent asked for by name is its own, even to git.
+            burial.stake.is_spelled |=
+                is_generated && maker.credit.as_ref().is_some_and(|it| it.names_file);
             let remedy = Some(txn.turn.remedy(&burial)).filter(|it| *it != Remedy::None)?;
             let finding = Finding {
                 author: maker.agent.clone(),
