@@ -5,7 +5,7 @@ use std::path::Path;
 
 use writefence::Result;
 use writefence::internal::protocol::Time;
-use writefence::internal::seams::{Disk, Found, Place, Swap, Swapped};
+use writefence::internal::seams::{Disk, Found, Place, Stamp, Swap, Swapped};
 
 /// The one file that cannot be exchanged.
 pub const HARD_LINKED: &str = "linked.md";
@@ -158,6 +158,10 @@ pub trait Access: Send + Sync {
     fn step<T>(&self, _: Io, work: impl FnOnce(&mut Files, bool) -> Option<T>) -> Result<T> {
         Ok(self.with(|files| work(files, true)).unwrap())
     }
+
+    fn stamp(&self, _path: &str) -> Option<Stamp> {
+        None
+    }
 }
 
 pub struct MemoryDisk<A>(pub A);
@@ -266,5 +270,9 @@ impl<A: Access> Disk for MemoryDisk<A> {
 
     fn mark_root(&self) -> bool {
         false
+    }
+
+    fn stamp(&self, path: &str) -> Option<Stamp> {
+        self.0.stamp(path)
     }
 }
