@@ -297,11 +297,13 @@ impl<'a> Weave<'a> {
             }
         }
         let undone: Steps = dropped.iter().fold(0, |steps, it| steps | 1 << it.step);
+        // Both sides would add a line that is back and that the base lacks.
+        let is_back = |line: &Line| dropped.iter().any(|it| it.revived.contains(&line.text));
         self.text(step - 1, |id, line| {
             let born = self.step_of(line.born).unwrap_or(0);
             let was_there = born < step && self.step_of(line.died).is_none_or(|died| died >= step);
             (was_there && !left_out.contains(&id))
-                || (brought_in.contains(&id) && undone >> born & 1 == 0)
+                || (brought_in.contains(&id) && (undone >> born & 1 == 0 || is_back(line)))
         })
     }
 
