@@ -270,6 +270,11 @@ impl<'a> Weave<'a> {
         self.changes[change].added.iter().all(|id| died(id).is_some_and(|died| died <= step))
     }
 
+    /// Whether a later line stands for this dead one by the time of `step`.
+    fn is_back_before(&self, id: usize, step: usize) -> bool {
+        self.lines[id].successor.is_some_and(|it| self.step_of(self.lines[it].born) < Some(step))
+    }
+
     /// Whether `later` adds a line that `step` removed somewhere else.
     fn takes_back(&self, later: &Change, step: usize) -> bool {
         let first = self.changes.partition_point(|change| change.step < step);
@@ -291,6 +296,7 @@ impl<'a> Weave<'a> {
                     left_out.insert(id);
                 } else if let Some(died) = died.filter(|died| self.changes[*died].step == it.step)
                     && (revived.contains(text) || self.is_gone(died, step))
+                    && !self.is_back_before(id, step)
                 {
                     brought_in.insert(id);
                 }
