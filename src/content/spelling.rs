@@ -35,6 +35,13 @@ pub fn spells_lines(command: &str, lines: &[&str]) -> bool {
         && lines.all(|line| command.match_indices(line).any(|(at, _)| is_apart(at, line)))
 }
 
+/// Whether `command` has the lines that are gone, and not just their layout from before.
+pub fn spells_dropped(command: &str, dropped: &Dropped<'_>) -> bool {
+    let is_old_layout = dropped.is_layout && !dropped.revived.is_empty();
+    spells_lines(command, &dropped.gone)
+        && (!is_old_layout || dropped.gone.iter().all(|line| command.contains(line)))
+}
+
 /// Whether the lines that took a change's place have every word that the change brought, or
 /// `command` names those that they lack. The last word may have been typed on since.
 pub fn carries_over(dropped: &Dropped<'_>, command: &str) -> bool {

@@ -461,7 +461,7 @@ impl Scene<'_> {
             had_old_copy: self.knowledge.whole().is_some() || is_after_view || is_during,
             names_file: self.by.names(self.key),
             spells_dropped: act != Some(Act::Rewrite)
-                && dropped.is_some_and(|it| content::spells_lines(text, &it.gone)),
+                && dropped.is_some_and(|it| content::spells_dropped(text, it)),
             adds_lines: false,
             spells_added: dropped.is_some_and(|it| content::spells_lines(text, &it.fresh)),
             is_reworded: dropped.is_none_or(|it| content::are_reworded(&it.gone, &it.fresh)),
