@@ -226,7 +226,14 @@ impl Hooks<'_> {
         if by.is_unannounced {
             recorded.drain(..recorded.len().saturating_sub(1));
         }
-        for (at, (version, event, revision)) in recorded.iter().enumerate() {
+        // What came before the very text that the call gave is someone else's.
+        let leaves = by.call.opened.iter().find(|it| it.key == *key).and_then(|it| it.leaves);
+        let supplied = recorded.iter().position(|(.., it)| {
+            it.author == self.me && it.credit.is_none() && Some(it.content.mark()) == leaves
+        });
+        for (at, (version, event, revision)) in
+            recorded.iter().enumerate().skip(supplied.unwrap_or(0))
+        {
             // Someone may have read the file before the command got to it.
             let is_before = at == 0 && found.before.is_some() && is_gits(*version)?;
             let is_open =
