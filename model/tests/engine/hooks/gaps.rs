@@ -20,8 +20,9 @@ impl Loss<'_> {
             work.op,
             Some(Op::ScriptFromCopy { is_named: false } | Op::ScriptFromStart { is_named: false })
         );
-        let is_like_formatter =
-            work.during.contains(&removal.who) || work.follows == Some(removal.who);
+        let is_like_formatter = work.during.contains(&removal.who)
+            || work.follows == Some(removal.who)
+            || (!work.during.is_empty() && removal.op.is_some_and(Op::discards));
         if !work.was_in_sight {
             // Seeing it would take a snapshot of the tree in every hook, even that of a read.
             Some("gap: only hooks about other files ran while it was there")
@@ -32,7 +33,7 @@ impl Loss<'_> {
             Some("gap: told to the agent whose command is credited with it")
         } else if text::is_indentation(name) && is_like_formatter {
             // Nor from a formatter, in that command or in a hook of the host after a write.
-            Some("gap: indentation that passes for the remover's formatter")
+            Some("gap: indentation that passes for a formatter's")
         } else if is_unnamed && removal.who == PERSON {
             // It looks the same when a person types a line during a test, and later deletes it.
             Some("gap: a person drops what a command wrote without naming the file")

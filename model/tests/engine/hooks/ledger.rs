@@ -49,6 +49,8 @@ pub struct Work {
     /// One of those hooks had cause to look at its file.
     pub was_in_sight: bool,
     pub removal: Option<Removal>,
+    /// The last removal, if it has come back since.
+    undone_removal: Option<Removal>,
     is_unwanted: bool,
 }
 
@@ -134,9 +136,14 @@ impl Ledger {
             has_met_hook: false,
             was_in_sight: false,
             removal: None,
+            undone_removal: None,
             is_unwanted: false,
         };
-        self.works.entry(name.into()).or_insert(work).removal = None;
+        let work = self.works.entry(name.into()).or_insert(work);
+        work.undone_removal = work.removal.take();
+        if matches!(deed.op, Some(Op::Pop | Op::StashAround)) {
+            (work.is_unwanted, work.undone_removal) = (false, None);
+        }
     }
 
     fn remove(&mut self, name: &str, Deed { who, op, meant }: &Deed<'_>) {
@@ -144,13 +151,15 @@ impl Ledger {
         let messages_before_call = self.calls.get(who).copied().unwrap_or(messages);
         let work = self.works.get_mut(name).unwrap();
         work.is_unwanted |= meant(name);
-        work.removal = Some(Removal {
+        // A hook that puts back someone's change repeats that one's removal.
+        let repeated = work.undone_removal.take().filter(|_| *who == MACHINE);
+        work.removal = repeated.or(Some(Removal {
             who: *who,
             op: *op,
             is_after_lost_notes: self.has_lost_notes,
             messages,
             messages_before_call,
-        });
+        }));
     }
 
     fn check_lines(&mut self, text: &str, deed: &Deed<'_>) {
