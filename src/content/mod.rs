@@ -33,7 +33,7 @@ pub use revert::undoes;
 pub use spelling::{are_reworded, carries_over, spells_change, spells_dropped, spells_lines};
 pub use text::{is_same_but_for_layout, plain};
 pub use unified::{diff, diff_in_context};
-pub use weave::{Dropped, MOST_TEXTS, Overlap, Steps, Weave, says_something};
+pub use weave::{Dropped, MOST_TEXTS, Overlap, Steps, Weave, keeps_common_lines, says_something};
 
 /// How deep JSON may nest.
 pub const JSON_DEPTH: usize = 128;

@@ -121,6 +121,9 @@ pub fn plain(bytes: &[u8]) -> Option<String> {
 
 /// Whether a formatter could have turned one text into the other. So could a person, and mean it.
 pub fn is_same_but_for_layout(old: &str, new: &str) -> bool {
-    let matters = |c: &char| !c.is_whitespace() && !",;'\"".contains(*c);
-    old.chars().filter(matters).eq(new.chars().filter(matters))
+    without_layout(old).eq(without_layout(new))
+}
+
+pub fn without_layout(text: &str) -> impl Iterator<Item = char> {
+    text.chars().filter(|c| !c.is_whitespace() && !",;'\"".contains(*c))
 }

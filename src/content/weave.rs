@@ -4,7 +4,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::hunks;
-use super::text::{is_same_but_for_layout, lines};
+use super::text::{is_same_but_for_layout, lines, without_layout};
 
 /// A set of steps. Step 0 stands for the first text.
 pub type Steps = u64;
@@ -80,6 +80,24 @@ pub struct Dropped<'a> {
 /// Blank lines and lone brackets come and go with every other change.
 pub fn says_something(line: &str) -> bool {
     line.contains(char::is_alphanumeric)
+}
+
+/// Whether `merged` has each line that both `sides` have, whatever its layout, and no single line
+/// in both its layouts. A base from a weave can have a moved or reformatted line in the wrong place.
+pub fn keeps_common_lines(sides: [&str; 2], merged: &str) -> bool {
+    let [one, other, merged] = [sides[0], sides[1], merged].map(|text| {
+        let mut forms: HashMap<String, Vec<&str>> = HashMap::new();
+        for line in text.lines().filter(|line| says_something(line)) {
+            forms.entry(without_layout(line).collect()).or_default().push(line);
+        }
+        forms
+    });
+    one.iter().filter_map(|(line, one)| Some((line, one, other.get(line)?))).all(
+        |(line, one, other)| {
+            let is_relaid = one.len() == 1 && other.len() == 1 && one != other;
+            merged.get(line).is_some_and(|forms| !is_relaid || forms.len() == 1)
+        },
+    )
 }
 
 impl<'a> Weave<'a> {

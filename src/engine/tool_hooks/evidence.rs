@@ -1,7 +1,5 @@
 //! The evidence on one write: what its agent knows of the file, and whose work it would drop.
 
-use std::collections::HashSet;
-
 use super::ToolCall;
 use super::file::{self, File};
 use super::lineage::{Lineage, Maker, Parties, Reach};
@@ -416,11 +414,7 @@ pub fn merge_back(key: &Key, base: &str, with_work: &str, file: &[u8]) -> Option
     let merged =
         content::compose(&key.path, Some(base.as_bytes()), Some(file), Rewrite::Text(with_work))
             .ok()?;
-    // Of a move, the merge may have only the half that removes.
     let (old, new) = (content::plain(file)?, content::plain(&merged.bytes)?);
-    let [wanted, kept] = [with_work, &new].map(|text| text.lines().collect::<HashSet<_>>());
-    let is_lost =
-        |it: &str| content::says_something(it) && wanted.contains(it) && !kept.contains(it);
-    let is_sound = merged.flaw.is_none() && !old.lines().any(is_lost);
+    let is_sound = merged.flaw.is_none() && content::keeps_common_lines([&old, with_work], &new);
     (is_sound && merged.bytes.len() <= limits::FILE_BYTES).then_some(merged.bytes)
 }
