@@ -138,7 +138,7 @@ impl Hooks<'_> {
                 }
                 Err(refusal) => return Err(refusal),
             };
-            self.open_call(call, &targets, &judged, opened);
+            self.open_call(call, (&targets, tree.as_ref()), &judged, opened);
             return Ok(None);
         }
         self.in_doubt(call, "the file keeps changing".into(), true, &[])
@@ -437,7 +437,7 @@ impl Hooks<'_> {
     fn open_call(
         &mut self,
         call: &ToolCall<'_>,
-        targets: &Targets,
+        (targets, tree): (&Targets, Option<&TreeSnapshot>),
         judged: &Judged,
         opened: Vec<Opened>,
     ) {
@@ -459,7 +459,9 @@ impl Hooks<'_> {
                 };
             }
         }
-        let open = OpenCall { named, opened, ..self.new_call(call, judged.next_event) };
+        let tree_serial = tree.map_or(0, |it| it.serial);
+        let open =
+            OpenCall { named, opened, tree_serial, ..self.new_call(call, judged.next_event) };
         if open.is_command || !open.named.is_empty() {
             self.activity.progress.turn.get_or_insert((self.now, judged.next_event));
             self.keep_call(&open);

@@ -26,6 +26,9 @@ pub struct OpenCall {
     pub began: Time,
     /// Versions from this event on came while it ran.
     pub first_event: u64,
+    /// Of the tree snapshot before it.
+    #[serde(default)]
+    pub tree_serial: u64,
     pub stage: Stage,
     /// It may write any file, so the tree is compared around it.
     pub is_command: bool,
@@ -122,6 +125,7 @@ impl Hooks<'_> {
             ticket: call.ticket,
             began: self.now,
             first_event,
+            tree_serial: 0,
             stage: if call.may_go_unreported { Stage::Presumed } else { Stage::Announced },
             is_command: self.needs_tree_snapshot(call),
             gist: call.effects.gist.as_deref().map(Into::into),

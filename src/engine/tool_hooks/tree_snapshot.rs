@@ -30,6 +30,9 @@ const ABSENT: u64 = 1;
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 struct LastSnapshot {
     store: u64,
+    /// Counts the notes, so that a call can tell whether that of its first hook was lost.
+    #[serde(default)]
+    serial: u64,
     head: Option<String>,
     branch: Option<String>,
     /// The stamp with which each file last agreed with its record.
@@ -42,6 +45,7 @@ struct LastSnapshot {
 /// The tree at one moment.
 pub struct TreeSnapshot {
     pub status: TreeStatus,
+    pub serial: u64,
     /// The commit and branch at the agent's snapshot before this one.
     pub previous_head: Option<String>,
     pub previous_branch: Option<String>,
@@ -101,9 +105,14 @@ impl Hooks<'_> {
     pub(super) fn snapshot_tree(&mut self, crediting: &[Crediting<'_>]) -> Result<TreeSnapshot> {
         let status = self.tree().status();
         let own = self.last_snapshot(&note_name(&self.notebook));
+        let mut serial = own.as_ref().map_or(0, |it| it.serial);
+        // An older note would pass off changed files as having been clean before the command.
+        let is_behind =
+            crediting.iter().any(|it| it.is_foreground() && it.call.tree_serial > serial);
+        let own = own.filter(|_| !is_behind);
         let last = own.clone().or_else(|| self.last_snapshot(SEED)).unwrap_or_default();
         let is_after_command = crediting.iter().any(Crediting::is_foreground);
-        let mut next = LastSnapshot { store: self.store, ..LastSnapshot::default() };
+        let mut next = LastSnapshot { store: self.store, serial, ..LastSnapshot::default() };
         let left_out = status.left_out.iter().filter_map(|path| path.to_str().map(Into::into));
         next.unsaved = status.ignored.iter().cloned().chain(left_out).collect();
         let is_new =
@@ -116,7 +125,7 @@ impl Hooks<'_> {
             Some(_) => (last.head.clone(), last.branch.clone()),
         };
 
-        let is_lost = crediting.iter().any(|it| it.is_unannounced) && own.is_none();
+        let is_lost = is_behind || (crediting.iter().any(|it| it.is_unannounced) && own.is_none());
         let listed = self.listed_files(&status, &next.made)?;
         let unlisted = self.unlisted_files(&status, &last, is_lost)?;
         let mut candidates = Vec::new();
@@ -155,6 +164,8 @@ impl Hooks<'_> {
         let recorded = self.record_files(candidates, crediting)?;
         self.settle_stamps(&mut next, &last, &recorded);
         if own.as_ref() != Some(&next) {
+            serial += 1;
+            next.serial = serial;
             let note = encode(&next);
             self.notes().put(&self.tree_topic(), &note_name(&self.notebook), &note);
             own.is_none().then(|| self.notes().put(&self.tree_topic(), SEED, &note));
@@ -165,7 +176,14 @@ impl Hooks<'_> {
         self.warn_of_gaps(&status);
         let (previous_head, previous_branch) =
             (last.head.or_else(|| status.head.clone()), last.branch);
-        Ok(TreeSnapshot { status, previous_head, previous_branch, made: next.made, recorded })
+        Ok(TreeSnapshot {
+            status,
+            serial,
+            previous_head,
+            previous_branch,
+            made: next.made,
+            recorded,
+        })
     }
 
     /// The files that git does not have as they are. Of the ignored ones, only those that are
