@@ -372,7 +372,10 @@ impl Hooks<'_> {
         // A write of known bytes is unlikely to have made other ones.
         let leaves_other =
             |it: &Opened| it.leaves.is_some_and(|leaves| leaves != change.content.mark());
-        let is_exact = |call: &OpenCall| !call.is_command && call.opened.iter().all(leaves_other);
+        let is_exact = |call: &OpenCall| match call.is_command {
+            true => call.opened.iter().any(|it| it.key == *key && leaves_other(it)),
+            false => call.opened.iter().all(leaves_other),
+        };
         let running = by.rivals.iter().filter(had_begun).filter(|call| call.may_write(key));
         let holder = txn.turn.holder(key).map(|(_, claim)| &claim.holder);
         let mut is_named = (running.clone()).any(|call| {
