@@ -444,6 +444,14 @@ impl Scene<'_> {
             && (self.by.call.checks_out || self.has_head_moved());
         let mut stake = maker.stake(dropped);
         stake.is_uncertain &= maker.is_contested();
+        // No text is admitted that drops what was only mentioned. So these lines were credited to
+        // the caller then, and have never been shown to it.
+        if (stake.awareness, act) == (Awareness::Mentioned, Some(Act::Rewrite))
+            && is_supplied
+            && dropped.is_some_and(|it| !it.gone.is_empty())
+        {
+            stake.awareness = Awareness::Unseen;
+        }
         let is_in_git = |line: &&str| self.committed_lines.contains(line);
         stake.is_committed |= (act != Some(Act::Rewrite) || maker.party != Party::Caller)
             && self.in_git.is_some()
