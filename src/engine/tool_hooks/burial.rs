@@ -170,13 +170,16 @@ impl Hooks<'_> {
             in_git,
             committed_lines: committed.lines().collect(),
         };
-        let since = match knowledge
-            .whole()
-            .filter(|_| !by.call.is_command && scene.act() != Some(Act::Delete))
-        {
-            Some(whole) => oldest_of_note(txn, key, whole),
-            None => Version(0),
-        };
+        // What a tool is only credited with may be anyone's, and drop what its agent knew of.
+        let mut is_credited = by.call.is_command;
+        for version in &suspect.versions {
+            is_credited |= txn.revision(key, *version)?.is_some_and(|it| it.credit.is_some());
+        }
+        let since =
+            match knowledge.whole().filter(|_| !is_credited && scene.act() != Some(Act::Delete)) {
+                Some(whole) => oldest_of_note(txn, key, whole),
+                None => Version(0),
+            };
         let parties = self.parties(txn);
         let lineage =
             Lineage::of(txn, key, &parties, &Reach { since, apart: &suspect.versions, knowledge })?;
