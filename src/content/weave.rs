@@ -4,7 +4,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::hunks;
-use super::text::{is_same_but_for_layout, lines};
+use super::text::{is_same_but_for_layout, lines, without_layout};
 
 /// A set of steps. Step 0 stands for the first text.
 pub type Steps = u64;
@@ -80,6 +80,24 @@ pub struct Dropped<'a> {
 /// Blank lines and lone brackets come and go with every other change.
 pub fn says_something(line: &str) -> bool {
     line.contains(char::is_alphanumeric)
+}
+
+/// Whether `merged` has each line that both `sides` have, whatever its layout, and no single line
+/// in both its layouts. A base from a weave can have a moved or reformatted line in the wrong place.
+pub fn keeps_common_lines(sides: [&str; 2], merged: &str) -> bool {
+    let [one, other, merged] = [sides[0], sides[1], merged].map(|text| {
+        let mut forms: HashMap<String, Vec<&str>> = HashMap::new();
+        for line in text.lines().filter(|line| says_something(line)) {
+            forms.entry(without_layout(line).collect()).or_default().push(line);
+        }
+        forms
+    });
+    one.iter().filter_map(|(line, one)| Some((line, one, other.get(line)?))).all(
+        |(line, one, other)| {
+            let is_relaid = one.len() == 1 && other.len() == 1 && one != other;
+            merged.get(line).is_some_and(|forms| !is_relaid || forms.len() == 1)
+        },
+    )
 }
 
 impl<'a> Weave<'a> {
@@ -279,6 +297,11 @@ impl<'a> Weave<'a> {
         self.changes[change].added.iter().all(|id| died(id).is_some_and(|died| died <= step))
     }
 
+    /// Whether a later line stands for this dead one by the time of `step`.
+    fn is_back_before(&self, id: usize, step: usize) -> bool {
+        self.lines[id].successor.is_some_and(|it| self.step_of(self.lines[it].born) < Some(step))
+    }
+
     /// Whether `later` adds a line that `step` removed somewhere else.
     fn takes_back(&self, later: &Change, step: usize) -> bool {
         let first = self.changes.partition_point(|change| change.step < step);
@@ -300,17 +323,20 @@ impl<'a> Weave<'a> {
                     left_out.insert(id);
                 } else if let Some(died) = died.filter(|died| self.changes[*died].step == it.step)
                     && (revived.contains(text) || self.is_gone(died, step))
+                    && !self.is_back_before(id, step)
                 {
                     brought_in.insert(id);
                 }
             }
         }
         let undone: Steps = dropped.iter().fold(0, |steps, it| steps | 1 << it.step);
+        // Both sides would add a line that is back and that the base lacks.
+        let is_back = |line: &Line| dropped.iter().any(|it| it.revived.contains(&line.text));
         self.text(step - 1, |id, line| {
             let born = self.step_of(line.born).unwrap_or(0);
             let was_there = born < step && self.step_of(line.died).is_none_or(|died| died >= step);
             (was_there && !left_out.contains(&id))
-                || (brought_in.contains(&id) && undone >> born & 1 == 0)
+                || (brought_in.contains(&id) && (undone >> born & 1 == 0 || is_back(line)))
         })
     }
 

@@ -170,13 +170,16 @@ impl Hooks<'_> {
             in_git,
             committed_lines: committed.lines().collect(),
         };
-        let since = match knowledge
-            .whole()
-            .filter(|_| !by.call.is_command && scene.act() != Some(Act::Delete))
-        {
-            Some(whole) => oldest_of_note(txn, key, whole),
-            None => Version(0),
-        };
+        // What a tool is only credited with may be anyone's, and drop what its agent knew of.
+        let mut is_credited = by.call.is_command;
+        for version in &suspect.versions {
+            is_credited |= txn.revision(key, *version)?.is_some_and(|it| it.credit.is_some());
+        }
+        let since =
+            match knowledge.whole().filter(|_| !is_credited && scene.act() != Some(Act::Delete)) {
+                Some(whole) => oldest_of_note(txn, key, whole),
+                None => Version(0),
+            };
         let parties = self.parties(txn);
         let apart =
             [&suspect.versions[..], last_as_committed(txn, key, in_git)?.as_slice()].concat();
@@ -453,6 +456,14 @@ impl Scene<'_> {
             && (self.by.call.checks_out || self.has_head_moved());
         let mut stake = maker.stake(dropped);
         stake.is_uncertain &= maker.is_contested();
+        // No text is admitted that drops what was only mentioned. So these lines were credited to
+        // the caller then, and have never been shown to it.
+        if (stake.awareness, act) == (Awareness::Mentioned, Some(Act::Rewrite))
+            && is_supplied
+            && dropped.is_some_and(|it| !it.gone.is_empty())
+        {
+            stake.awareness = Awareness::Unseen;
+        }
         let is_in_git = |line: &&str| self.committed_lines.contains(line);
         stake.is_committed |= (act != Some(Act::Rewrite) || maker.party != Party::Caller)
             && self.in_git.is_some()
@@ -470,7 +481,7 @@ impl Scene<'_> {
             had_old_copy: self.knowledge.whole().is_some() || is_after_view || is_during,
             names_file: self.by.names(self.key),
             spells_dropped: act != Some(Act::Rewrite)
-                && dropped.is_some_and(|it| content::spells_lines(text, &it.gone)),
+                && dropped.is_some_and(|it| content::spells_dropped(text, it)),
             adds_lines: false,
             spells_added: dropped.is_some_and(|it| content::spells_lines(text, &it.fresh)),
             is_reworded: dropped.is_none_or(|it| content::are_reworded(&it.gone, &it.fresh)),

@@ -416,5 +416,7 @@ pub fn merge_back(key: &Key, base: &str, with_work: &str, file: &[u8]) -> Option
     let merged =
         content::compose(&key.path, Some(base.as_bytes()), Some(file), Rewrite::Text(with_work))
             .ok()?;
-    (merged.flaw.is_none() && merged.bytes.len() <= limits::FILE_BYTES).then_some(merged.bytes)
+    let (old, new) = (content::plain(file)?, content::plain(&merged.bytes)?);
+    let is_sound = merged.flaw.is_none() && content::keeps_common_lines([&old, with_work], &new);
+    (is_sound && merged.bytes.len() <= limits::FILE_BYTES).then_some(merged.bytes)
 }
