@@ -158,16 +158,19 @@ def deliberate_undo(project: Project) -> None:
 
 @scenario()
 def deliberate_git_discard(project: Project) -> None:
+    """Sending it again is no way out. The command that the denial names is."""
     project.create({"plan.md": PLAN})
     discard = shell("git checkout -- plan.md")
+    consent = "writefence discard -- git checkout -- plan.md"
     project.session(
         [
             read("plan.md"),
             PEER_APPENDS,
             EDIT_ALPHA,
-            denied(discard, "plan.md", "bo", "again"),
+            denied(discard, "plan.md", "bo", consent),
+            denied(discard, "plan.md", "bo", consent),
             holds("plan.md", MINE + THEIRS),
-            discard,
+            shell(consent),
             holds("plan.md", PLAN),
         ],
         args=project.allow_git(),

@@ -6,7 +6,7 @@ from mock_model import Json
 from project import Project
 from steps import edit, heredoc, holds, outside, read, shell, shows, write
 
-CALLS = 50
+CALLS = 51
 README = "# Greeter\n\nSays hello.\n"
 TABLE = "".join(f"row {number}\n" for number in range(1, 301))
 FILES = {
@@ -108,7 +108,6 @@ def steps(project: Project) -> list[Json]:
         *leaves("cp attic/a.txt attic/b.txt", "attic/b.txt", "a\n"),
         *does("rm -r attic", "test ! -e attic"),
         *leaves("echo '- Greet' >> CHANGES.md", "CHANGES.md", "# Changes\n- Greet\n"),
-        *leaves("echo MODE=test > .env", ".env", "MODE=test\n"),
         *leaves(
             "sed s/greeter/hello/ settings.json > new.json && mv new.json settings.json",
             "settings.json",
@@ -116,6 +115,9 @@ def steps(project: Project) -> list[Json]:
         ),
         *leaves("mv todo.txt NOTES.md", "NOTES.md", FILES["todo.txt"]),
         *written("NOTES.md", "The greeter is written.\n"),
+        # A file that git ignores.
+        shows(shell("cat .env"), "MODE=dev"),
+        *leaves("echo MODE=test > .env", ".env", "MODE=test\n"),
         # A backup, and going back to it.
         *leaves("cp README.md README.bak", "README.bak", README),
         *written("README.md", "# Greeter\n"),

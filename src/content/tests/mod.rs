@@ -9,6 +9,7 @@ mod json_properties;
 mod line_merges;
 mod line_properties;
 mod reverts;
+mod weaves;
 
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;

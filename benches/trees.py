@@ -1,0 +1,243 @@
+"""What hooks cost in large repositories: time beside `git status`, memory, and the write lock.
+
+Each round plays the same calls in a tiny repository and in a large one, with `git status` between
+them, so that all meet the same machine. The exit status is 1 if a target is missed.
+"""
+
+from __future__ import annotations
+
+import itertools
+import json
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from support.client import Json
+from support.report import Table, options_parser, positive, show
+from support.workspace import scratch_folder
+
+TINY = 20
+FILES_PER_FOLDER = 100
+DIRTY_FILES = 10
+WARM_UP_ROUNDS = 2
+# Until then git and writefence both read a file again, since its time proves nothing.
+SETTLE_SECONDS = 2.1
+MOST_OF_GIT_STATUS = 1.2
+MOST_OF_TINY = 1.5
+MOST_MIB = 100
+MIB_LIMIT_FILES = 50_000
+MOST_LOCK_MS = 100
+MAY_WRITE = ("before a command that may write", "after a command that may write")
+GIT_STATUS = "git status"
+
+
+def path_of(number: int) -> str:
+    folder = number // FILES_PER_FOLDER
+    return f"src/{folder // FILES_PER_FOLDER}/{folder % FILES_PER_FOLDER}/{number}.txt"
+
+
+def text_of(number: int, lines: int) -> str:
+    return "".join(
+        f"line {line} of text {number}: {line * number * 7919:x}\n" for line in range(lines)
+    )
+
+
+class Repository:
+    """A checkout with one agent in it, and a few uncommitted files."""
+
+    def __init__(self, binary: str, root: Path, files: int, lines: int = 40) -> None:
+        self.root, self.files = root, files
+        self.hook = [binary, "hook", "claude"]
+        self.env = {
+            "HOME": str(root.parent),
+            "PATH": "/usr/bin:/bin",
+            "CLAUDE_PROJECT_DIR": str(root),
+        }
+        self.ids = itertools.count()
+        root.mkdir()
+        self.run(["git", "init", "-q", "-b", "main"])
+        self.run(["git", "fast-import", "--quiet"], "".join(self.history(lines)))
+        self.run(["git", "reset", "-q", "--hard"])
+        for number in range(DIRTY_FILES):
+            (root / path_of(number)).write_text(text_of(number, lines + 1))
+        time.sleep(SETTLE_SECONDS)
+        self.run(["git", "status"])
+        self.send(self.event("SessionStart"))
+
+    def history(self, lines: int) -> Iterator[str]:
+        """Few distinct texts make the repository quick to build. Each is its own file on disk."""
+        for mark in range(1, FILES_PER_FOLDER + 1):
+            text = text_of(mark, lines)
+            yield f"blob\nmark :{mark}\ndata {len(text)}\n{text}\n"
+        yield "commit refs/heads/main\ncommitter A <a@example.com> 0 +0000\ndata 1\na\n"
+        for number in range(self.files):
+            yield f"M 644 :{number % FILES_PER_FOLDER + 1} {path_of(number)}\n"
+
+    def run(self, command: Sequence[str], given: str = "") -> tuple[str, float]:
+        start = time.perf_counter()
+        ran = subprocess.run(
+            command,
+            cwd=self.root,
+            env=self.env,
+            input=given,
+            text=True,
+            capture_output=True,
+            check=True,
+        )
+        return ran.stdout, time.perf_counter() - start
+
+    def send(self, payload: Json, wrapper: Sequence[str] = ()) -> float:
+        """A hook that says anything has not done the plain job that is to be measured."""
+        answer, seconds = self.run([*wrapper, *self.hook], json.dumps(payload))
+        if json.loads(answer):
+            sys.exit(f"The hook answered {answer}")
+        return seconds
+
+    def event(self, name: str) -> Json:
+        return {"hook_event_name": name, "session_id": "bench", "cwd": str(self.root)}
+
+    def call(self, tool: str, given: Json, response: Json) -> tuple[Json, Json]:
+        call = {"tool_name": tool, "tool_input": given, "tool_use_id": str(next(self.ids))}
+        after = self.event("PostToolUse") | call | {"tool_response": response}
+        return self.event("PreToolUse") | call, after
+
+    def play_round(self, times: dict[str, list[float]]) -> None:
+        path = self.root / path_of(0)
+        text, line = path.read_text(), f"edit {next(self.ids)}\n"
+        _, read = self.call("Read", {"file_path": str(path)}, {"file": {"content": text}})
+        times["after a read"].append(self.send(read))
+        first = text.splitlines(keepends=True)[0]
+        edit = {"file_path": str(path), "old_string": first, "new_string": line}
+        before, after = self.call("Edit", edit, {"originalFile": text})
+        times["before an edit"].append(self.send(before))
+        path.write_text(text.replace(first, line))
+        times["after an edit"].append(self.send(after))
+        for command, names in [
+            ("ls src", ("before a read-only command", "after a read-only command")),
+            ("make test", MAY_WRITE),
+        ]:
+            for name, payload in zip(
+                names, self.call("Bash", {"command": command}, {}), strict=True
+            ):
+                times[name].append(self.send(payload))
+                if name in MAY_WRITE:
+                    times[GIT_STATUS].append(self.run(["git", "status"])[1])
+
+    def rewrite(self, files: int, scratch: Path) -> tuple[float, float, float]:
+        """Run a formatter. Return its second hook's seconds, longest lock hold and peak MiB."""
+        before, after = self.call("Bash", {"command": "make format"}, {})
+        self.send(before)
+        for number in range(files):
+            path = self.root / path_of(number)
+            path.write_text(path.read_text().replace(": ", ":  "))
+        log, strace = scratch / "locks", shutil.which("strace") or sys.exit("This needs strace.")
+        trace = [
+            strace,
+            "-f",
+            "-qq",
+            "-ttt",
+            "-T",
+            "--seccomp-bpf",
+            "-e",
+            "trace=flock",
+            "-o",
+            str(log),
+        ]
+        seconds, mib = self.send_measured(after, trace)
+        history = self.run([self.hook[0], "history", path_of(files - 1), "--json"])[0]
+        if not json.loads(history)["events"][0]["agent"].startswith("claude-"):
+            sys.exit("The formatter's changes were not recorded.")
+        return seconds, longest_hold(log.read_text()), mib
+
+    def send_measured(self, payload: Json, wrapper: Sequence[str] = ()) -> tuple[float, float]:
+        """Return the seconds and the peak MiB, of the hook or of the git that it runs."""
+        report = self.root.parent / "memory"
+        timer = shutil.which("time", path=os.defpath) or sys.exit("This needs GNU time.")
+        seconds = self.send(payload, [timer, "-f", "%M", "-o", str(report), *wrapper])
+        return seconds, int(report.read_text()) / 1024
+
+
+def longest_hold(trace: str) -> float:
+    """In seconds. Nobody else takes the lock, so no call waits and each is on one line."""
+    longest, taken = 0.0, None
+    for line in trace.splitlines():
+        found = re.search(r"(\d+\.\d+) flock\(\d+, (LOCK_EX|LOCK_UN)", line)
+        if found and found[2] == "LOCK_EX":
+            taken = float(found[1])
+        elif found and taken:
+            longest, taken = max(longest, float(found[1]) - taken), None
+    return longest or sys.exit("The trace shows no lock.")
+
+
+def add_times(table: Table, large: Repository, tiny: Repository, rounds: int) -> None:
+    times: list[dict[str, list[float]]] = [defaultdict(list), defaultdict(list)]
+    for _ in range(WARM_UP_ROUNDS + rounds):
+        for repository, measured in zip((large, tiny), times, strict=True):
+            repository.play_round(measured)
+    ours, small = (
+        {name: statistics.median(all[WARM_UP_ROUNDS:]) for name, all in it.items()} for it in times
+    )
+    for name in [name for name in ours if name != GIT_STATUS]:
+        peer, other, most = (
+            (GIT_STATUS, ours[GIT_STATUS], MOST_OF_GIT_STATUS)
+            if name in MAY_WRITE
+            else (f"{TINY} files", small[name], MOST_OF_TINY)
+        )
+        ratio = ours[name] / other
+        cells = (
+            f"{large.files:,}",
+            f"{ours[name] * 1000:.1f}",
+            peer,
+            f"{other * 1000:.1f}",
+            f"{ratio:.2f}",
+        )
+        table.add(name, *cells, target=f"at most {most}", met=ratio <= most)
+
+
+def add_rewrite(
+    table: Table, name: str, repository: Repository, measured: tuple[float, float, float]
+) -> None:
+    seconds, hold, mib = measured
+    most_mib = MOST_MIB * max(1, repository.files / MIB_LIMIT_FILES)
+    cells = (f"{repository.files:,}", f"{seconds:.2f}", f"{hold * 1000:.0f}", f"{mib:.0f}")
+    met = hold * 1000 <= MOST_LOCK_MS and mib < most_mib
+    table.add(name, *cells, target=f"{MOST_LOCK_MS} ms, {most_mib:.0f} MiB", met=met)
+
+
+def main() -> int:
+    parser = options_parser(__doc__)
+    parser.add_argument("--files", type=positive, nargs="+", default=[50_000, 500_000])
+    parser.add_argument(
+        "--formatted", type=positive, default=5000, help="files that a formatter changes"
+    )
+    parser.add_argument(
+        "--large", type=positive, default=500, help="files of 355 KB that one changes"
+    )
+    parser.add_argument("--rounds", type=positive, default=15)
+    options = parser.parse_args()
+    times = Table("hook", "files", "ms", "beside", "ms", "ratio")
+    bursts = Table("after a formatter of", "files", "seconds", "longest lock, ms", "peak MiB")
+    for files in options.files:
+        with scratch_folder() as scratch:
+            tiny = Repository(options.binary, scratch / "tiny", TINY)
+            large = Repository(options.binary, scratch / "large", files)
+            add_times(times, large, tiny, options.rounds)
+            changed = min(options.formatted, files)
+            add_rewrite(bursts, f"{changed:,} files", large, large.rewrite(changed, scratch))
+    with scratch_folder() as scratch:
+        large = Repository(options.binary, scratch / "large", options.large, lines=11_500)
+        add_rewrite(
+            bursts, f"{options.large} files of 355 KB", large, large.rewrite(options.large, scratch)
+        )
+    return show(times, bursts)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
