@@ -1,7 +1,7 @@
 //! The kinds of loss that hooks do not answer for. Each is counted under its name.
 
 use super::ledger::{Removal, Work};
-use super::script::{Op, PERSON, Who};
+use super::script::{LIBRARY, Op, PERSON, Who};
 use super::text;
 
 /// Work that is gone, and that is not both kept and told.
@@ -37,6 +37,15 @@ impl Loss<'_> {
         } else if is_unnamed && removal.who == PERSON {
             // It looks the same when a person types a line during a test, and later deletes it.
             Some("gap: a person drops what a command wrote without naming the file")
+        } else if removal.who == PERSON && removal.is_spelled {
+            // It looks the same when that command removes the line, as its agent asked it to.
+            Some("gap: a person drops a line that a running command spells out")
+        } else if removal.who == PERSON && work.author == LIBRARY {
+            // No hook runs for its author, and to the others it is a person's ordinary edit.
+            Some("gap: a person drops a line of an agent without hooks")
+        } else if removal.who == PERSON && work.may_lack_note && work.op.is_some_and(Op::is_shell) {
+            // With no note of when the command began, the line may be the person's own.
+            Some("gap: a person drops what a command wrote after its note was lost")
         } else if self.is_committed && removal.is_after_lost_notes {
             // With no trace of a read, it looks like any program that changes committed lines.
             Some("gap: a committed line is dropped after the note of the read was lost")

@@ -21,7 +21,7 @@ impl Run {
         self.ledger.hook_runs(sight);
         let answer = work(&mut Hooks::open(&engine, &config, None).unwrap()).unwrap();
         let dropped = std::mem::take(&mut self.machine.state().dropped);
-        self.ledger.has_lost_notes |= !dropped.is_empty();
+        (!dropped.is_empty()).then(|| self.ledger.notes_are_lost());
         dropped.iter().for_each(|it| self.say(format!("  {who}'s note on {it} is dropped")));
         self.note_changes(MACHINE, None);
         answer

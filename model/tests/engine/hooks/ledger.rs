@@ -45,6 +45,8 @@ pub struct Work {
     pub during: Vec<Who>,
     /// The agent whose write it followed directly, in one turn.
     pub follows: Option<Who>,
+    /// Notes were lost before its author's call was over.
+    pub may_lack_note: bool,
     pub has_met_hook: bool,
     /// One of those hooks had cause to look at its file.
     pub was_in_sight: bool,
@@ -58,6 +60,8 @@ pub struct Removal {
     pub who: Who,
     pub op: Option<Op>,
     pub is_after_lost_notes: bool,
+    /// A command that ran at the time has the line in it.
+    pub is_spelled: bool,
     /// How many messages there had been by then, and by the start of the remover's call.
     messages: usize,
     messages_before_call: usize,
@@ -66,11 +70,12 @@ pub struct Removal {
 #[derive(Default)]
 pub struct Ledger {
     pub texts: Texts,
-    pub has_lost_notes: bool,
+    has_lost_notes: bool,
     works: BTreeMap<String, Work>,
     messages: Vec<(Who, Message)>,
     calls: BTreeMap<Who, usize>,
-    commands: BTreeSet<Who>,
+    /// The text of each that runs.
+    commands: BTreeMap<Who, String>,
     /// By file, until that agent's turn ends.
     last_writers: BTreeMap<usize, Who>,
     failures: Vec<Failure>,
@@ -81,12 +86,19 @@ impl Ledger {
         self.calls.insert(who, self.messages.len());
     }
 
-    pub fn command_runs(&mut self, who: Who) {
-        self.commands.insert(who);
+    pub fn command_runs(&mut self, who: Who, typed: &str) {
+        self.commands.insert(who, typed.into());
     }
 
     pub fn call_ends(&mut self, who: Who) {
         self.commands.remove(&who);
+    }
+
+    pub fn notes_are_lost(&mut self) {
+        self.has_lost_notes = true;
+        for work in self.works.values_mut() {
+            work.may_lack_note |= !work.was_in_sight || self.commands.contains_key(&work.author);
+        }
     }
 
     pub fn turn_ends(&mut self, who: Who) {
@@ -131,8 +143,9 @@ impl Ledger {
             author: deed.who,
             op: deed.op,
             file,
-            during: self.commands.iter().copied().collect(),
+            during: self.commands.keys().copied().collect(),
             follows: self.last_writers.get(&file).copied(),
+            may_lack_note: self.has_lost_notes,
             has_met_hook: false,
             was_in_sight: false,
             removal: None,
@@ -141,7 +154,10 @@ impl Ledger {
         };
         let work = self.works.entry(name.into()).or_insert(work);
         work.undone_removal = work.removal.take();
-        if matches!(deed.op, Some(Op::Pop | Op::StashAround)) {
+        let is_stashed = |it: &Removal| matches!(it.op, Some(Op::Stash | Op::StashAround));
+        if matches!(deed.op, Some(Op::Pop | Op::StashAround))
+            && work.undone_removal.as_ref().is_some_and(is_stashed)
+        {
             (work.is_unwanted, work.undone_removal) = (false, None);
         }
     }
@@ -157,6 +173,7 @@ impl Ledger {
             who: *who,
             op: *op,
             is_after_lost_notes: self.has_lost_notes,
+            is_spelled: self.commands.values().any(|typed| typed.contains(text::tag(name))),
             messages,
             messages_before_call,
         }));

@@ -151,7 +151,7 @@ impl Run {
         let stage = match op {
             Op::DropNote => return self.machine.state().dropping = 1 << (pick % 6),
             Op::WipeNotes => {
-                self.ledger.has_lost_notes = true;
+                self.ledger.notes_are_lost();
                 return self.machine.state().notes.clear();
             }
             Op::GitFails => return self.machine.state().git.failing = pick % 63 + 1,
@@ -210,7 +210,7 @@ impl Run {
             self.outcome.counted.push("calls");
             self.ledger.call_begins(who);
             if self.before_tool(&call) {
-                call.is_command().then(|| self.ledger.command_runs(who));
+                call.is_command().then(|| self.ledger.command_runs(who, &call.typed));
                 self.change_files(&mut call, Call::start);
                 return Some(call);
             }
