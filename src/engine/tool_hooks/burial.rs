@@ -391,7 +391,21 @@ impl Scene<'_> {
             };
             Some(Judged { stake: burial.stake, dropped, remedy, finding })
         };
-        all.filter_map(judge).collect()
+        let mut judged = Vec::new();
+        for (maker, dropped) in all {
+            let Some(it) = judge((maker, dropped)) else { continue };
+            // What the command seems to have made and then dropped is more likely a rival's.
+            let credit = maker.credit.iter().filter(|_| self.is_of_this_call(maker));
+            for rival in credit.flat_map(|credit| &credit.rivals) {
+                if it.stake.party == Party::Caller {
+                    let (author, remedy) = (rival.clone(), Remedy::TellAuthor);
+                    let finding = Finding { author, remedy, ..it.finding.clone() };
+                    judged.push(Judged { stake: it.stake, dropped: None, remedy, finding });
+                }
+            }
+            judged.push(it);
+        }
+        judged
     }
 
     /// Whether what took a change's place was made from it, as by a formatter or a codemod.
