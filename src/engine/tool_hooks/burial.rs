@@ -432,7 +432,11 @@ impl Scene<'_> {
         added: &[&str],
     ) -> Option<Maker> {
         let is_spelled = |lines: &[&str]| content::spells_lines(self.by.text, lines);
+        // Putting back a stale save would remove work that the command has happened to restore.
+        let restores_work = dropped
+            .is_some_and(|it| it.revived.iter().any(|line| !self.committed_lines.contains(line)));
         let is_foreign = self.is_of_this_call(maker)
+            && !restores_work
             && self.by.names(self.key)
             && is_spelled(added)
             && dropped.is_some_and(|it| !is_spelled(&it.gone));
