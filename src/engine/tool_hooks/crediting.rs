@@ -231,6 +231,10 @@ impl Hooks<'_> {
         let supplied = recorded.iter().position(|(.., it)| {
             it.author == self.me && it.credit.is_none() && Some(it.content.mark()) == leaves
         });
+        // So is what came after it, unless the call may do more.
+        if supplied.is_some() && !by.call.is_opaque {
+            return Ok(verdicts);
+        }
         for (at, (version, event, revision)) in
             recorded.iter().enumerate().skip(supplied.unwrap_or(0))
         {

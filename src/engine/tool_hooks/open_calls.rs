@@ -32,6 +32,9 @@ pub struct OpenCall {
     pub stage: Stage,
     /// It may write any file, so the tree is compared around it.
     pub is_command: bool,
+    /// It may do more to a file than it says.
+    #[serde(default)]
+    pub is_opaque: bool,
     pub gist: Option<SmolStr>,
     /// Of its whole text.
     pub digest: u64,
@@ -128,6 +131,7 @@ impl Hooks<'_> {
             tree_serial: 0,
             stage: if call.may_go_unreported { Stage::Presumed } else { Stage::Announced },
             is_command: self.needs_tree_snapshot(call),
+            is_opaque: call.effects.opaque,
             gist: call.effects.gist.as_deref().map(Into::into),
             digest: digest(call.text.as_bytes()),
             checks_out: call.effects.checks_out,
