@@ -343,9 +343,14 @@ impl<'a> Weave<'a> {
     /// The text after `last`, as it would be if `steps` had never been taken.
     pub fn without(&self, steps: Steps, last: usize) -> String {
         let is_taken = |step: usize| step <= last && steps >> step & 1 == 0;
-        self.text(last, |_, line| {
+        let is_there = |line: &Line| {
             is_taken(self.step_of(line.born).unwrap_or(0))
                 && !self.step_of(line.died).is_some_and(is_taken)
+        };
+        self.text(last, |_, line| {
+            // A line that was removed and brought back is there once.
+            let mut later = std::iter::successors(line.successor, |id| self.lines[*id].successor);
+            is_there(line) && !later.any(|id| is_there(&self.lines[id]))
         })
     }
 
