@@ -290,6 +290,14 @@ pub trait Tree: Send + Sync {
     /// What a commit, or with `""` the index, has at the first of these paths, and at as many of
     /// the next as fit in memory.
     fn texts_in_git(&self, revision: &str, paths: &[&str]) -> Result<Vec<Option<Vec<u8>>>, String>;
+    /// What the newest commits of all branches have at `path`, as far as git says.
+    fn recent_texts(&self, _path: &str) -> Vec<Vec<u8>> {
+        Vec::new()
+    }
+    /// If no branch has `commit` any more: the last one that it shares with HEAD.
+    fn fork_of_abandoned(&self, _commit: &str) -> Option<String> {
+        None
+    }
     /// Whether git ignores the file, and a build makes it again.
     fn is_rebuildable(&self, _path: &str) -> bool {
         false

@@ -128,6 +128,12 @@ impl Sides<'_> {
             (Some(command), false) => format!("`{command}` by {by}"),
         };
         match (&means.made_during, author == reader) {
+            (None, false) if means.is_deletion && **author == Agent::OUTSIDE => {
+                format!("{cause} removed {files}, with work by a person or another program.")
+            }
+            (None, false) if means.is_deletion => {
+                format!("{cause} removed {files}, with work by {author}.")
+            }
             (Some(earlier), true) => format!(
                 "{cause} dropped lines of {files} that appeared while your `{earlier}` ran."
             ),

@@ -1,5 +1,6 @@
 //! Asking git a question, within a time and a size.
 
+mod commits;
 mod origin;
 mod repository;
 mod status;
@@ -9,6 +10,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::{sync::mpsc, thread, time::Duration};
 
+pub use commits::{fork_of_abandoned, recent_commits};
 pub use origin::{committed, origin, state};
 pub use repository::Repository;
 pub use status::{Standing, Status, changed_between, records, status, texts};

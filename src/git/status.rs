@@ -81,10 +81,13 @@ pub fn changed_between(cwd: &Path, old: &str, new: &str) -> Result<Vec<Vec<u8>>,
     Ok(records(&ask(cwd, &args)?).map(Into::into).collect())
 }
 
-/// What `revision` has at each path from `cwd`. The empty revision is the index. The list ends
+/// What each revision has at its path from `cwd`. The empty revision is the index. The list ends
 /// early if the texts are large.
-pub fn texts(cwd: &Path, revision: &str, paths: &[&str]) -> Result<Vec<Option<Vec<u8>>>, Fault> {
-    let input: String = paths.iter().map(|path| format!("{revision}:./{path}\n")).collect();
+pub fn texts<'a>(
+    cwd: &Path,
+    files: impl Iterator<Item = (&'a str, &'a str)>,
+) -> Result<Vec<Option<Vec<u8>>>, Fault> {
+    let input: String = files.map(|(revision, path)| format!("{revision}:./{path}\n")).collect();
     let question = Question::new(cwd, &["cat-file", "--batch"], TEXTS_BYTES);
     let answer = Question { input: input.as_bytes(), ..question }.ask_checkout()?;
     let output = if answer.status.is_none() { answer.output } else { answer.whole()? };

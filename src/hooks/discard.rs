@@ -53,10 +53,8 @@ pub fn discard<T>(
     });
     let mut answer = before.unwrap_or_else(unsaved);
     if let Some(reason) = answer.denial {
-        return Err(Refusal::new(
-            Reason::NotAllowed,
-            reason.split_once('\n').map_or(&*reason, |(_, rest)| rest),
-        ));
+        let reason = reason.split_once('\n').map_or(&*reason, |(_, rest)| rest);
+        return Err(Refusal::new(Reason::NotAllowed, reason.trim_start_matches("not_allowed: ")));
     }
     let ran = run();
     let after = step(&|hooks, me| {

@@ -1,5 +1,8 @@
 //! What a name says about a file that git does not track.
 
+use std::fs::File;
+use std::io::Read;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 /// Nobody keeps work in these, whether git ignores them or not.
@@ -13,7 +16,10 @@ const BUILD_FOLDERS: &str = "build _build dist dist-newstyle out target bin obj 
     .cache .build .eggs .venv venv vendor deps Pods DerivedData zig-out logs log _site generated
     test-results playwright-report";
 const BUILD_ENDINGS: &str = ".log .o .obj .a .so .dylib .dll .exe .out .d .pyc .pyo .class .jar .beam
-    .hi .map .tsbuildinfo .pid .prof .gcda .gcno .aux .toc .egg-info .coverage .DS_Store .eslintcache";
+    .hi .map .tsbuildinfo .pid .prof .gcda .gcno .aux .toc .egg-info .coverage .DS_Store .eslintcache
+    .lock -lock.json -lock.yaml coverage.xml junit.xml .lcov lcov.info .wasm .whl .min.js .min.css";
+/// How a compiled program starts: ELF, and Mach-O.
+const PROGRAM_MAGIC: [&[u8; 4]; 2] = [b"\x7fELF", b"\xcf\xfa\xed\xfe"];
 const SECRET_ENDINGS: &str = ".env .pem .key .p12 .pfx .keystore .netrc id_rsa id_ecdsa id_ed25519";
 const TEMPLATE_ENDINGS: &str = ".example .sample .template .dist";
 
@@ -25,10 +31,17 @@ fn has_ending(name: &str, endings: &str) -> bool {
     endings.split_ascii_whitespace().any(|ending| name.ends_with(ending))
 }
 
+fn is_compiled_program(path: &Path) -> bool {
+    let mut start = [0; 4];
+    path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
+        && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && PROGRAM_MAGIC.contains(&&start)
+}
+
 /// Whether a build makes all that is at `path` again. Its folders are not looked at.
 pub fn is_rebuildable(path: &Path, is_folder: bool, is_ignored: bool) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    (is_ignored && has_ending(&name, BUILD_ENDINGS))
+    (is_ignored && (has_ending(&name, BUILD_ENDINGS) || is_compiled_program(path)))
         || (is_folder
             && (is_among(&name, CACHE_FOLDERS)
                 || (is_ignored && is_among(&name, BUILD_FOLDERS))

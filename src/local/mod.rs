@@ -19,6 +19,7 @@ mod watch;
 pub use attributes::copy as copy_attributes;
 pub use clock::SystemClock;
 pub use disk::{Admission, LocalDisk};
+pub use file_kinds::is_named_like_a_secret;
 pub use membership::Membership;
 pub use notes::NoteFiles;
 pub use presence::LockFiles;

@@ -219,7 +219,8 @@ impl Tree for LocalTree {
             let together =
                 paths[texts.len()..].iter().take_while(|it| top_of(it).as_ref() == Some(&top));
             let together: Vec<&str> = together.map(|path| &path[skip..]).collect();
-            let found = git::texts(cwd, revision, &together).map_err(|it| it.to_string())?;
+            let found = git::texts(cwd, together.iter().map(|path| (revision, *path)))
+                .map_err(|it| it.to_string())?;
             let is_cut = found.len() < together.len();
             let is_too_large = found.is_empty();
             texts
@@ -230,6 +231,18 @@ impl Tree for LocalTree {
             }
         }
         Ok(texts)
+    }
+
+    fn recent_texts(&self, path: &str) -> Vec<Vec<u8>> {
+        let commits = git::recent_commits(self.root()).unwrap_or_default();
+        let texts = git::texts(self.root(), commits.iter().map(|it| (it.as_str(), path)));
+        let mut texts: Vec<Vec<u8>> = texts.into_iter().flatten().flatten().collect();
+        texts.dedup();
+        texts
+    }
+
+    fn fork_of_abandoned(&self, commit: &str) -> Option<String> {
+        git::fork_of_abandoned(self.root(), commit).ok()?
     }
 
     fn is_rebuildable(&self, path: &str) -> bool {

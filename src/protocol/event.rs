@@ -119,6 +119,9 @@ pub struct Means {
     pub kept_in: Option<SmolStr>,
     /// The change is only credited to its author: it was made while this command ran.
     pub made_during: Option<SmolStr>,
+    /// The whole file went.
+    #[serde(default)]
+    pub is_deletion: bool,
 }
 
 impl Means {

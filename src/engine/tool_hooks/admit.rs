@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use super::committed::InGit;
 use super::crediting::Crediting;
 use super::deny::{self, DENIAL_DIFF_CHARS, Explained};
 use super::evidence::{Case, Examiner};
@@ -69,8 +70,7 @@ impl Hooks<'_> {
     fn admit(&mut self, call: &ToolCall<'_>) -> Result<Option<Stopped>> {
         let mut tree = self.snapshot_before(call)?;
         let targets = self.targets(call, tree.as_ref())?;
-        let destroys = targets.files.iter().any(|it| super::targets::act_of(&it.write).destroys())
-            || targets.named.values().any(|it| it.act.destroys());
+        let destroys = targets.destroys;
         if call.is_consented {
             self.engine = self.engine.with_lock_wait(limits::LOCK_WAIT);
             self.save_for_discard(&targets)?;
@@ -207,10 +207,18 @@ impl Hooks<'_> {
                 let in_git = self.texts_in_git(txn, rest, &mut judged.git_fault);
                 for (target, in_git) in rest.iter().zip(&in_git) {
                     deny::forget_same_delivery(txn, &target.key, call.delivery);
-                    let Some(case) = examiner.case(txn, target, in_git.as_deref())? else {
-                        continue;
-                    };
+                    let in_git = InGit { text: in_git.as_deref(), elsewhere: "" };
+                    let Some(mut case) = examiner.case(txn, target, in_git)? else { continue };
                     judged.unrecorded.extend(case.is_unrecorded.then(|| case.key.clone()));
+                    if case.evidence.act.destroys()
+                        && judged.denied.len() < MOST_EXPLAINED
+                        && !self.is_out_of_time()
+                        && txn.turn.judge_tool(&case.key, &case.evidence).is_err()
+                    {
+                        let elsewhere = &self.committed_elsewhere(&case.key);
+                        let again = examiner.case(txn, target, InGit { elsewhere, ..in_git })?;
+                        case = again.unwrap_or(case);
+                    }
                     match txn.turn.judge_tool(&case.key, &case.evidence) {
                         Ok(pass) => judged.passed.push((case, pass)),
                         Err(denial) if waits(&denial, txn) => {}
@@ -239,9 +247,9 @@ impl Hooks<'_> {
         targets: &[Target],
         fault: &mut Option<String>,
     ) -> Vec<Option<Vec<u8>>> {
-        // A file that is as the index has it is in git, unless the index goes too.
+        // Staged work is safe only from a call that puts it there. The next `git add` may drop it.
         let source = |target: &Target| {
-            if target.write == Write::Discard(Source::Head) { "HEAD" } else { "" }
+            if target.write == Write::Discard(Source::Index) { "" } else { "HEAD" }
         };
         let alike = targets
             .iter()
@@ -423,7 +431,7 @@ impl Hooks<'_> {
             }
         }
         let write = OpenWrite { ticket: call.ticket, base: case.version, at: txn.turn.now };
-        let (act, has_stakes) = (case.evidence.act, !case.evidence.stakes.is_empty());
+        let (act, has_stakes) = (case.evidence.act, !case.owners.is_empty());
         Ok(Some(Opened {
             key: key.clone(),
             write,

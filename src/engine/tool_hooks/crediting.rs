@@ -396,8 +396,8 @@ impl Hooks<'_> {
         (rivals, is_named)
     }
 
-    /// Hosts run formatters after a write, in hooks of their own. So a change of layout alone that
-    /// follows the agent's write in the same turn is credited to that write.
+    /// Hosts run formatters after a write, in hooks of their own. So a change of layout that follows
+    /// the agent's write in the same turn, and cannot alter the meaning, is credited to that write.
     pub(super) fn credit_formatter(&self, key: &Key) -> Result<bool> {
         let Some((_, first_event)) = self.activity.progress.turn else { return Ok(false) };
         let formatted = |txn: &mut Txn<'_>| -> Attempt<Option<(Version, u64)>> {
@@ -411,7 +411,7 @@ impl Hooks<'_> {
             }
             let texts = text_of(txn, key, *written)?.zip(text_of(txn, key, *version)?);
             let is_layout =
-                texts.is_some_and(|(old, new)| content::is_same_but_for_layout(&old, &new));
+                texts.is_some_and(|(old, new)| content::is_mere_formatting(&key.path, &old, &new));
             Ok(is_layout.then_some((*version, *event)))
         };
         let Some(made) = self.snapshot(formatted)? else { return Ok(false) };

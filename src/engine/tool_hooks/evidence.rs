@@ -1,6 +1,9 @@
 //! The evidence on one write: what its agent knows of the file, and whose work it would drop.
 
+use std::collections::HashSet;
+
 use super::ToolCall;
+use super::committed::{InGit, is_of_conflict};
 use super::file::{self, File};
 use super::lineage::{Lineage, Maker, Parties, Reach, last_as_committed};
 use super::targets::{Target, act_of};
@@ -104,7 +107,7 @@ impl Examiner<'_> {
         &self,
         txn: &mut Txn<'_>,
         target: &Target,
-        in_git: Option<&[u8]>,
+        in_git: InGit<'_>,
     ) -> Result<Option<Case>> {
         let (key, act) = (&target.key, act_of(&target.write));
         txn.load_path(key)?;
@@ -235,14 +238,18 @@ impl Examiner<'_> {
         case: &mut Case,
         edits: &[(String, String)],
     ) -> Result<()> {
-        let Some(view) =
-            case.knowledge.last.filter(|view| view.version != case.version && !edits.is_empty())
-        else {
+        let Some(view) = case.knowledge.last.filter(|view| view.version != case.version) else {
             return Ok(());
         };
         let reach = Reach { since: view.version, apart: &[], knowledge: case.knowledge };
         let lineage = Lineage::of(txn, &case.key, self.parties, &reach)?;
         let is_unseen = |maker: &Maker| maker.awareness == Awareness::Unseen;
+        if edits.is_empty() {
+            // What such an edit drops is put back afterwards, unless only a hash is kept.
+            let makers = lineage.makers().filter(|it| !lineage.is_saved() && is_unseen(it));
+            makers.for_each(|maker| case.add(maker.stake(None), maker, None));
+            return Ok(());
+        }
         let (last, unseen) = (lineage.last_step(), lineage.steps(is_unseen));
         let Some((weave, current)) =
             lineage.weave(None, "").zip(lineage.text(last)).filter(|_| unseen != 0)
@@ -358,27 +365,31 @@ impl Examiner<'_> {
         file: &File,
         in_git: Committed<'_>,
     ) -> Result<()> {
-        let text = if let Committed::Text(text) = in_git { text } else { None };
+        let text = if let Committed::Text(it) = in_git { it.text } else { None };
         let apart = Vec::from_iter(last_as_committed(txn, &case.key, text)?);
         let reach = Reach { since: Version(0), apart: &apart, knowledge: case.knowledge };
         let lineage = Lineage::of(txn, &case.key, self.parties, &reach)?;
         let (step, act) = (lineage.last_step() + 1, case.evidence.act);
         case.evidence.is_own_output = lineage.is_made_by_caller(step);
         if let Committed::Text(in_git) = in_git {
-            case.evidence.is_saved = lineage.is_saved() || Content::of(in_git) == file.content;
-            let committed = content::plain(in_git.unwrap_or_default());
+            case.evidence.is_saved = lineage.is_saved() || Content::of(text) == file.content;
+            let (committed, settled) = (content::plain(text.unwrap_or_default()), in_git.settled());
+            let current = lineage.text(step - 1).unwrap_or_default();
             match committed
                 .as_deref()
-                .and_then(|text| Some((lineage.weave(Some(text), text)?, text)))
+                .and_then(|text| Some((lineage.weave(Some(text), &settled)?, text)))
             {
                 Some((weave, committed)) if file.content.exists() || act == Act::Discard => {
+                    let settled: HashSet<&str> = settled.lines().collect();
                     for (maker, dropped) in lineage.uncommitted(&weave, committed) {
-                        case.add(maker.stake(Some(&dropped)), maker, Some(&dropped));
+                        let mut stake = maker.stake(Some(&dropped));
+                        stake.is_committed |= is_of_conflict(&dropped, current, &settled);
+                        case.add(stake, maker, Some(&dropped));
                     }
                 }
                 Some(_) => {}
                 None => {
-                    for maker in lineage.makers_before(step, Content::of(in_git)) {
+                    for maker in lineage.makers_before(step, Content::of(text)) {
                         case.add(maker.stake(None), maker, None);
                     }
                 }
@@ -403,7 +414,7 @@ impl Examiner<'_> {
 /// What git has of a file.
 enum Committed<'a> {
     All,
-    Text(Option<&'a [u8]>),
+    Text(InGit<'a>),
 }
 
 fn keeps_every_line(old: &str, new: &str) -> bool {

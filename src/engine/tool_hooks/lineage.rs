@@ -241,9 +241,14 @@ impl Lineage {
         dropped.retain(|(_, it)| {
             let is_old =
                 Some(it.step) <= as_committed && it.gone.iter().all(|line| lines.contains(line));
-            it.overlap != Overlap::Adjoined && !is_old
+            it.overlap != Overlap::Adjoined && !is_old && !self.went_with_file(it, self.runs.len())
         });
         dropped
+    }
+
+    /// Whether the change had gone before `step`, when a later one deleted the file.
+    pub fn went_with_file(&self, dropped: &Dropped<'_>, step: usize) -> bool {
+        !self.runs[step - 1].content.exists() && dropped.step < step - 1
     }
 
     /// For a file whose lines cannot be compared: all who have had a hand in what it held before
@@ -281,6 +286,18 @@ pub fn last_as_committed(
         }
     }
     Ok(None)
+}
+
+/// Whether the file has held the text of `version` before.
+pub fn is_repeat(txn: &Txn<'_>, key: &Key, version: Version) -> Result<bool> {
+    let content = |version| txn.revision(key, Version(version)).map(|it| it.map(|it| it.content));
+    let own = content(version.0)?;
+    for earlier in (1..version.0).rev().take(MOST_VERSIONS as usize) {
+        if content(earlier)? == own {
+            return Ok(true);
+        }
+    }
+    Ok(own.is_none_or(|it| !it.exists()))
 }
 
 pub fn authors<'a>(makers: impl Iterator<Item = &'a Maker>) -> Vec<Author> {

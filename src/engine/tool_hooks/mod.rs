@@ -8,6 +8,7 @@ mod activity;
 mod admit;
 mod burial;
 mod close;
+mod committed;
 mod crediting;
 mod deny;
 mod evidence;
@@ -18,6 +19,7 @@ mod open_calls;
 mod outcomes;
 mod reads;
 mod recording;
+mod scene;
 mod targets;
 mod tree_snapshot;
 

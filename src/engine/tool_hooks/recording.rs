@@ -99,7 +99,7 @@ impl Hooks<'_> {
                     budget.checked_sub(cost).map(|left| *budget = left).is_some()
                 })
                 .collect();
-            match self.record_batch((batch, &befores, &within_limits), crediting, &mut recorded) {
+            match self.record_batch(batch, &befores, &within_limits, crediting, &mut recorded) {
                 Err(refusal) if refusal.reason == Reason::Busy => recorded.is_locked_out = true,
                 done => rest = done.map(|()| later)?,
             }
@@ -118,7 +118,9 @@ impl Hooks<'_> {
 
     fn record_batch(
         &self,
-        (files, befores, within_limits): (&[Candidate<'_>], &[Option<Vec<u8>>], &[bool]),
+        files: &[Candidate<'_>],
+        befores: &[Option<Vec<u8>>],
+        within_limits: &[bool],
         crediting: &[Crediting<'_>],
         recorded: &mut Recorded,
     ) -> Result<()> {

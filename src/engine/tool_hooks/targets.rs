@@ -34,6 +34,8 @@ pub struct Targets {
     /// Why not all that the call destroys is listed.
     pub doubt: Option<String>,
     pub removes_store: bool,
+    /// It deletes or discards something that has a key.
+    pub destroys: bool,
 }
 
 pub fn act_of(write: &Write) -> Act {
@@ -46,14 +48,19 @@ pub fn act_of(write: &Write) -> Act {
     }
 }
 
-impl Targets {
-    fn name(&mut self, key: &Key, write: &Write) {
-        let role = if matches!(write, Write::MoveTo(_)) { Role::MovedAway } else { Role::Written };
-        self.named.insert(key.path.clone(), Named { act: act_of(write), role });
-    }
-}
-
 impl Hooks<'_> {
+    fn name(&self, targets: &mut Targets, key: &Key, write: &Write) {
+        let is_guarded =
+            |to: &Path| self.guarded(to).is_some_and(|it| !self.tree().is_rebuildable(&it.path));
+        let (act, role) = match write {
+            Write::MoveTo(to) if is_guarded(to) => (Act::Edit, Role::MovedAway),
+            // Nothing guards it there, so its authors are told as of a deletion.
+            Write::MoveTo(_) => (Act::Delete, Role::Written),
+            _ => (act_of(write), Role::Written),
+        };
+        targets.named.insert(key.path.clone(), Named { act, role });
+    }
+
     pub(super) fn targets(
         &self,
         call: &ToolCall<'_>,
@@ -77,7 +84,8 @@ impl Hooks<'_> {
                 targets.unnameable.extend(is_odd.then(|| (path.clone(), act_of(write).destroys())));
                 continue;
             };
-            targets.name(&key, write);
+            self.name(&mut targets, &key, write);
+            targets.destroys |= act_of(write).destroys();
             if let Some(tree) = tree.filter(|_| act_of(write).destroys()) {
                 targets.doubt = targets.doubt.take().or_else(|| left_out_of(&key, tree));
             }
@@ -156,7 +164,7 @@ impl Hooks<'_> {
                 && let Some(key) = self.guarded(&to.join(rest))
             {
                 let copy = Write::CopyOf(path.as_str().into());
-                targets.name(&key, &copy);
+                self.name(targets, &key, &copy);
                 targets.files.push(self.target(key, copy, tree));
             }
             targets.files.push(self.target(

@@ -68,11 +68,11 @@ impl TreeSnapshot {
         covers(&self.made, path)
     }
 
-    /// Whether git has just what the file holds, or the file does not exist.
+    /// Whether HEAD has just what the file holds, or the file does not exist.
     pub fn is_clean(&self, path: &str) -> bool {
         let status = &self.status;
         status.fault.is_none()
-            && status.differing.get(path).is_none_or(|it| *it == Difference::Staged)
+            && !status.differing.contains_key(path)
             && !covers(&status.ignored, path)
             && !covers(&status.rebuildable, path)
             && !status.left_out.iter().any(|it| Path::new(path).starts_with(it))

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::{ANSWER_CHARS, PURPOSE_CHARS, authors, list, quoted_line, short};
 use crate::api::Reason;
 use crate::engine::tool_hooks::{Author, Denied, Stopped};
-use crate::local::STATE_FOLDER;
+use crate::local::{STATE_FOLDER, is_named_like_a_secret};
 use crate::protocol::{Act, Agent};
 use crate::quoting::{clipped, sentence, shell_word};
 use crate::text;
@@ -54,15 +54,16 @@ impl Caller<'_> {
                 command.split(' ').filter(|word| word.starts_with('-') && !word.starts_with("--"));
             options.any(|word| word.contains(['x', 'X'])) && !command.contains(STATE_FOLDER)
         };
-        let command = match self.command.map(str::trim) {
+        let spare_store = |command: &str| match takes_store(command) {
+            true => command.replace("git clean", &format!("git clean -e {STATE_FOLDER}")),
+            false => command.into(),
+        };
+        let command = match self.command.map(|it| spare_store(it.trim())) {
             Some(command) if command.len() > COMMAND_CHARS || command.contains('\n') => {
                 "COMMAND".into()
             }
-            Some(command) if !is_plain(command) => format!("bash -c {}", shell_word(command)),
-            Some(command) if self.gist == Some("git clean") && takes_store(command) => {
-                command.replacen("clean", &format!("clean -e {STATE_FOLDER}"), 1)
-            }
-            Some(command) => command.into(),
+            Some(command) if !is_plain(&command) => format!("bash -c {}", shell_word(&command)),
+            Some(command) => command,
             None => otherwise.into(),
         };
         format!("writefence discard -- {command}")
@@ -143,8 +144,12 @@ fn removal(denied: &[&Denied], harmless: &[String], caller: &Caller<'_>) -> Opti
         format!("{} ({maybe}by {}{unsaved})", short(path_of(denied)), authors(&by))
     };
     let files = list(&denied.iter().map(describe).collect::<Vec<_>>(), LIST_CHARS);
-    let what = caller.gist.map_or("This".into(), |gist| format!("`{gist}`"));
-    let is_unread = denied.iter().all(|it| it.reading_helps);
+    // The gist names only one of several commands.
+    let gist =
+        caller.gist.filter(|_| !caller.command.is_some_and(|it| it.contains(['&', ';', '\n'])));
+    let what = gist.map_or("This".into(), |gist| format!("`{gist}`"));
+    let is_unread =
+        denied.iter().all(|it| it.reading_helps && !is_named_like_a_secret(path_of(it)));
     let whose = if is_unread {
         "work that you have not read"
     } else {
@@ -166,6 +171,7 @@ fn removal(denied: &[&Denied], harmless: &[String], caller: &Caller<'_>) -> Opti
     };
     let next = match (is_unread, own.is_empty()) {
         (true, _) => "Read it first, and delete it then if it should still go.".into(),
+        (false, true) if denied.iter().all(|it| it.lines.is_empty()) => "Leave it.".into(),
         (false, true) => "Leave it, and take back any lines of your own with small edits.".into(),
         (false, false) => {
             format!("Leave that work, and name only the other files, as in: {narrower}")
@@ -191,6 +197,10 @@ fn write(denied: &Denied, caller: &Caller<'_>) -> String {
         Some(_) => "Redo your change so that it keeps what is below.".into(),
         None if denied.is_unreadable => format!(
             "It cannot be shown as text. Write to another name. Only if the user wants it replaced, run this, which saves it first: {}",
+            caller.way_through(&format!("rm -- {word}"))
+        ),
+        None if refusal.reason == Reason::UnreadFile && is_named_like_a_secret(path_of(denied)) => format!(
+            "It may hold secrets, so leave it or add to it. Only if the user wants it replaced, run this, which saves it first: {}",
             caller.way_through(&format!("rm -- {word}"))
         ),
         None if denied.is_layout => format!("Only its layout changed. Read it again (cat {word}), then redo your change."),

@@ -24,8 +24,8 @@ pub struct Burial {
     pub adds_lines: bool,
     /// The command has all of those in it.
     pub spells_added: bool,
-    /// Most words of the dropped lines are in those that took their place. This only ever spares
-    /// an agent a notice about its own command.
+    /// Most words of the dropped lines are in those that took their place, or a linter may have
+    /// pruned them. This only ever spares an agent a notice about its own command.
     pub is_reworded: bool,
     /// Another agent's command ran too, and may have been the cause.
     pub is_uncertain: bool,

@@ -38,6 +38,7 @@ fn an_agent_alone_discards_its_own_work_and_even_the_store_without_a_denial() {
         let scratch = repository();
         scratch.write_old("old.md", "old\n");
         scratch.git("add old.md").exits(0);
+        scratch.git("commit -qm old").exits(0);
         let ada = scratch.session(host);
         ada.edit("plan.md", "alpha", "first").ok();
         ada.shell("git restore plan.md").ok();

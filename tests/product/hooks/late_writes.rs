@@ -96,7 +96,7 @@ fn a_late_delete_keeps_the_peers_version_and_tells_both() {
         let [ada, bo] = reader_and_peer(&scratch, host);
         let late = ada.begin(Tool::shell("rm plan.md")).outwaited();
         add_line(&bo);
-        late.complete().ok().says("replaced a change by");
+        late.complete().ok().says("removed plan.md, with work by");
         bo.prompt("go on").says("undid your change");
         assert!(history_has(&scratch, "plan.md", THEIRS));
     });

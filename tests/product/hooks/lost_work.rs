@@ -25,12 +25,20 @@ fn a_persons_change_of_layout_is_no_formatter() {
             assert_eq!(scratch.text(path), mended);
             ada.write(path, &format!("# new\n{mended}")).silent();
 
-            // Within the turn it may be the host's formatter, and is kept all the same.
+            // Nor is it within the turn, even for a text that changes that very line.
+            let path = &format!("more/{path}");
             ada.write(path, old).silent();
             scratch.write(path, mended);
-            ada.write(path, &format!("# new\n{old}")).ok().says("merged back");
-            assert_eq!(scratch.text(path), format!("# new\n{mended}"));
+            ada.write(path, &format!("{} # new\n", old.trim_end())).denied("stale_view");
+            assert_eq!(scratch.text(path), mended);
         }
+
+        // What cannot alter the meaning may be the host's formatter, and is kept all the same.
+        let (old, formatted) = ("# g\n\nif x:\n  g('a')\n", "# g\n\nif x:\n    g(\"a\")\n");
+        ada.write("g.py", old).silent();
+        scratch.write("g.py", formatted);
+        ada.write("g.py", &format!("# new\n{old}")).ok().says("merged back");
+        assert_eq!(scratch.text("g.py"), format!("# new\n{formatted}"));
     });
 }
 

@@ -161,3 +161,14 @@ fn much_news_fits_in_2000_characters_and_no_loss_is_left_untold() {
     peers.iter().for_each(|peer| assert!(told.concat().contains(&peer.name()), "{told:?}"));
     bo.prompt("go on").silent();
 }
+
+#[test]
+fn a_linter_that_prunes_an_agents_lines_is_no_stale_save() {
+    let scratch = repository();
+    let ada = scratch.session(Host::Claude);
+    ada.write("a.py", "import os\nimport re\nprint(re)\n").silent();
+    opaque(&scratch, &ada, "sed -i 1d a.py").silent();
+
+    ada.edit("a.py", "print(re)", "print(re)\nprint(1)").silent();
+    during(&ada, || scratch.write("a.py", "import re\nprint(re)\n")).says("undone");
+}

@@ -143,7 +143,7 @@ fn what_a_build_makes_again_is_nobodys_work() {
 }
 
 #[test]
-fn staged_work_and_links_are_not_at_stake() {
+fn staged_work_is_safe_only_from_a_call_that_leaves_it_in_the_file() {
     let scratch = repository();
     std::os::unix::fs::symlink("plan.md", scratch.path("link.md")).unwrap();
     let [ada, bo] = scratch.sessions(Host::Claude);
@@ -152,7 +152,97 @@ fn staged_work_and_links_are_not_at_stake() {
     ada.edit("plan.md", "alpha", "first").ok();
     ada.shell("git checkout -q plan.md; rm link.md").silent();
     assert_eq!(scratch.text("plan.md"), THEIRS);
-    ada.shell("git reset -q --hard").denied("unread_file");
+    for command in ["git reset -q --hard", "rm plan.md", "git rm -qf plan.md"] {
+        ada.shell(command).denied("unread_file");
+    }
+}
+
+const COMMIT: &str = "git -c user.name=A -c user.email=a@example.com commit -q";
+
+#[test]
+fn others_work_that_goes_with_an_abandoned_commit_is_told() {
+    let reset_after = |command: &str| {
+        let scratch = repository();
+        scratch.write("plan.md", THEIRS);
+        let ada = scratch.session(Host::Claude);
+        ada.shell(&format!("{COMMIT} -am all && {command}")).silent();
+        ada.shell("git reset -q --hard HEAD~1").ok()
+    };
+    reset_after("git branch kept").silent();
+    reset_after("true").says("a person").says("from a peer");
+}
+
+#[test]
+fn a_move_to_where_nothing_is_guarded_is_told_and_may_be_undone() {
+    let scratch = repository();
+    scratch.write(".gitignore", "build/\n");
+    let [ada, bo] = scratch.sessions(Host::Claude);
+    bo.edit("plan.md", "alpha", "first").ok();
+    ada.shell("mv plan.md moved.md").silent();
+    ada.shell("mv moved.md plan.md").silent();
+    ada.shell("mkdir build && mv plan.md build/").ok().says("removed plan.md").says(&bo.name());
+    ada.shell("git checkout -q plan.md").silent();
+}
+
+#[test]
+fn an_agent_alone_goes_back_and_forth_among_its_own_commits() {
+    let scratch = repository();
+    let ada = scratch.session(Host::Claude);
+    ada.read("plan.md");
+    for (branch, text) in [("side", "theirs"), ("work", "ours")] {
+        ada.shell(&format!("git checkout -qb {branch}")).silent();
+        ada.edit("plan.md", "alpha", text).silent();
+        ada.shell(&format!("{COMMIT} -am {branch} && git checkout -q -")).silent();
+    }
+    let merge = "git -c user.name=A -c user.email=a@example.com merge -q side || true";
+    let commands = [
+        "git checkout -q work",
+        merge,
+        "git checkout -q --theirs plan.md",
+        "git reset -q --hard",
+        merge,
+        "git merge --abort",
+        "git checkout -q HEAD~1 -- plan.md",
+        "git checkout -q HEAD -- plan.md",
+        "git revert -n HEAD",
+        "git reset -q --hard",
+        "echo more >> plan.md",
+        "git stash -q",
+        "git stash pop -q",
+        "git checkout -q plan.md",
+    ];
+    for command in commands {
+        let said = ada.shell(command);
+        assert!(said.context.is_empty() && said.denial.is_none(), "{command}: {said:?}");
+    }
+
+    // A person's conflict is no work of hers, but what she types into it is.
+    scratch.git("-c user.name=P -c user.email=p@example.com merge -q side").exits(1);
+    ada.shell("git checkout -q --theirs plan.md").ok();
+    scratch.write("plan.md", "<<<<<<< ours\ntyped\n");
+    ada.shell("git reset -q --hard").denied("reverts_peer").says("+typed");
+}
+
+#[test]
+fn an_edit_in_place_waits_for_a_read_of_what_cannot_be_put_back() {
+    let scratch = Scratch::with(".gitignore", "notes.md\n");
+    scratch.commit_all();
+    scratch.write("notes.md", PLAN);
+    let ada = scratch.session(Host::Claude);
+    ada.read("notes.md");
+    scratch.write("notes.md", THEIRS);
+    ada.shell("sed -i '3,$d' notes.md").denied("merge_conflict");
+    ada.read("notes.md");
+    ada.shell("sed -i '3,$d' notes.md").silent();
+}
+
+#[test]
+fn ignored_programs_and_reports_are_a_builds() {
+    let scratch = Scratch::with(".gitignore", "app\ncoverage.xml\npackage-lock.json\n");
+    scratch.commit_all();
+    std::fs::copy("/bin/sh", scratch.path("app")).unwrap();
+    ["coverage.xml", "package-lock.json"].iter().for_each(|name| scratch.write(name, "{}\n"));
+    scratch.session(Host::Claude).shell("rm app coverage.xml package-lock.json").silent();
 }
 
 #[test]

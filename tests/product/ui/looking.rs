@@ -103,6 +103,16 @@ fn only_writes_that_would_have_gone_over_work_count_as_stopped() {
 }
 
 #[test]
+fn a_denied_stash_counts_once_however_often_it_is_sent() {
+    let scratch = Scratch::with("plan.md", &plan(9));
+    scratch.commit_all();
+    let ([ada, bo], ui) = (scratch.sessions(Host::Claude), Ui::start(&scratch, &[]));
+    bo.shell("echo more >> plan.md").ok();
+    (0..3).for_each(|_| _ = ada.shell("git stash").denied("unread_file"));
+    assert_eq!(ui.state()["tally"]["stopped"], 1);
+}
+
+#[test]
 fn an_outside_edit_is_noticed_but_a_hosted_agents_command_keeps_its_work() {
     let scratch = Scratch::new();
     scratch.write_old("plan.md", "one\n");
