@@ -319,6 +319,15 @@ impl Hooks<'_> {
             sync_rest(txn, call, key)?;
             return Ok(Some(Supplied { version, is_late: version > write.base.next() }));
         }
+        // Recorded after the versions that followed it, the write would seem to have undone them.
+        let newest = file::version(txn, key);
+        if let Some(replaced) =
+            reported.replaced.filter(|_| !is_as_expected && unrecorded.is_none())
+            && newest > write.base
+            && text_of(txn, key, newest)? != content::plain(replaced.as_bytes())
+        {
+            return Ok(None);
+        }
         // Someone wrote after the host did, and before this hook.
         let written =
             if is_as_expected { Some(file.clone()) } else { expected.filter(|_| is_certain) };
