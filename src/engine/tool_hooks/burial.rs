@@ -351,9 +351,13 @@ impl Scene<'_> {
         let all = all.into_iter().filter(|(_, dropped)| {
             is_supplied || !dropped.as_ref().is_some_and(|it| self.lives_on(it))
         });
-        // `git stash pop` undoes what its own command has done.
-        let all =
-            all.filter(|(maker, _)| !(self.by.call.checks_out && self.is_of_this_call(maker)));
+        // `git stash pop` undoes what its own command has done. A discard brings no new lines.
+        let is_new = |it: &&str| content::says_something(it) && !self.committed_lines.contains(it);
+        let all = all.filter(|(maker, dropped)| {
+            let is_foreign = self.act() == Some(Act::Discard)
+                && dropped.as_ref().is_some_and(|it| it.gone.iter().any(is_new));
+            is_foreign || !(self.by.call.checks_out && self.is_of_this_call(maker))
+        });
         let added = weave.map(|weave| weave.new_lines(step)).unwrap_or_default();
         let is_made_by_caller = lineage.is_made_by_caller(step);
         let is_partly_supplied =
