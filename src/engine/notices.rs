@@ -134,6 +134,11 @@ impl Sides<'_> {
             (None, false) if means.is_deletion => {
                 format!("{cause} removed {files}, with work by {author}.")
             }
+            (Some(earlier), true) if earlier.is_empty() => {
+                format!(
+                    "{cause} dropped lines of {files} that appeared while a command of yours ran."
+                )
+            }
             (Some(earlier), true) => format!(
                 "{cause} dropped lines of {files} that appeared while your `{earlier}` ran."
             ),

@@ -117,7 +117,8 @@ pub struct Means {
     pub command: Option<SmolStr>,
     /// Where git has the change now, such as "the stash" or "branch main".
     pub kept_in: Option<SmolStr>,
-    /// The change is only credited to its author: it was made while this command ran.
+    /// The change is only credited to its author: it was made while this command ran. Empty if
+    /// the command is not known.
     pub made_during: Option<SmolStr>,
     /// The whole file went.
     #[serde(default)]

@@ -143,6 +143,17 @@ impl Hooks<'_> {
         let (in_git, settled, at_fork) =
             (git.text, git.settled(), at_fork.and_then(content::plain));
         let committed = in_git.and_then(content::plain).unwrap_or_default();
+        // A commit does not make an old copy any newer, so lines that it lacks keep their authors.
+        let copy = knowledge.whole().filter(|_| {
+            !by.call.checks_out && by.call.naming(key).is_none_or(|it| !it.act.destroys())
+        });
+        let settled = match copy.map(|it| file::text_of(txn, key, it)).transpose()?.flatten() {
+            Some(copy) => {
+                let known: HashSet<&str> = copy.lines().collect();
+                settled.lines().filter(|it| known.contains(it)).collect::<Vec<_>>().join("\n")
+            }
+            None => settled,
+        };
         let mut repeats = Vec::new();
         for version in &suspect.versions {
             repeats.extend(is_repeat(txn, key, *version)?.then_some(version));

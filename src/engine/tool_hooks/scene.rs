@@ -64,48 +64,16 @@ impl Scene<'_> {
         step: usize,
         parties: &Parties,
     ) -> Vec<Judged<'a>> {
-        let (run, before) = (&lineage.runs[step], &lineage.runs[step - 1]);
+        let run = &lineage.runs[step];
         let Some(killer) = run.makers.last() else { return Vec::new() };
         let is_supplied = killer.is_supplied() && parties.of(&killer.agent) == Party::Caller;
-        let is_renamed = !run.content.exists()
-            && self.tree.is_some_and(|it| it.recorded.created.contains(&before.content));
-        let all: Vec<(&Maker, Option<Dropped<'a>>)> = match weave {
-            _ if is_renamed => Vec::new(),
-            Some(weave) => lineage
-                .dropped_by(weave, step)
-                .into_iter()
-                .map(|(maker, it)| (maker, Some(it)))
-                .collect(),
-            // Nothing tells what a change to such a file has kept.
-            None if run.content.exists()
-                && self.act().is_none_or(|act| act == Act::Edit)
-                && !killer.credit.as_ref().is_some_and(|it| it.is_from_git) =>
-            {
-                Vec::new()
-            }
-            None => lineage
-                .makers_before(step, Content::of(self.in_git))
-                .map(|maker| (maker, None))
-                .collect(),
-        };
-        let all = all.into_iter().filter(|(_, dropped)| {
-            is_supplied || !dropped.as_ref().is_some_and(|it| self.lives_on(it))
-        });
-        let all = all.filter(|(_, dropped)| {
-            self.act() != Some(Act::Discard)
-                || !dropped.as_ref().is_some_and(|it| lineage.went_with_file(it, step))
-        });
-        // `git stash pop` undoes what its own command has done. A discard brings no new lines.
-        let is_new = |it: &&str| content::says_something(it) && !self.committed_lines.contains(it);
-        let all = all.filter(|(maker, dropped)| {
-            let is_foreign = self.act() == Some(Act::Discard)
-                && dropped.as_ref().is_some_and(|it| it.gone.iter().any(is_new));
-            is_foreign || !(self.by.call.checks_out && self.is_of_this_call(maker))
-        });
+        let all = self.dropped_changes(lineage, weave, step, is_supplied);
         let added = weave.map(|weave| weave.new_lines(step)).unwrap_or_default();
         let is_made_by_caller = lineage.is_made_by_caller(step);
         let is_partly_supplied =
             lineage.makers_before(step, Content::ABSENT).any(Maker::is_supplied);
+        // A tool's second hook has come late, and cannot vouch for the text that it finds.
+        let is_overtaken = !self.by.call.is_command && !is_supplied && step < lineage.last_step();
         let judge = |(maker, dropped): (&Maker, Option<Dropped<'a>>)| {
             let stranger = self.as_stranger(maker, dropped.as_ref(), &added);
             let maker = stranger.as_ref().unwrap_or(maker);
@@ -116,6 +84,7 @@ impl Scene<'_> {
                 Some(Act::Delete)
             };
             burial.adds_lines = !added.is_empty();
+            burial.is_uncertain |= is_overtaken;
             if let Some((weave, dropped)) = weave.zip(dropped.as_ref()) {
                 let before = lineage.text(step - 1).unwrap_or_default();
                 burial.stake.is_committed |= burial.is_checkout
@@ -154,18 +123,69 @@ impl Scene<'_> {
         let mut judged = Vec::new();
         for (maker, dropped) in all {
             let Some(it) = judge((maker, dropped)) else { continue };
-            // What the command seems to have made and then dropped is more likely a rival's.
-            let credit = maker.credit.iter().filter(|_| self.is_of_this_call(maker));
-            for rival in credit.flat_map(|credit| &credit.rivals) {
-                if it.stake.party == Party::Caller {
-                    let (author, remedy) = (rival.clone(), Remedy::TellAuthor);
-                    let finding = Finding { author, remedy, ..it.finding.clone() };
-                    judged.push(Judged { stake: it.stake, dropped: None, remedy, finding });
-                }
+            // The credit may have gone to the wrong one of several commands.
+            let is_told = it.remedy != Remedy::PutBack || it.stake.party == Party::Caller;
+            let rivals = maker.credit.iter().filter(|_| is_told).flat_map(|it| &it.rivals);
+            for rival in rivals.filter(|rival| parties.of(rival) != Party::Caller) {
+                let (author, remedy) = (rival.clone(), Remedy::TellAuthor);
+                let means = Means { made_during: Some("".into()), ..it.finding.means.clone() };
+                let finding = Finding { author, remedy, means, ..it.finding.clone() };
+                judged.push(Judged { stake: it.stake, dropped: None, remedy, finding });
             }
             judged.push(it);
         }
         judged
+    }
+
+    /// The changes that did not outlast `step`, each with its lines if those can be compared.
+    fn dropped_changes<'a>(
+        &self,
+        lineage: &'a Lineage,
+        weave: Option<&Weave<'a>>,
+        step: usize,
+        is_supplied: bool,
+    ) -> Vec<(&'a Maker, Option<Dropped<'a>>)> {
+        let (run, before) = (&lineage.runs[step], &lineage.runs[step - 1]);
+        let is_renamed = !run.content.exists()
+            && self.tree.is_some_and(|it| it.recorded.created.contains(&before.content));
+        let all: Vec<(&Maker, Option<Dropped<'a>>)> = match weave {
+            _ if is_renamed => Vec::new(),
+            Some(weave) => lineage
+                .dropped_by(weave, step)
+                .into_iter()
+                .map(|(maker, it)| (maker, Some(it)))
+                .collect(),
+            // Nothing tells what a change to such a file has kept.
+            None if run.content.exists()
+                && self.act().is_none_or(|act| act == Act::Edit)
+                && !run
+                    .makers
+                    .last()
+                    .and_then(|it| it.credit.as_ref())
+                    .is_some_and(|it| it.is_from_git) =>
+            {
+                Vec::new()
+            }
+            None => lineage
+                .makers_before(step, Content::of(self.in_git))
+                .map(|maker| (maker, None))
+                .collect(),
+        };
+        let all = all.into_iter().filter(|(_, dropped)| {
+            is_supplied || !dropped.as_ref().is_some_and(|it| self.lives_on(it))
+        });
+        let all = all.filter(|(_, dropped)| {
+            self.act() != Some(Act::Discard)
+                || !dropped.as_ref().is_some_and(|it| lineage.went_with_file(it, step))
+        });
+        // `git stash pop` undoes what its own command has done. A discard brings no new lines.
+        let is_new = |it: &&str| content::says_something(it) && !self.committed_lines.contains(it);
+        let all = all.filter(|(maker, dropped)| {
+            let is_foreign = self.act() == Some(Act::Discard)
+                && dropped.as_ref().is_some_and(|it| it.gone.iter().any(is_new));
+            is_foreign || !(self.by.call.checks_out && self.is_of_this_call(maker))
+        });
+        all.collect()
     }
 
     /// Whether what took a change's place was made from it, as by a formatter or a codemod.

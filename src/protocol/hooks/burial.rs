@@ -63,8 +63,10 @@ impl Turn {
             return self.merge_back();
         }
         let is_told = if stake.awareness == Awareness::Credited && !stake.is_spelled {
+            // Git has the line, but a script that undoes it from an old copy was not meant to.
+            let is_undone = burial.had_old_copy && act.is_none() && stake.effect == Effect::Reverts;
             let is_accounted_for = stake.is_formatting
-                || stake.is_committed
+                || (stake.is_committed && !is_undone)
                 || (burial.is_own_output && !burial.is_checkout && !stake.is_uncertain)
                 || (burial.is_supplied && *act == Some(Act::Edit));
             let may_be_blind =
