@@ -6,17 +6,18 @@ them, so that all meet the same machine. The exit status is 1 if a target is mis
 
 from __future__ import annotations
 
+import fcntl
 import itertools
 import json
 import os
-import re
 import shutil
 import statistics
 import subprocess
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from support.client import Json
@@ -34,6 +35,7 @@ MOST_OF_TINY = 1.5
 MOST_MIB = 100
 MIB_LIMIT_FILES = 50_000
 MOST_LOCK_MS = 100
+MOST_HOOKS = 5
 MAY_WRITE = ("before a command that may write", "after a command that may write")
 GIT_STATUS = "git status"
 
@@ -93,9 +95,9 @@ class Repository:
         )
         return ran.stdout, time.perf_counter() - start
 
-    def send(self, payload: Json, wrapper: Sequence[str] = ()) -> float:
+    def send(self, payload: Json) -> float:
         """A hook that says anything has not done the plain job that is to be measured."""
-        answer, seconds = self.run([*wrapper, *self.hook], json.dumps(payload))
+        answer, seconds = self.run(self.hook, json.dumps(payload))
         if json.loads(answer):
             sys.exit(f"The hook answered {answer}")
         return seconds
@@ -130,50 +132,51 @@ class Repository:
                 if name in MAY_WRITE:
                     times[GIT_STATUS].append(self.run(["git", "status"])[1])
 
-    def rewrite(self, files: int, scratch: Path) -> tuple[float, float, float]:
+    def rewrite(self, files: int) -> tuple[float, float, float]:
         """Run a formatter. Return its second hook's seconds, longest lock hold and peak MiB."""
         before, after = self.call("Bash", {"command": "make format"}, {})
         self.send(before)
         for number in range(files):
             path = self.root / path_of(number)
             path.write_text(path.read_text().replace(": ", ":  "))
-        log, strace = scratch / "locks", shutil.which("strace") or sys.exit("This needs strace.")
-        trace = [
-            strace,
-            "-f",
-            "-qq",
-            "-ttt",
-            "-T",
-            "--seccomp-bpf",
-            "-e",
-            "trace=flock",
-            "-o",
-            str(log),
-        ]
-        seconds, mib = self.send_measured(after, trace)
+        with ThreadPoolExecutor(1) as pool:
+            hook = pool.submit(self.record, after)
+            wait = longest_wait(self.root, hook.done)
+        seconds, mib = hook.result()
         history = self.run([self.hook[0], "history", path_of(files - 1), "--json"])[0]
         if not json.loads(history)["events"][0]["agent"].startswith("claude-"):
             sys.exit("The formatter's changes were not recorded.")
-        return seconds, longest_hold(log.read_text()), mib
+        return seconds, wait, mib
 
-    def send_measured(self, payload: Json, wrapper: Sequence[str] = ()) -> tuple[float, float]:
-        """Return the seconds and the peak MiB, of the hook or of the git that it runs."""
-        report = self.root.parent / "memory"
+    def record(self, payload: Json) -> tuple[float, float]:
+        """Return the seconds and the peak MiB, of the hook or of the git that it runs.
+
+        What one hook has no time for is left to the next ones, which count too.
+        """
+        report, total, peak = self.root.parent / "memory", 0.0, 0.0
         timer = shutil.which("time", path=os.defpath) or sys.exit("This needs GNU time.")
-        seconds = self.send(payload, [timer, "-f", "%M", "-o", str(report), *wrapper])
-        return seconds, int(report.read_text()) / 1024
+        for hooks in range(1, MOST_HOOKS + 1):
+            command = [timer, "-f", "%M", "-o", str(report), *self.hook]
+            answer, seconds = self.run(command, json.dumps(payload))
+            total, peak = total + seconds, max(peak, int(report.read_text()) / 1024)
+            if not json.loads(answer):
+                print(f"{self.files:,} files: recorded in {hooks} hook(s)", flush=True)
+                return total, peak
+            payload, _ = self.call("Bash", {"command": "ls"}, {})
+        sys.exit(f"The hook answered {answer}")
 
 
-def longest_hold(trace: str) -> float:
-    """In seconds. Nobody else takes the lock, so no call waits and each is on one line."""
-    longest, taken = 0.0, None
-    for line in trace.splitlines():
-        found = re.search(r"(\d+\.\d+) flock\(\d+, (LOCK_EX|LOCK_UN)", line)
-        if found and found[2] == "LOCK_EX":
-            taken = float(found[1])
-        elif found and taken:
-            longest, taken = max(longest, float(found[1]) - taken), None
-    return longest or sys.exit("The trace shows no lock.")
+def longest_wait(root: Path, is_over: Callable[[], bool]) -> float:
+    """Ask for the write lock every millisecond, so that each hold of it shows as a wait."""
+    longest, folder = 0.0, os.open(root, os.O_RDONLY)
+    while not is_over():
+        start = time.perf_counter()
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        fcntl.flock(folder, fcntl.LOCK_UN)
+        time.sleep(0.001)
+        longest = max(longest, time.perf_counter() - start)
+    os.close(folder)
+    return longest
 
 
 def add_times(table: Table, large: Repository, tiny: Repository, rounds: int) -> None:
@@ -230,12 +233,10 @@ def main() -> int:
             large = Repository(options.binary, scratch / "large", files)
             add_times(times, large, tiny, options.rounds)
             changed = min(options.formatted, files)
-            add_rewrite(bursts, f"{changed:,} files", large, large.rewrite(changed, scratch))
+            add_rewrite(bursts, f"{changed:,} files", large, large.rewrite(changed))
     with scratch_folder() as scratch:
         large = Repository(options.binary, scratch / "large", options.large, lines=11_500)
-        add_rewrite(
-            bursts, f"{options.large} files of 355 KB", large, large.rewrite(options.large, scratch)
-        )
+        add_rewrite(bursts, f"{options.large} files of 355 KB", large, large.rewrite(options.large))
     return show(times, bursts)
 
 

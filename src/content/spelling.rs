@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::likeness::{is_reworded, words};
-use super::text::lines;
+use super::text::{is_same_but_for_layout, lines};
 use super::{Dropped, hunks};
 
 /// How many lines of each side are compared for a rewording.
@@ -37,7 +37,11 @@ pub fn spells_lines(command: &str, lines: &[&str]) -> bool {
 
 /// Whether `command` has the lines that are gone, and not just their layout from before.
 pub fn spells_dropped(command: &str, dropped: &Dropped<'_>) -> bool {
-    let is_old_layout = dropped.is_layout && !dropped.revived.is_empty();
+    let is_back = |line: &&str| {
+        dropped.revived.iter().take(COMPARED_LINES).any(|it| is_same_but_for_layout(it, line))
+    };
+    let is_old_layout = (dropped.is_layout && !dropped.revived.is_empty())
+        || dropped.gone.iter().take(COMPARED_LINES).any(is_back);
     spells_lines(command, &dropped.gone)
         && (!is_old_layout || dropped.gone.iter().all(|line| command.contains(line)))
 }

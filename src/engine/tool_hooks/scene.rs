@@ -73,7 +73,9 @@ impl Scene<'_> {
         let is_partly_supplied =
             lineage.makers_before(step, Content::ABSENT).any(Maker::is_supplied);
         // A tool's second hook has come late, and cannot vouch for the text that it finds.
-        let is_overtaken = !self.by.call.is_command && !is_supplied && step < lineage.last_step();
+        let is_overtaken = !self.by.call.is_command
+            && !is_supplied
+            && (step < lineage.last_step() || self.act() == Some(Act::Rewrite));
         let judge = |(maker, dropped): (&Maker, Option<Dropped<'a>>)| {
             let stranger = self.as_stranger(maker, dropped.as_ref(), &added);
             let maker = stranger.as_ref().unwrap_or(maker);
@@ -293,7 +295,9 @@ impl Scene<'_> {
             is_checkout: act == Some(Act::Discard) || is_from_git,
             had_old_copy: self.knowledge.whole().is_some() || is_after_view || is_during,
             names_file: self.by.names(self.key),
+            // A command has the lines that it has just added, too.
             spells_dropped: act != Some(Act::Rewrite)
+                && !self.is_of_this_call(maker)
                 && dropped.is_some_and(|it| content::spells_dropped(text, it)),
             adds_lines: false,
             spells_added: dropped.is_some_and(|it| content::spells_lines(text, &it.fresh)),
