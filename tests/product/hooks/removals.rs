@@ -166,10 +166,11 @@ fn others_work_that_goes_with_an_abandoned_commit_is_told() {
         scratch.write("plan.md", THEIRS);
         let ada = scratch.session(Host::Claude);
         ada.shell(&format!("{COMMIT} -am all && {command}")).silent();
-        ada.shell("git reset -q --hard HEAD~1").ok()
+        ada.shell("git reset -q --hard HEAD~1")
     };
     reset_after("git branch kept").silent();
-    reset_after("true").says("a person").says("from a peer");
+    let said = reset_after("true").says("a person").says("from a peer");
+    assert!(said.warning.contains("undid your change to plan.md"), "{said:?}");
 }
 
 #[test]

@@ -40,7 +40,7 @@ fn hooks_tell_old_files_from_new_ones_however_far_off_the_database_is() {
         let read = ada.begin(Tool::shell("cat plan.md")).admitted().perform();
         scratch.write_by_hand("plan.md", "one\nby hand\n");
         read.report().ok();
-        ada.write("plan.md", "one\nmine\n").denied("unread_file");
+        ada.write("plan.md", "one\nmine\n").denied("stale_view").says("+by hand");
 
         // This file is the command's own output only if it was written while that ran.
         ada.shell("sleep 0.05; awk 'BEGIN { print 1 > \"made.txt\" }'; sleep 0.05").ok();
