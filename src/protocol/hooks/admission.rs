@@ -185,7 +185,7 @@ impl Turn {
             _ if stake.is_formatting => false,
             Party::Caller | Party::Subagent => {
                 let is_unread = evidence.act != Act::Replace && stake.awareness != Awareness::Known;
-                (is_discard || is_unread)
+                (evidence.act.destroys() || is_unread)
                     && stake.is_uncertain
                     && self.guards(Guard::UncertainIsSpared)
             }
