@@ -380,7 +380,12 @@ impl Hooks<'_> {
             true => call.opened.iter().any(|it| it.key == *key && leaves_other(it)),
             false => call.opened.iter().all(leaves_other),
         };
-        let running = by.rivals.iter().filter(had_begun).filter(|call| call.may_write(key));
+        // A long snapshot can meet a write that began after this hook did.
+        let last_author = &txn.turn.state.artifact(key).author;
+        let is_peers = *last_author != self.me && *last_author != Agent::OUTSIDE;
+        let later = if is_peers { self.calls_of_others() } else { Vec::new() };
+        let running =
+            by.rivals.iter().chain(&later).filter(had_begun).filter(|call| call.may_write(key));
         let holder = txn.turn.holder(key).map(|(_, claim)| &claim.holder);
         let mut is_named = (running.clone()).any(|call| {
             !is_exact(call) && (call.naming(key).is_some() || Some(&call.agent) == holder)

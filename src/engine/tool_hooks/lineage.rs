@@ -359,7 +359,14 @@ fn runs(txn: &mut Txn<'_>, key: &Key, parties: &Parties, reach: &Reach<'_>) -> R
             }
             _ => false,
         };
-        if !(run.content.exists() && runs.last().is_some_and(continues)) {
+        // A host empties a file before it writes it, and another's hook may look just then.
+        let is_half_written = run.content == Content::of(Some(b""))
+            && !run.is_apart
+            && run.makers.first().is_some_and(|it| it.agent == Agent::OUTSIDE)
+            && runs
+                .last()
+                .is_some_and(|it| it.is_apart && it.makers.iter().all(Maker::is_supplied));
+        if !(is_half_written || run.content.exists() && runs.last().is_some_and(continues)) {
             runs.push(run);
         }
     }

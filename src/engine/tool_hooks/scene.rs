@@ -115,7 +115,7 @@ impl Scene<'_> {
             let remedy = Some(txn.turn.remedy(&burial)).filter(|it| *it != Remedy::None)?;
             let finding = Finding {
                 author: maker.agent.clone(),
-                version: Version(run.version.0 - 1),
+                version: lineage.runs[step - 1].version,
                 remedy,
                 fate: Fate::Kept,
                 means: self.means(maker, &burial),

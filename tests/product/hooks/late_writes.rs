@@ -192,3 +192,14 @@ fn status_shows_a_write_as_modified_until_its_second_hook() {
         assert_eq!(state(), json!("shared"));
     });
 }
+
+#[test]
+fn a_file_that_is_found_empty_in_the_middle_of_a_write_is_nobodys_change() {
+    let scratch = with_plan();
+    let [ada, bo] = reader_and_peer(&scratch, Host::Claude);
+    let slow = ada.begin(Tool::write("plan.md", MINE)).outwaited();
+    scratch.write("plan.md", "");
+    bo.read("plan.md");
+    slow.complete().silent();
+    assert_eq!(scratch.text("plan.md"), MINE);
+}

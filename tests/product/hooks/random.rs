@@ -75,7 +75,7 @@ fn add(session: &Session, rng: &mut Rng, heading: &str, line: &str) {
             }
             session.write("list.md", &text.replacen(heading, &added, 1))
         };
-        assert_eq!(said.warning, "");
+        assert_eq!(said.warning, "", "{said:?}");
         said.denial.is_none() && !said.failed
     });
 }

@@ -104,7 +104,7 @@ fn only_writes_that_would_have_gone_over_work_count_as_stopped() {
 
 #[test]
 fn a_denied_stash_counts_once_however_often_it_is_sent() {
-    let scratch = Scratch::with("plan.md", &plan(9));
+    let scratch = Scratch::with("plan.md", plan(9));
     scratch.commit_all();
     let ([ada, bo], ui) = (scratch.sessions(Host::Claude), Ui::start(&scratch, &[]));
     bo.shell("echo more >> plan.md").ok();
