@@ -32,7 +32,9 @@ pub use encoding::{BadByte, why_not_text};
 pub use formatting::is_mere_formatting;
 pub use json::{JsonValue, json_at};
 pub use revert::undoes;
-pub use spelling::{are_reworded, carries_over, spells_change, spells_dropped, spells_lines};
+pub use spelling::{
+    are_reworded, carries_over, lacks_lines, spells_change, spells_dropped, spells_lines,
+};
 pub use text::{is_same_but_for_layout, plain};
 pub use unified::{diff, diff_in_context};
 pub use weave::{Dropped, MOST_TEXTS, Overlap, Steps, Weave, keeps_common_lines, says_something};

@@ -9,16 +9,20 @@ use super::{Dropped, hunks};
 /// How many lines of each side are compared for a rewording.
 const COMPARED_LINES: usize = 64;
 
-/// Whether each hunk between two LF texts adds or removes words, and only those of `command`.
-pub fn spells_change(command: &str, old: &str, new: &str) -> bool {
+fn words_typed(command: &str) -> HashSet<String> {
     // An escape such as `\n` glues a letter to the next word.
     let unescaped = command.replace("\\n", " ").replace("\\t", " ").replace("\\b", " ");
-    let spelled: HashSet<&str> = words(command).chain(words(&unescaped)).collect();
+    words(command).chain(words(&unescaped)).map(Into::into).collect()
+}
+
+/// Whether each hunk between two LF texts adds or removes words, and only those of `command`.
+pub fn spells_change(command: &str, old: &str, new: &str) -> bool {
+    let spelled = words_typed(command);
     let (old, new) = (lines(old), lines(new));
     hunks::between(&old, &new).hunks.into_iter().all(|hunk| {
         let [old, new] = [&old[hunk.old], &new[hunk.new]]
             .map(|lines| lines.iter().flat_map(|line| words(line)).collect::<HashSet<&str>>());
-        old != new && old.symmetric_difference(&new).all(|word| spelled.contains(word))
+        old != new && old.symmetric_difference(&new).all(|word| spelled.contains(*word))
     })
 }
 
@@ -44,6 +48,15 @@ pub fn spells_dropped(command: &str, dropped: &Dropped<'_>) -> bool {
         || dropped.gone.iter().take(COMPARED_LINES).any(is_back);
     spells_lines(command, &dropped.gone)
         && (!is_old_layout || dropped.gone.iter().all(|line| command.contains(line)))
+}
+
+/// Whether there are such lines, and `command` lacks most words of each.
+pub fn lacks_lines(command: &str, lines: &[&str]) -> bool {
+    let spelled = words_typed(command);
+    let is_lacking = |line: &&str| {
+        2 * words(line).filter(|word| spelled.contains(*word)).count() <= words(line).count()
+    };
+    !lines.is_empty() && lines.iter().all(is_lacking)
 }
 
 /// Whether the lines that took a change's place have every word that the change brought, or

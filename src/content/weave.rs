@@ -215,7 +215,16 @@ impl<'a> Weave<'a> {
 
     /// The lines of `step` that the file had not had before.
     pub fn new_lines(&self, step: usize) -> Vec<&'a str> {
-        let added = self.changes.iter().filter(|it| it.step == step).flat_map(|it| &it.added);
+        self.new_lines_of(|change| change.step == step)
+    }
+
+    /// Those of them that are more than an earlier line in another layout.
+    pub fn new_content(&self, step: usize) -> Vec<&'a str> {
+        self.new_lines_of(|change| change.step == step && !change.is_layout)
+    }
+
+    fn new_lines_of(&self, is_chosen: impl Fn(&Change) -> bool) -> Vec<&'a str> {
+        let added = self.changes.iter().filter(|it| is_chosen(it)).flat_map(|it| &it.added);
         let again: HashSet<usize> = self.lines.iter().filter_map(|line| line.successor).collect();
         let new = added.filter(|id| !again.contains(id)).map(|id| self.lines[*id].text);
         new.filter(|line| says_something(line)).collect()

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::{Fault, Question};
 
 /// A large tree on a cold disk takes longer than any other question.
-const STATUS_WAIT: Duration = Duration::from_secs(4);
+const STATUS_WAIT: Duration = Duration::from_secs(6);
 const LISTING_BYTES: usize = 32 << 20;
 /// Of all the texts that one question asks for.
 const TEXTS_BYTES: usize = 24 << 20;

@@ -437,7 +437,9 @@ fn has_notice_of_loss(txn: &mut Txn<'_>, key: &Key) -> Result<bool> {
 /// As much as one answer can say. Notices that differ only in their file are said together.
 fn take_mail(txn: &mut Txn<'_>) -> Attempt<Vec<Notice>> {
     txn.load_mail()?;
-    let (all, mut kinds, mut taken) = (txn.turn.greet(), Vec::new(), Vec::new());
+    let (mut all, mut kinds, mut taken) = (txn.turn.greet(), Vec::new(), Vec::new());
+    // Work that is back can wait for the next answer. Work that is missing cannot.
+    all.sort_by_key(|it| matches!(it.kind, NoticeKind::Buried { fate: Fate::MergedBack, .. }));
     for notice in all {
         let kind = match &notice.kind {
             NoticeKind::Buried { by, author, fate, means, .. } => {

@@ -1,6 +1,7 @@
 //! Recording many files in short holds of the write lock. They are read and compared without it.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use smol_str::SmolStr;
 
@@ -21,6 +22,8 @@ const FILES_PER_READ: usize = 256;
 const BYTES_PER_READ: u64 = 8 << 20;
 const FILES_PER_HOLD: usize = 64;
 const BYTES_PER_HOLD: usize = 1 << 20;
+/// `flock` has no queue, so a waiter gets the lock only if it stays free until that one wakes.
+const PAUSE_BETWEEN_HOLDS: Duration = Duration::from_millis(2);
 
 /// A file that may differ from its record.
 pub struct Candidate<'a> {
@@ -168,6 +171,9 @@ impl Hooks<'_> {
                         .extend(entry.verdicts.is_creation.then_some(entry.file.content));
                 }
                 (rest, recorded.at) = (&rest[applied.len()..], now);
+                if !rest.is_empty() {
+                    std::thread::sleep(PAUSE_BETWEEN_HOLDS);
+                }
             }
             for at in again.iter().filter(|_| !is_last_round) {
                 self.query(|txn| File::sync(txn, &files[*at].key))?;

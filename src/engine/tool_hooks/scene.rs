@@ -76,6 +76,9 @@ impl Scene<'_> {
         let is_overtaken = !self.by.call.is_command
             && !is_supplied
             && (step < lineage.last_step() || self.act() == Some(Act::Rewrite));
+        // A command may quote a line only to find its place, while someone else's save drops it.
+        let has_other_writer = !is_supplied
+            && weave.is_some_and(|it| content::lacks_lines(self.by.text, &it.new_content(step)));
         let judge = |(maker, dropped): (&Maker, Option<Dropped<'a>>)| {
             let stranger = self.as_stranger(maker, dropped.as_ref(), &added);
             let maker = stranger.as_ref().unwrap_or(maker);
@@ -85,6 +88,7 @@ impl Scene<'_> {
             } else {
                 Some(Act::Delete)
             };
+            burial.spells_dropped &= !has_other_writer || burial.is_reworded;
             burial.adds_lines = !added.is_empty();
             burial.is_uncertain |= is_overtaken;
             if let Some((weave, dropped)) = weave.zip(dropped.as_ref()) {

@@ -14,7 +14,7 @@ fn hold_lock(scratch: &Scratch) -> fs::File {
 
 #[test]
 fn a_discard_is_denied_when_git_is_slow_or_fails() {
-    at_once(&["sleep 3.5", "exit 128", "kill -9 $$"], |_, script| {
+    at_once(&["sleep 6.5", "exit 128", "kill -9 $$"], |_, script| {
         let scratch = repository();
         let [ada, bo] = scratch.sessions(Host::Claude);
         add_line(&bo);

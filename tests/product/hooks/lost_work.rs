@@ -143,6 +143,20 @@ fn an_agent_is_told_when_a_stale_save_undoes_its_edit() {
 }
 
 #[test]
+fn a_stale_save_is_not_excused_by_a_command_that_quotes_the_line() {
+    for is_own_line in [false, true] {
+        let scratch = repository();
+        let [ada, bo] = scratch.sessions(Host::Claude);
+        add_line(if is_own_line { &ada } else { &bo });
+        ada.read("plan.md");
+        let sed = ada.begin(Tool::shell("sed -i '/^from a peer$/a more' plan.md")).admitted();
+        scratch.save("plan.md", format!("typed by hand\n{PLAN}"));
+        let said = sed.complete();
+        if is_own_line { said } else { bo.prompt("go on") }.says("> from a peer");
+    }
+}
+
+#[test]
 fn a_person_who_goes_on_typing_during_a_command_raises_no_alarm() {
     let scratch = with_plan();
     let ada = scratch.session(Host::Claude);
