@@ -1,7 +1,7 @@
 //! All the lines that a file has had over some versions, each with the step that added it and the
 //! one that removed it, as SCCS kept them. It tells whose change a later text has dropped.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::hunks;
 use super::text::{is_same_but_for_layout, lines, without_layout};
@@ -261,6 +261,14 @@ impl<'a> Weave<'a> {
             }
             let of_step = |steps: Steps| steps >> step & 1 == 1;
             let own: Vec<&Line> = gone.iter().copied().filter(|it| of_step(it.added_in)).collect();
+            if revived.is_empty() {
+                // A line that was added later may stand between a line and the one that it replaced.
+                let changes: BTreeSet<usize> = own.iter().filter_map(|it| it.born).collect();
+                let changes = changes.iter().map(|it| &self.changes[*it]);
+                let replaced = changes.filter(|it| it.step == step).flat_map(|it| &it.removed);
+                let is_back = |it: &&Line| says_something(it.text) && added.contains(it.text);
+                revived = replaced.map(line).filter(is_back).collect();
+            }
             let derived = gone.iter().copied().filter(|it| of_step(it.made_in));
             let touched = own.iter().map(|it| it.born).chain(revived.iter().map(|it| it.died));
             let touched: Vec<&Change> = touched.flatten().map(|it| &self.changes[it]).collect();

@@ -34,6 +34,12 @@ fn a_line_that_went_and_came_back_keeps_its_first_author() {
     assert!(steps.contains(&(1, Overlap::Reverted)), "{steps:?}");
 }
 
+#[test]
+fn an_undone_change_is_known_past_a_line_that_was_added_beside_it() {
+    let texts = ["a\nb\n", "a\n  b\n", "  b\n", "a\n  b\n", "a\nb\nc\n"];
+    assert_eq!(dropped(&texts), [(1, Overlap::Reverted)]);
+}
+
 /// Step `n` adds the line `new n` to the text before it.
 fn growing(places: &[usize]) -> Vec<Vec<String>> {
     let mut texts = vec![vec!["first".to_owned(), "last".to_owned()]];

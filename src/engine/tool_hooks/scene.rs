@@ -187,7 +187,8 @@ impl Scene<'_> {
         // `git stash pop` undoes what its own command has done. A discard brings no new lines.
         let is_new = |it: &&str| content::says_something(it) && !self.committed_lines.contains(it);
         let all = all.filter(|(maker, dropped)| {
-            let is_foreign = self.act() == Some(Act::Discard)
+            let has_rivals = maker.credit.as_ref().is_some_and(|it| !it.rivals.is_empty());
+            let is_foreign = (self.act() == Some(Act::Discard) || has_rivals)
                 && dropped.as_ref().is_some_and(|it| it.gone.iter().any(is_new));
             is_foreign || !(self.by.call.checks_out && self.is_of_this_call(maker))
         });

@@ -21,7 +21,7 @@ impl Loss<'_> {
             Some(Op::ScriptFromCopy { is_named: false } | Op::ScriptFromStart { is_named: false })
         );
         let is_like_formatter = work.during.contains(&removal.who)
-            || work.follows == Some(removal.who)
+            || work.follows.is_some_and(|it| it == removal.who || removal.during.contains(&it))
             || (!work.during.is_empty() && removal.op.is_some_and(Op::discards));
         if !work.was_in_sight {
             // Seeing it would take a snapshot of the tree in every hook, even that of a read.

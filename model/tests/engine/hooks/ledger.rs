@@ -60,6 +60,8 @@ pub struct Removal {
     pub who: Who,
     pub op: Option<Op>,
     pub is_after_lost_notes: bool,
+    /// The agents whose commands ran at the time.
+    pub during: Vec<Who>,
     /// A command that ran at the time has the line in it.
     pub is_spelled: bool,
     /// How many messages there had been by then, and by the start of the remover's call.
@@ -173,6 +175,7 @@ impl Ledger {
             who: *who,
             op: *op,
             is_after_lost_notes: self.has_lost_notes,
+            during: self.commands.keys().copied().collect(),
             is_spelled: self.commands.values().any(|typed| typed.contains(text::tag(name))),
             messages,
             messages_before_call,
