@@ -253,6 +253,7 @@ impl Hooks<'_> {
             is_clean: false,
             was_clean_at: None,
             only_if_known: false,
+            may_be_unchanged: false,
         }
     }
 

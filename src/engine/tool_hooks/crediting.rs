@@ -309,7 +309,11 @@ impl Hooks<'_> {
         let needs_name = is_key
             || key.is_shared()
             || (by.is_unannounced && change.is_creation && !by.outlived_store);
+        let is_older_than_call = found.candidate.may_be_unchanged
+            && change.is_creation
+            && found.candidate.stamp.is_some_and(|it| txn.rows.time_of(it.touched) < call.began);
         if !is_in_reach
+            || is_older_than_call
             || (needs_name && !names_file)
             || (by.outlived_store && found.candidate.is_clean)
         {

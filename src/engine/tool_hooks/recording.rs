@@ -36,6 +36,8 @@ pub struct Candidate<'a> {
     /// The commit that has what it held before the command.
     pub was_clean_at: Option<&'a str>,
     pub only_if_known: bool,
+    /// Git did not answer, so it is listed whether it has changed or not.
+    pub may_be_unchanged: bool,
 }
 
 #[derive(Default)]

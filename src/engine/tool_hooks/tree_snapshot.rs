@@ -158,6 +158,7 @@ impl Hooks<'_> {
                     was_clean_at: last.head.as_deref().filter(|_| was_clean && is_after_command),
                     // Git has both texts of a file that changed with HEAD between two commands.
                     only_if_known: !(is_listed || was_clean && is_after_command),
+                    may_be_unchanged: status.fault.is_some(),
                 });
             }
         }

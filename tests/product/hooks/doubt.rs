@@ -37,6 +37,15 @@ fn without_gits_answer_a_command_runs_with_the_tree_saved_and_the_user_told_once
 }
 
 #[test]
+fn a_git_that_fails_after_a_command_does_not_make_the_tree_that_commands_work() {
+    let scratch = repository();
+    let ada = scratch.session(Host::Claude);
+    during(&ada, || scratch.wrap_git("exit 128")).warns("git failed");
+    let history = scratch.run("history plan.md --json").json();
+    assert_eq!(each(&history["events"], "agent"), json!(["outside"]));
+}
+
+#[test]
 fn a_stale_write_is_denied_without_the_lock() {
     on_each_host(|host| {
         let scratch = with_plan();
