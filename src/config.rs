@@ -1,12 +1,14 @@
 //! A workspace's settings, from its `writefence.toml`.
 
-use std::{fs, io, io::Read, path::Path};
+use std::fs;
+use std::io::{self, Read};
+use std::path::Path;
 
+use backend::local::roots::main_worktree;
+use engine::api::{Refusal, Result};
+use engine::globs::Globs;
+use protocol::{Retention, Span};
 use serde::Deserialize;
-
-use crate::api::{Refusal, Result};
-use crate::protocol::{Retention, Span};
-use crate::{content, globs::Globs, roots::main_worktree};
 
 pub const CONFIG_FILE: &str = "writefence.toml";
 const CONFIG_BYTES: u64 = 1 << 20;
@@ -59,11 +61,16 @@ impl Config {
         Ok(Self { shared: shared.unwrap_or(own.shared), store, workspace, ..own })
     }
 
+    pub fn for_hooks(&self) -> hooks::handler::Settings {
+        let Self { auto_claim, ignore, fail_closed, .. } = self.clone();
+        hooks::handler::Settings { auto_claim, ignore, fail_closed }
+    }
+
     /// Judged by its line alone, so that a mistake elsewhere in the file does not turn it off.
     pub fn fails_closed(root: &Path) -> bool {
         let of = |root: &Path| Self::bytes(root).ok().filter(|bytes| !bytes.is_empty());
         let bytes = of(root).or_else(|| of(&main_worktree(root)?)).unwrap_or_default();
-        let text = content::decode(&bytes).unwrap_or_else(|| String::from_utf8_lossy(&bytes));
+        let text = merge::decode(&bytes).unwrap_or_else(|| String::from_utf8_lossy(&bytes));
         text.lines().any(|line| Self::parse(line.as_bytes()).is_ok_and(|it| it.fail_closed))
     }
 
@@ -87,8 +94,8 @@ impl Config {
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        let text = content::decode(bytes).ok_or_else(|| {
-            Refusal::argument(format!("{CONFIG_FILE} is {}.", content::why_not_text(bytes)))
+        let text = merge::decode(bytes).ok_or_else(|| {
+            Refusal::argument(format!("{CONFIG_FILE} is {}.", merge::why_not_text(bytes)))
         })?;
         let config: Self = toml::from_str(&text).map_err(|error| {
             let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();

@@ -28,76 +28,30 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-#[warn(missing_docs)]
-mod api;
+mod builder;
 mod calls;
 mod cli;
 mod config;
-mod content;
-mod effects;
-mod engine;
-mod git;
-mod globs;
-mod hooks;
-mod hosts;
+mod hook;
 mod http;
-mod limits;
-mod local;
 mod mcp;
-mod protocol;
-mod quoting;
-mod roots;
-mod seams;
 mod setup;
-mod shell;
-mod site;
-mod store;
 mod text;
 mod ui;
+#[warn(missing_docs)]
+mod workspace;
 
-pub use api::{Cancel, Change, Claim, History, Publish, Read, Transfer, Workspace};
-pub use api::{Event, File, FileStatus, Handoff, Held, Holder, Notice, Page, Pinned, Removed};
-pub use api::{Facts, Reason, Refusal, Result, Snapshot, Status, View, Written};
-pub use content::Edit;
+pub use engine::api::{Cancel, Change, Claim, History, Publish, Read, Transfer};
+pub use engine::api::{
+    Event, File, FileStatus, Handoff, Held, Holder, Notice, Page, Pinned, Removed,
+};
+pub use engine::api::{Facts, Reason, Refusal, Result, Snapshot, Status, View, Written};
+pub use merge::Edit;
+pub use workspace::Workspace;
 
-/// Never 0. It is seeded by the operating system, so processes that start together differ.
-fn random() -> u64 {
-    std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ()).max(1)
-}
-
-/// Hosts pass unset variables on as empty ones.
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
-}
-
-/// What our locks guard is whole at every step, so a panic elsewhere does not spoil it.
-fn held<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}
-
-/// For the binary, the model and the tests. It is not public API, and changes without notice.
+/// For the binary and the fuzz targets. It is not public API, and changes without notice.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::cli::main;
-    pub use crate::engine::{Engine, Identity};
-    pub use crate::globs::Globs;
-
-    pub mod hooks {
-        pub use crate::{config::Config, effects::*, engine::Hosted, engine::tool_hooks::*};
-    }
-
-    pub mod parsers {
-        pub use crate::config::Config;
-        pub use crate::content::{Problem, Rewrite, compose, decode, diff, merge_forward};
-        pub use crate::content::{only_adds, undoes};
-    }
-
-    pub mod protocol {
-        pub use crate::protocol::*;
-    }
-
-    pub mod seams {
-        pub use crate::seams::*;
-        pub use crate::{local::StateFolder, store::Medium, store::RedbStore};
-    }
+    pub use crate::config::Config;
 }

@@ -1,13 +1,14 @@
 //! The models that are checked, and the mutants that each must catch.
 
-use crate::Invariant::{self, *};
+use protocol::Guard;
+use protocol::Guard::*;
+
+use crate::Invariant;
+use crate::Invariant::*;
 use crate::checking::Checkable;
-use crate::checkouts::{self, Checkouts};
-use crate::crash::{self, Crash};
-pub use crate::mutant::Mutant;
+use crate::disk::{self, Disk, Feature as D};
 use crate::ownership::Feature::*;
 use crate::ownership::{self, Ownership};
-use crate::protocol::Guard::*;
 use crate::queue::Feature::*;
 use crate::queue::{self, JobQueue};
 use crate::tools::Feature::*;
@@ -30,9 +31,9 @@ pub struct Size {
 #[derive(Clone, Copy)]
 enum Bounds {
     Ownership(ownership::Bounds),
-    Crash(crash::Bounds),
+    Disk(disk::Bounds),
     Queue(queue::Bounds),
-    Checkouts(checkouts::Bounds),
+
     Tools(tools::Bounds),
 }
 
@@ -40,9 +41,9 @@ impl Size {
     pub fn bounds(&self) -> String {
         match self.bounds {
             Bounds::Ownership(bounds) => bounds.to_string(),
-            Bounds::Crash(bounds) => bounds.to_string(),
+            Bounds::Disk(bounds) => bounds.to_string(),
             Bounds::Queue(bounds) => bounds.to_string(),
-            Bounds::Checkouts(bounds) => bounds.to_string(),
+
             Bounds::Tools(bounds) => bounds.to_string(),
         }
     }
@@ -50,14 +51,13 @@ impl Size {
     pub fn model(
         &self,
         invariants: &'static [Invariant],
-        mutant: Option<Mutant>,
+        switched_off: Option<Guard>,
     ) -> Box<dyn Checkable> {
-        let switched_off = mutant.and_then(Mutant::guard);
         match self.bounds {
-            Bounds::Crash(bounds) => Box::new(Crash::new(bounds, invariants, mutant)),
+            Bounds::Disk(bounds) => Box::new(Disk::new(bounds, invariants, switched_off)),
             Bounds::Ownership(bounds) => Box::new(Ownership::new(bounds, invariants, switched_off)),
             Bounds::Queue(bounds) => Box::new(JobQueue::new(bounds, invariants, switched_off)),
-            Bounds::Checkouts(bounds) => Box::new(Checkouts::new(bounds, invariants, mutant)),
+
             Bounds::Tools(bounds) => Box::new(Tools::new(bounds, invariants, switched_off)),
         }
     }
@@ -67,16 +67,12 @@ const fn ownership(bounds: ownership::Bounds, states: usize) -> Size {
     Size { bounds: Bounds::Ownership(bounds), states }
 }
 
-const fn crash(bounds: crash::Bounds, states: usize) -> Size {
-    Size { bounds: Bounds::Crash(bounds), states }
+const fn disk(bounds: disk::Bounds, states: usize) -> Size {
+    Size { bounds: Bounds::Disk(bounds), states }
 }
 
 const fn queue(bounds: queue::Bounds, states: usize) -> Size {
     Size { bounds: Bounds::Queue(bounds), states }
-}
-
-const fn checkouts(bounds: checkouts::Bounds, states: usize) -> Size {
-    Size { bounds: Bounds::Checkouts(bounds), states }
 }
 
 const fn tools(bounds: tools::Bounds, states: usize) -> Size {
@@ -130,26 +126,62 @@ const CROWD_AT_LENGTH: tools::Bounds = tools::Bounds {
     ..CROWD
 };
 
-const CHECKOUTS: checkouts::Bounds =
-    checkouts::Bounds { commits: 1, outside_edits: 2, switches: 1, crashes: 1, stalls: 0 };
-const STALLS: checkouts::Bounds =
-    checkouts::Bounds { commits: 2, outside_edits: 1, switches: 0, crashes: 0, stalls: 1 };
-
-/// Five takings make a dead letter, and the others follow its retry.
+/// Five leases make a dead letter, and the others follow its retry.
 const QUEUE: queue::Bounds = queue::Bounds {
     workers: 4,
     jobs: 1,
-    takings: 7,
+    attempts: 7,
     length: 2,
     features: &[AnyReport, Consume, Readdress, Delay, Death],
 };
 const QUEUE_NEEDS: queue::Bounds =
-    queue::Bounds { workers: 2, jobs: 3, takings: 3, length: 1, features: &[Needs, Death] };
+    queue::Bounds { workers: 2, jobs: 3, attempts: 3, length: 1, features: &[Needs, Death] };
 
-const CRASHES: crash::Bounds =
-    crash::Bounds { writes: 2, crashes: 2, outside_edits: 2, with_reader: false };
-const READERS: crash::Bounds =
-    crash::Bounds { writes: 2, crashes: 3, outside_edits: 1, with_reader: true };
+const CRASHES: disk::Bounds = disk::Bounds {
+    files: 1,
+    writes: 2,
+    crashes: 2,
+    outside_edits: 1,
+    switches: 0,
+    stalls: 0,
+    features: &[D::Delete, D::RequestIds, D::PowerCut, D::OpenFile, D::Save],
+};
+const APPENDS: disk::Bounds = disk::Bounds {
+    writes: 1,
+    outside_edits: 2,
+    features: &[D::Append, D::RequestIds, D::PowerCut, D::OpenFile],
+    ..CRASHES
+};
+const IN_PLACE: disk::Bounds =
+    disk::Bounds { features: &[D::InPlace, D::Delete, D::RequestIds, D::Save], ..CRASHES };
+const READERS: disk::Bounds = disk::Bounds {
+    files: 2,
+    writes: 1,
+    crashes: 1,
+    features: &[D::Reader, D::PowerCut, D::Save],
+    ..CRASHES
+};
+const CHECKOUTS: disk::Bounds = disk::Bounds {
+    writes: 1,
+    crashes: 1,
+    switches: 1,
+    features: &[D::Shared, D::Save, D::SlowTidying],
+    ..CRASHES
+};
+const SHARED_APPENDS: disk::Bounds = disk::Bounds {
+    switches: 0,
+    features: &[D::Shared, D::Append, D::OpenFile, D::PowerCut],
+    ..CHECKOUTS
+};
+const STALLS: disk::Bounds = disk::Bounds {
+    crashes: 0,
+    outside_edits: 0,
+    stalls: 1,
+    features: &[D::Save, D::SlowTidying],
+    ..CRASHES
+};
+const SHARED_STALLS: disk::Bounds =
+    disk::Bounds { writes: 1, features: &[D::Shared, D::Save], ..STALLS };
 
 const PLAIN: ownership::Bounds = ownership::Bounds {
     agents: 3,
@@ -182,7 +214,7 @@ const FOLDERS: ownership::Bounds = ownership::Bounds {
     claimable: &[0, 1, 2],
     ticks: 1,
     fences: 1,
-    features: &[Reacquire],
+    features: &[Reacquire, OneClaim],
     ..PLAIN
 };
 const TRANSFERS: ownership::Bounds = ownership::Bounds {
@@ -235,25 +267,25 @@ const SWEEPS: ownership::Bounds = ownership::Bounds {
     features: &[Sweep, BorrowedView],
     ..PLAIN
 };
-const TIES: ownership::Bounds = ownership::Bounds {
+const AUTO_CLAIMS: ownership::Bounds = ownership::Bounds {
     agents: 2,
     claimable: &[0],
     ticks: 1,
     fences: 1,
-    features: &[Ties, Hooks, Commands, RemoveFolder, Reacquire, Transfer, Force],
+    features: &[AutoClaims, Hooks, Commands, RemoveFolder, Reacquire, Transfer, Force],
     ..PLAIN
 };
 /// Death and open writes together are too many states, so one takes the place of the other.
-const TIES_WITH_DEATH: ownership::Bounds = ownership::Bounds {
+const AUTO_CLAIMS_WITH_DEATH: ownership::Bounds = ownership::Bounds {
     deaths: 1,
-    features: &[Ties, Commands, RemoveFolder, Reacquire, Transfer, Force],
-    ..TIES
+    features: &[AutoClaims, Commands, RemoveFolder, Reacquire, Transfer, Force],
+    ..AUTO_CLAIMS
 };
 const SUBAGENTS: ownership::Bounds = ownership::Bounds {
     claimable: &[2],
     ticks: 1,
     fences: 1,
-    features: &[Subagents, Ties, Hooks, Append, Commands, RemoveFolder],
+    features: &[Subagents, AutoClaims, Hooks, Append, Commands, RemoveFolder],
     ..PLAIN
 };
 
@@ -331,10 +363,10 @@ pub const MODELS: &[Entry] = &[
         deep: ownership(ownership::Bounds { versions: 2, ..SLOW_HOOKS }, 47_142),
     },
     Entry {
-        name: "ties",
+        name: "auto-claims",
         invariants: CLAIMING,
-        usual: ownership(TIES, 380_852),
-        deep: ownership(TIES_WITH_DEATH, 697_852),
+        usual: ownership(AUTO_CLAIMS, 380_852),
+        deep: ownership(AUTO_CLAIMS_WITH_DEATH, 697_852),
     },
     Entry {
         name: "subagents",
@@ -350,15 +382,51 @@ pub const MODELS: &[Entry] = &[
     },
     Entry {
         name: "crashes",
-        invariants: &[NoLostAck, OutsideEditKept, AtMostOnce, AlwaysRecoverable],
-        usual: crash(CRASHES, 1_889_523),
-        deep: crash(crash::Bounds { writes: 3, crashes: 3, ..CRASHES }, 50_968_437),
+        invariants: SURVIVING,
+        usual: disk(CRASHES, 0),
+        deep: disk(disk::Bounds { outside_edits: 2, ..CRASHES }, 0),
+    },
+    Entry {
+        name: "appends",
+        invariants: SURVIVING,
+        usual: disk(APPENDS, 0),
+        deep: disk(disk::Bounds { writes: 2, ..APPENDS }, 0),
+    },
+    Entry {
+        name: "in-place",
+        invariants: &[NoLostAck, AtMostOnce, AlwaysRecoverable],
+        usual: disk(IN_PLACE, 0),
+        deep: disk(disk::Bounds { outside_edits: 2, ..IN_PLACE }, 0),
     },
     Entry {
         name: "readers",
-        invariants: &[NoReadSkew, NoPartialPublish, NoLostAck, OutsideEditKept],
-        usual: crash(READERS, 1_804_423),
-        deep: crash(crash::Bounds { outside_edits: 2, ..READERS }, 32_422_376),
+        invariants: &[NoReadSkew, NoPartialPublish, NoLostAck, OutsideEditKept, AlwaysRecoverable],
+        usual: disk(READERS, 0),
+        deep: disk(disk::Bounds { crashes: 2, ..READERS }, 0),
+    },
+    Entry {
+        name: "checkouts",
+        invariants: &[NoLostAck, OutsideEditKept, EditMergedOnce, CopiesConverge],
+        usual: disk(CHECKOUTS, 0),
+        deep: disk(disk::Bounds { outside_edits: 2, ..CHECKOUTS }, 0),
+    },
+    Entry {
+        name: "shared-appends",
+        invariants: &[NoLostAck, OutsideEditKept, EditMergedOnce],
+        usual: disk(SHARED_APPENDS, 0),
+        deep: disk(disk::Bounds { outside_edits: 2, ..SHARED_APPENDS }, 0),
+    },
+    Entry {
+        name: "stalls",
+        invariants: &[NoLostAck, OutsideEditKept, NoLateExchange, AlwaysRecoverable],
+        usual: disk(STALLS, 0),
+        deep: disk(disk::Bounds { outside_edits: 1, ..STALLS }, 0),
+    },
+    Entry {
+        name: "shared-stalls",
+        invariants: &[NoLostAck, NoLateExchange],
+        usual: disk(SHARED_STALLS, 0),
+        deep: disk(disk::Bounds { outside_edits: 1, ..SHARED_STALLS }, 0),
     },
     Entry {
         name: "queue",
@@ -371,32 +439,13 @@ pub const MODELS: &[Entry] = &[
             NoNeedlessRefusal,
         ],
         usual: queue(QUEUE, 5_433),
-        deep: queue(queue::Bounds { jobs: 2, takings: 3, length: 1, ..QUEUE }, 280_975),
+        deep: queue(queue::Bounds { jobs: 2, attempts: 3, length: 1, ..QUEUE }, 280_975),
     },
     Entry {
         name: "queue-needs",
         invariants: &[AtMostOneTaker, NoEarlyStart, NoSilentRerun, NoLostJob, NoNeedlessRefusal],
         usual: queue(QUEUE_NEEDS, 224_247),
-        deep: queue(queue::Bounds { takings: 5, ..QUEUE_NEEDS }, 1_293_759),
-    },
-    Entry {
-        name: "checkouts",
-        invariants: &[NoLostUpdate, NoLostAck, OutsideEditKept, EditMergedOnce, CopiesConverge],
-        usual: checkouts(CHECKOUTS, 1_050_552),
-        deep: checkouts(checkouts::Bounds { commits: 2, ..CHECKOUTS }, 11_177_800),
-    },
-    Entry {
-        name: "stalls",
-        invariants: &[
-            NoLostUpdate,
-            NoLostAck,
-            OutsideEditKept,
-            EditMergedOnce,
-            CopiesConverge,
-            NoLateExchange,
-        ],
-        usual: checkouts(STALLS, 378_358),
-        deep: checkouts(checkouts::Bounds { switches: 1, ..STALLS }, 5_087_129),
+        deep: queue(queue::Bounds { attempts: 5, ..QUEUE_NEEDS }, 1_293_759),
     },
     Entry {
         name: "tools-alone",
@@ -437,6 +486,8 @@ pub const MODELS: &[Entry] = &[
     },
 ];
 
+const SURVIVING: &[Invariant] = &[NoLostAck, OutsideEditKept, AtMostOnce, AlwaysRecoverable];
+
 const CLAIMING: &[Invariant] = &[
     SingleWriter,
     NoLostUpdate,
@@ -458,119 +509,123 @@ const SHARING: &[Invariant] = &[
     NoEcho,
 ];
 
-/// Each mutant, the model that catches it, and the invariant that it breaks there.
+/// Each guard, the model that notices when it is switched off, and the invariant that it breaks there.
 ///
 /// Some run again in `subagents`, where all agents are kin, to show that kin are not exempt.
-pub const MUTANTS: &[(Mutant, &str, Invariant)] = &[
-    (Mutant::Without(ClaimExcludesClaim), "fences", SingleWriter),
-    (Mutant::Without(ClaimExcludesWrite), "fences", SingleWriter),
-    (Mutant::Without(ClaimExcludesWrite), "subagents", SingleWriter),
-    (Mutant::Without(FolderCoversFiles), "folders", SingleWriter),
-    (Mutant::Without(LeaseExcludesOthers), "hooks", SingleWriter),
-    (Mutant::Without(LeaseExcludesOthers), "subagents", SingleWriter),
-    (Mutant::Without(OfferNotInsideClaim), "folder-transfers", SingleWriter),
-    (Mutant::Without(SharedCompares), "writes", SharedIsCurrent),
-    (Mutant::Without(VersionSurvivesDelete), "writes", MonotonicVersion),
-    (Mutant::Without(CompareBase), "writes", NoLostUpdate),
-    (Mutant::Without(CompareBase), "subagents", NoLostUpdate),
-    (Mutant::Without(CompareBase), "checkouts", NoLostUpdate),
-    (Mutant::Without(CreateOnlyIfAbsent), "writes", NoLostUpdate),
-    (Mutant::Without(ClashRefuses), "writes", NoLostUpdate),
-    (Mutant::Without(PartialViewRefuses), "writes", NoLostUpdate),
-    (Mutant::Without(BaseOutlivesLease), "hooks", NoLostUpdate),
-    (Mutant::Without(JudgedIsCompared), "slow-hooks", NoLostUpdate),
-    (Mutant::Without(FenceRefusesView), "fences", NoStaleApply),
-    (Mutant::Without(FenceRefusesBlindWrite), "fences", NoStaleApply),
-    (Mutant::Without(FloorRefusesView), "sweeps", NoStaleApply),
-    (Mutant::Without(GiverIsFenced), "transfers", NoStaleApply),
-    (Mutant::Without(SuccessorIsFenced), "transfers", NoStaleApply),
-    (Mutant::Without(OnlyPartiesAnswer), "transfers", NoZombieRevoke),
-    (Mutant::Without(ReleaseOnlyOwn), "fences", NoZombieRevoke),
-    (Mutant::Without(CloseOnlyOwnLease), "hooks", NoZombieRevoke),
-    (Mutant::Without(LossIsMailed), "fences", NoSilentRevoke),
-    (Mutant::Without(CallSettlesOwnClaims), "fences", NoNeedlessRefusal),
-    (Mutant::Without(GateCompares), "fences", NoStaleAdmit),
-    (Mutant::Without(GateRespectsClaims), "fences", NoStaleAdmit),
-    (Mutant::Without(SnapshotFailsClosed), "publishes", NoReadSkew),
-    (Mutant::UncheckedRead, "readers", NoReadSkew),
-    (Mutant::Without(PinsHold), "publishes", PinAlwaysRetained),
-    (Mutant::Without(IntentIsFinished), "readers", NoPartialPublish),
-    (Mutant::Without(DependenciesCompared), "publishes", NoWriteSkew),
-    (Mutant::Without(OvertakenWriterIsTold), "crashes", NoLostAck),
-    (Mutant::NoFolderSync, "crashes", NoLostAck),
-    (Mutant::Without(OutsideEditIsAdopted), "writes", NoLostUpdate),
-    (Mutant::Without(LeftoverIsKept), "crashes", OutsideEditKept),
-    (Mutant::Without(RequestIsRemembered), "crashes", AtMostOnce),
-    (Mutant::Without(ClaimsLapse), "fences", AlwaysRecoverable),
-    (Mutant::Without(LeasesLapse), "hooks", AlwaysRecoverable),
-    (Mutant::Without(TieSparesAskedClaim), "ties", NoZombieRevoke),
-    (Mutant::Without(CallTieSparesTurnTie), "ties", NoZombieRevoke),
-    (Mutant::Without(UntieOnlyTied), "ties", NoZombieRevoke),
-    (Mutant::Without(UntieOnlyOwn), "ties", NoZombieRevoke),
-    (Mutant::Without(TiedClaimEndsQuietly), "ties", NoNeedlessRefusal),
-    (Mutant::Without(TieSparesLapsedClaim), "ties", NoNeedlessRefusal),
-    (Mutant::Without(OfferEndsTies), "ties", NoNeedlessRefusal),
-    (Mutant::Without(ParentClaimAdmits), "subagents", NoNeedlessRefusal),
-    (Mutant::Without(ParentFenceRefuses), "subagents", NoStaleApply),
-    (Mutant::Without(TreeRespectsClaims), "ties", SingleWriter),
-    (Mutant::Without(TreeRespectsLeases), "subagents", SingleWriter),
-    (Mutant::Without(LateWriteSettlesOffers), "ties", NoZombieRevoke),
-    (Mutant::Without(TrespassIsTold), "ties", NoSilentRevoke),
-    (Mutant::Without(BurialIsTold), "ties", NoSilentRevoke),
-    (Mutant::Without(MergeBackHasIntent), "ties", NoLostUpdate),
-    (Mutant::Without(OnlyPendingIsTaken), "queue", AtMostOneTaker),
-    (Mutant::Without(OnlyTakerAsksAgain), "queue", AtMostOneTaker),
-    (Mutant::Without(OnlyStuckIsRetried), "queue", AtMostOneTaker),
-    (Mutant::Without(TokenFencesReport), "queue", AtMostOneTaker),
-    (Mutant::Without(EndIsFinal), "queue", AtMostOneTaker),
-    (Mutant::Without(OnlyAddresseeTakes), "queue", NoMisdelivery),
-    (Mutant::Without(NeedsComeFirst), "queue-needs", NoEarlyStart),
-    (Mutant::Without(StartedJobIsReviewed), "queue", NoSilentRerun),
-    (Mutant::Without(CyclesRefused), "queue-needs", NoLostJob),
-    (Mutant::Without(TakingsLapse), "queue", NoLostJob),
-    (Mutant::Without(OldCopyIsNoEdit), "checkouts", NoLostAck),
-    (Mutant::Without(EditKeepsItsBase), "checkouts", NoLostAck),
-    (Mutant::Without(DisplacedOldCopyIsNoEdit), "checkouts", NoLostAck),
-    (Mutant::EditHidesSwitch, "checkouts", NoLostAck),
-    (Mutant::EarlierSwapIsProof, "checkouts", NoLostAck),
-    (Mutant::Without(LandingIsNoted), "checkouts", EditMergedOnce),
-    (Mutant::Without(ClashOfCopyIsTold), "checkouts", EditMergedOnce),
-    (Mutant::ProofIsTidiedAway, "checkouts", EditMergedOnce),
-    (Mutant::DisarmAfterRead, "stalls", EditMergedOnce),
-    (Mutant::Without(OutsideEditIsAdopted), "checkouts", CopiesConverge),
-    (Mutant::SwapBeforeRecord, "stalls", NoLateExchange),
-    (Mutant::NoConfirm, "stalls", NoLateExchange),
-    (Mutant::NoDisarm, "stalls", NoLateExchange),
-    (Mutant::Without(CreditIsNotKnowledge), "tools-person", NoBlindWrite),
-    (Mutant::Without(UnseenIsStale), "tools-peers", NoBlindWrite),
-    (Mutant::Without(PartIsNotWhole), "tools-alone", NoBlindWrite),
-    (Mutant::Without(UnreadIsNotRewritten), "tools-peers", NoBlindWrite),
-    (Mutant::Without(MentionIsKept), "tools-person", NoBlindWrite),
-    (Mutant::Without(OldDraftRefuses), "tools-person", NoBlindWrite),
-    (Mutant::Without(CreditClashRefuses), "tools-person", NoBlindWrite),
-    (Mutant::Without(UnreadIsSpared), "tools-person", NoBlindWrite),
-    (Mutant::Without(UnseenLossIsTold), "tools-person", NoSilentLoss),
-    (Mutant::Without(DroppedCreditIsTold), "tools-person", NoSilentLoss),
-    (Mutant::Without(ChangeIsSaved), "tools-person", NoSilentLoss),
-    (Mutant::Without(BuriedIsPutBack), "tools-peers", BuriedLineReturns),
-    (Mutant::Without(UndoneOwnWorkIsTold), "tools-person", UndoneWorkIsTold),
-    (Mutant::Without(UncertainIsSpared), "tools-peers", RemovalNeedsConsent),
-    (Mutant::Without(DiscardSparesOthers), "tools-peers", RemovalNeedsConsent),
-    (Mutant::Without(DeleteSparesPeers), "tools-peers", RemovalNeedsConsent),
-    (Mutant::Without(RemovalDenialStands), "tools-person", RemovalNeedsConsent),
-    (Mutant::Without(DoubtStopsRemoval), "tools-unsaved", UnsavedIsNotDestroyed),
-    (Mutant::Without(UnsavedIsSpared), "tools-unsaved", UnsavedIsNotDestroyed),
-    (Mutant::Without(SecretIsWithheld), "tools-unsaved", NoSecretStored),
-    (Mutant::Without(OverlapIsUncertain), "tools-peers", NoFalseCredit),
-    (Mutant::Without(LeaseCreditsOnlyItsText), "tools-peers", NoFalseCredit),
-    (Mutant::Without(OwnFormattingYields), "tools-alone", NoNeedlessDenial),
-    (Mutant::Without(SpelledChangeYields), "tools-alone", NoNeedlessDenial),
-    (Mutant::Without(NoChangePasses), "tools-alone", NoNeedlessDenial),
-    (Mutant::Without(LapsedAlonePasses), "tools-alone", NoNeedlessDenial),
-    (Mutant::Without(CommittedPasses), "tools-alone", NoNeedlessDenial),
-    (Mutant::Without(RebuildablePasses), "tools-unsaved", NoNeedlessDenial),
-    (Mutant::Without(ConsentPasses), "tools-unsaved", NoNeedlessDenial),
-    (Mutant::Without(OwnWorkIsNoNews), "tools-alone", NoEcho),
+pub const MUTANTS: &[(Guard, &str, Invariant)] = &[
+    (ClaimExcludesClaim, "fences", SingleWriter),
+    (ClaimExcludesWrite, "fences", SingleWriter),
+    (ClaimExcludesWrite, "subagents", SingleWriter),
+    (UnloadedRefuses, "fences", SingleWriter),
+    (FolderCoversFiles, "folders", SingleWriter),
+    (LeaseExcludesOthers, "hooks", SingleWriter),
+    (LeaseExcludesOthers, "subagents", SingleWriter),
+    (OfferNotInsideClaim, "folder-transfers", SingleWriter),
+    (SharedCompares, "writes", SharedIsCurrent),
+    (VersionSurvivesDelete, "writes", MonotonicVersion),
+    (CompareBase, "writes", NoLostUpdate),
+    (CompareBase, "subagents", NoLostUpdate),
+    (CreateOnlyIfAbsent, "writes", NoLostUpdate),
+    (ClashRefuses, "writes", NoLostUpdate),
+    (PartialViewRefuses, "writes", NoLostUpdate),
+    (BaseOutlivesLease, "hooks", NoLostUpdate),
+    (JudgedIsCompared, "slow-hooks", NoLostUpdate),
+    (FenceRefusesView, "fences", NoStaleApply),
+    (FenceRefusesBlindWrite, "fences", NoStaleApply),
+    (FloorRefusesView, "sweeps", NoStaleApply),
+    (GiverIsFenced, "transfers", NoStaleApply),
+    (SuccessorIsFenced, "transfers", NoStaleApply),
+    (OnlyPartiesAnswer, "transfers", NoZombieRevoke),
+    (OneClaimIsOwn, "folders", NoZombieRevoke),
+    (ReleaseOnlyOwn, "fences", NoZombieRevoke),
+    (CloseOnlyOwnLease, "hooks", NoZombieRevoke),
+    (LossIsTold, "fences", NoSilentRevoke),
+    (CallExpiresOwnClaims, "fences", NoNeedlessRefusal),
+    (GateCompares, "fences", NoStaleAdmit),
+    (GateRespectsClaims, "fences", NoStaleAdmit),
+    (SnapshotFailsClosed, "publishes", NoReadSkew),
+    (ReadIsCompared, "readers", NoReadSkew),
+    (PinsHold, "publishes", PinAlwaysRetained),
+    (IntentIsFinished, "readers", NoPartialPublish),
+    (DependenciesCompared, "publishes", NoWriteSkew),
+    (OvertakenWriterIsTold, "crashes", NoLostAck),
+    (FolderIsSynced, "crashes", NoLostAck),
+    (OutsideEditIsAdopted, "writes", NoLostUpdate),
+    (LateEditIsKept, "crashes", OutsideEditKept),
+    (DisplacedVersionIsSaved, "crashes", OutsideEditKept),
+    (TornWriteIsFinished, "in-place", NoLostAck),
+    (AppendIsNotRepeated, "appends", AtMostOnce),
+    (UndoneSwapHasNewBase, "crashes", AtMostOnce),
+    (RequestIsRemembered, "crashes", AtMostOnce),
+    (ClaimsLapse, "fences", AlwaysRecoverable),
+    (LeasesLapse, "hooks", AlwaysRecoverable),
+    (AutoSparesAskedClaim, "auto-claims", NoZombieRevoke),
+    (CallClaimSparesTurnClaim, "auto-claims", NoZombieRevoke),
+    (AutoEndsOnlyAuto, "auto-claims", NoZombieRevoke),
+    (AutoEndsOnlyOwn, "auto-claims", NoZombieRevoke),
+    (AutoClaimEndsQuietly, "auto-claims", NoNeedlessRefusal),
+    (AutoSparesLapsedClaim, "auto-claims", NoNeedlessRefusal),
+    (OfferEndsAutoClaims, "auto-claims", NoNeedlessRefusal),
+    (ParentClaimAdmits, "subagents", NoNeedlessRefusal),
+    (ParentFenceRefuses, "subagents", NoStaleApply),
+    (TreeRespectsClaims, "auto-claims", SingleWriter),
+    (TreeRespectsLeases, "subagents", SingleWriter),
+    (LateWriteExpiresOffers, "auto-claims", NoZombieRevoke),
+    (TrespassIsTold, "auto-claims", NoSilentRevoke),
+    (BurialIsTold, "auto-claims", NoSilentRevoke),
+    (MergeBackHasIntent, "auto-claims", NoLostUpdate),
+    (OnlyPendingIsTaken, "queue", AtMostOneTaker),
+    (OnlyTakerAsksAgain, "queue", AtMostOneTaker),
+    (OnlyStuckIsRetried, "queue", AtMostOneTaker),
+    (TokenFencesReport, "queue", AtMostOneTaker),
+    (EndIsFinal, "queue", AtMostOneTaker),
+    (OnlyAddresseeTakes, "queue", NoMisdelivery),
+    (NeedsComeFirst, "queue-needs", NoEarlyStart),
+    (StartedJobIsReviewed, "queue", NoSilentRerun),
+    (CyclesRefused, "queue-needs", NoLostJob),
+    (JobLeasesLapse, "queue", NoLostJob),
+    (OldCopyIsNoEdit, "checkouts", NoLostAck),
+    (EditKeepsItsBase, "checkouts", NoLostAck),
+    (DisplacedOldCopyIsNoEdit, "checkouts", NoLostAck),
+    (SwitchIsBaseOfEdit, "checkouts", NoLostAck),
+    (ProofHasItsNonce, "checkouts", NoLostAck),
+    (UpdateIsNoted, "checkouts", EditMergedOnce),
+    (ClashOfCopyIsTold, "checkouts", EditMergedOnce),
+    (ProofIsKept, "checkouts", EditMergedOnce),
+    (OutsideEditIsAdopted, "checkouts", CopiesConverge),
+    (RecordPrecedesSwap, "stalls", NoLateExchange),
+    (LockIsConfirmed, "stalls", NoLateExchange),
+    (StagedFileIsFenced, "stalls", NoLateExchange),
+    (CreditIsNotKnowledge, "tools-person", NoBlindWrite),
+    (UnseenIsStale, "tools-peers", NoBlindWrite),
+    (PartIsNotWhole, "tools-alone", NoBlindWrite),
+    (UnreadIsNotRewritten, "tools-peers", NoBlindWrite),
+    (MentionIsKept, "tools-person", NoBlindWrite),
+    (OldDraftRefuses, "tools-person", NoBlindWrite),
+    (CreditClashRefuses, "tools-person", NoBlindWrite),
+    (UnreadIsSpared, "tools-person", NoBlindWrite),
+    (UnseenLossIsTold, "tools-person", NoSilentLoss),
+    (DroppedCreditIsTold, "tools-person", NoSilentLoss),
+    (ChangeIsSaved, "tools-person", NoSilentLoss),
+    (BuriedIsPutBack, "tools-peers", BuriedLineReturns),
+    (UndoneOwnWorkIsTold, "tools-person", UndoneWorkIsTold),
+    (UncertainIsSpared, "tools-peers", RemovalNeedsConsent),
+    (DiscardSparesOthers, "tools-peers", RemovalNeedsConsent),
+    (DeleteSparesPeers, "tools-peers", RemovalNeedsConsent),
+    (RemovalDenialStands, "tools-person", RemovalNeedsConsent),
+    (DoubtStopsRemoval, "tools-unsaved", UnsavedIsNotDestroyed),
+    (UnsavedIsSpared, "tools-unsaved", UnsavedIsNotDestroyed),
+    (SecretIsWithheld, "tools-unsaved", NoSecretStored),
+    (OverlapIsUncertain, "tools-peers", NoFalseCredit),
+    (LeaseCreditsOnlyItsText, "tools-peers", NoFalseCredit),
+    (OwnFormattingYields, "tools-alone", NoNeedlessDenial),
+    (SpelledChangeYields, "tools-alone", NoNeedlessDenial),
+    (NoChangePasses, "tools-alone", NoNeedlessDenial),
+    (LapsedAlonePasses, "tools-alone", NoNeedlessDenial),
+    (CommittedPasses, "tools-alone", NoNeedlessDenial),
+    (RebuildablePasses, "tools-unsaved", NoNeedlessDenial),
+    (ConsentPasses, "tools-unsaved", NoNeedlessDenial),
+    (OwnWorkIsNoNews, "tools-alone", NoEcho),
 ];
 
 pub fn named(name: &str) -> Option<&'static Entry> {

@@ -1,6 +1,7 @@
 //! The invariants, and how a model reports on them.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use stateright::{Model, Property};
 

@@ -2,7 +2,8 @@
 
 use std::process::ExitCode;
 
-use clap::{Parser, builder::PossibleValuesParser};
+use clap::Parser;
+use clap::builder::PossibleValuesParser;
 use writefence_model::catalogue::{self, Entry, MODELS, MUTANTS};
 use writefence_model::checking::Counterexample;
 
@@ -17,7 +18,7 @@ enum Command {
         #[arg(value_parser = model_names())]
         models: Vec<String>,
     },
-    /// Switch off each guard in turn, and tell what then goes wrong
+    /// Switch off each guard in protocol, and tell what then goes wrong
     Mutants {
         /// Only those that these models catch
         #[arg(value_parser = model_names())]
@@ -91,7 +92,7 @@ fn mutants(models: &[String]) -> bool {
     for (mutant, model, invariant) in
         MUTANTS.iter().filter(|(_, model, _)| is_chosen(models, model))
     {
-        println!("Mutant {}, in the model {model}:", mutant.name());
+        println!("Without {mutant:?}, in the model {model}:");
         let model = catalogue::named(model)
             .map(|entry| entry.usual.model(std::slice::from_ref(invariant), Some(*mutant)));
         match model.and_then(|model| model.refute().counterexample) {

@@ -1,8 +1,7 @@
 //! Every model holds to exhaustion, every mutant is caught, and the specification says so.
 
-use writefence_model::Invariant;
-use writefence_model::catalogue::{self, MODELS, MUTANTS, Mutant};
-use writefence_model::protocol::Guard;
+use writefence_model::catalogue::{self, MODELS, MUTANTS};
+use writefence_model::{Guard, Invariant};
 
 const INVARIANTS_PAGE: &str = include_str!("../../specs/invariants.md");
 
@@ -32,7 +31,7 @@ fn every_mutant_breaks_its_invariant() {
 #[test]
 fn every_guard_and_every_invariant_has_a_mutant() {
     for guard in Guard::ALL {
-        assert!(MUTANTS.iter().any(|(mutant, ..)| *mutant == Mutant::Without(*guard)), "{guard:?}");
+        assert!(MUTANTS.iter().any(|(mutant, ..)| *mutant == *guard), "{guard:?}");
     }
     for invariant in Invariant::ALL {
         assert!(MUTANTS.iter().any(|(.., broken)| broken == invariant), "{invariant:?}");
@@ -62,7 +61,7 @@ fn the_table_of_invariants_is_true() {
         let models = MODELS.iter().filter(|entry| entry.invariants.contains(invariant));
         assert_eq!(row[2], models.map(|entry| entry.name).collect::<Vec<_>>().join(", "));
         let mutants = MUTANTS.iter().filter(|(.., broken)| broken == invariant);
-        let mut names: Vec<_> = mutants.map(|(mutant, ..)| mutant.name()).collect();
+        let mut names: Vec<_> = mutants.map(|(mutant, ..)| format!("{mutant:?}")).collect();
         names.dedup();
         assert_eq!(row[3], names.join(", "));
         for test in row[4].split(", ").map(|test| test.trim_matches('`')) {

@@ -1,8 +1,8 @@
 //! The answer to any call, and its fields as JSON.
 
+use engine::api::{Event, File, Handoff, Held, Notice, Removed, Result, Snapshot, Status, Written};
 use serde_json::{Value, json};
 
-use crate::api::{Event, File, Handoff, Held, Notice, Removed, Result, Snapshot, Status, Written};
 use crate::setup::{Checkup, Report};
 
 pub enum Answer {

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use engine::api::{Cancel, Claim, Refusal, Result, Step, Transfer};
+use engine::{Engine, limits, ops};
 use serde::Deserialize;
 
 use super::{Answer, Call, seconds};
-use crate::api::{Cancel, Claim, Refusal, Result, Step, Transfer};
-use crate::{engine::Engine, limits};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -27,7 +27,7 @@ impl Call for ClaimCall {
             wait: seconds("wait_seconds", self.wait_seconds, Duration::ZERO)?,
             cancel: cancel.clone(),
         };
-        engine.claim(&claim).map(Answer::Granted)
+        ops::claim(engine, &claim).map(Answer::Granted)
     }
 }
 
@@ -39,7 +39,7 @@ pub struct ReleaseCall {
 
 impl Call for ReleaseCall {
     fn run(self, engine: &Engine, _: &Cancel) -> Result<Answer> {
-        engine.release(self.paths.as_deref(), false).map(Answer::Released)
+        ops::release(engine, self.paths.as_deref(), false).map(Answer::Released)
     }
 }
 
@@ -75,6 +75,6 @@ impl Call for TransferCall {
         };
         let ttl = seconds("ttl_seconds", self.ttl_seconds, limits::DEFAULT_CLAIM)?;
         let transfer = Transfer { note: self.note, ttl, ..Transfer::new(self.paths, step) };
-        engine.transfer(&transfer).map(Answer::Transferred)
+        ops::transfer(engine, &transfer).map(Answer::Transferred)
     }
 }

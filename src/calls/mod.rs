@@ -9,16 +9,17 @@ mod writes;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use engine::Engine;
+use engine::api::{Cancel, Refusal, Result, View};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
 pub use answer::Answer;
 pub use claims::{ClaimCall, ReleaseCall, TransferAction, TransferCall};
 pub use reads::{
     GateCall, HistoryCall, ReacquireCall, ReadCall, SnapshotCall, StatusCall, WaitCall,
 };
-use serde::{Deserialize, de::DeserializeOwned};
 pub use writes::{ChangeEntry, CommitCall, EditCall, EditEntry, PublishCall, RestoreCall};
-
-use crate::api::{Cancel, Refusal, Result, View};
-use crate::engine::Engine;
 
 pub trait Call {
     fn run(self, engine: &Engine, cancel: &Cancel) -> Result<Answer>;

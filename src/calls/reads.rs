@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
+use engine::api::{Cancel, History, Read, Refusal, Result, View};
+use engine::{Engine, limits, ops};
 use serde::Deserialize;
 
 use super::{Answer, Call, PathView, pairs, seconds};
-use crate::api::{Cancel, History, Read, Refusal, Result, View};
-use crate::{engine::Engine, limits};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -27,14 +27,14 @@ impl Call for ReadCall {
         let template = Read { offset, limit, version, snapshot, ..Read::default() };
         match (path, have, paths, views) {
             (Some(path), have, None, None) => {
-                let file = engine.read(&[Read { path, have, ..template }])?.swap_remove(0);
+                let file = ops::read(engine, &[Read { path, have, ..template }])?.swap_remove(0);
                 Ok(Answer::File(file.into()))
             }
             (None, None, Some(paths), views) if version.is_none() || paths.len() == 1 => {
                 let reads = with_views(engine, paths, views.unwrap_or_default())?;
                 let reads =
                     reads.into_iter().map(|(path, have)| Read { path, have, ..template.clone() });
-                engine.read(&reads.collect::<Vec<_>>()).map(Answer::Files)
+                ops::read(engine, &reads.collect::<Vec<_>>()).map(Answer::Files)
             }
             (None, None, Some(_), _) => {
                 Err(Refusal::argument("version goes with one path. For several, use snapshot."))
@@ -75,7 +75,7 @@ pub struct ReacquireCall {
 impl Call for ReacquireCall {
     fn run(self, engine: &Engine, _: &Cancel) -> Result<Answer> {
         let read = Read { path: self.path, have: self.have, ..Read::default() };
-        Ok(Answer::File(engine.reacquire(&read)?.into()))
+        Ok(Answer::File(ops::reacquire(engine, &read)?.into()))
     }
 }
 
@@ -87,7 +87,7 @@ pub struct GateCall {
 
 impl Call for GateCall {
     fn run(self, engine: &Engine, _: &Cancel) -> Result<Answer> {
-        engine.gate(&pairs(self.views)).map(|()| Answer::Proceed)
+        ops::gate(engine, &pairs(self.views)).map(|()| Answer::Proceed)
     }
 }
 
@@ -108,10 +108,10 @@ impl Call for SnapshotCall {
             )),
             Self { paths: Some(paths), name, ttl_seconds, drop: None } => {
                 let ttl = seconds("ttl_seconds", ttl_seconds, limits::DEFAULT_SNAPSHOT)?;
-                engine.snapshot(&paths, name.as_deref(), ttl).map(Answer::Snapshot)
+                ops::snapshot(engine, &paths, name.as_deref(), ttl).map(Answer::Snapshot)
             }
             Self { paths: None, name: None, ttl_seconds: None, drop: Some(name) } => {
-                engine.drop_snapshot(&name).map(Answer::Dropped)
+                ops::drop_snapshot(engine, &name).map(Answer::Dropped)
             }
             _ => Err(Refusal::argument("Give either paths, or drop alone.")),
         }
@@ -128,7 +128,7 @@ pub struct WaitCall {
 impl Call for WaitCall {
     fn run(self, engine: &Engine, cancel: &Cancel) -> Result<Answer> {
         let timeout = seconds("timeout_seconds", self.timeout_seconds, limits::DEFAULT_WAIT)?;
-        engine.wait(&pairs(self.views), timeout, cancel).map(Answer::Changed)
+        ops::wait(engine, &pairs(self.views), timeout, cancel).map(Answer::Changed)
     }
 }
 
@@ -140,7 +140,7 @@ pub struct StatusCall {
 
 impl Call for StatusCall {
     fn run(self, engine: &Engine, _: &Cancel) -> Result<Answer> {
-        engine.status(&self.paths.unwrap_or_default()).map(Answer::Status)
+        ops::status(engine, &self.paths.unwrap_or_default()).map(Answer::Status)
     }
 }
 
@@ -155,8 +155,7 @@ pub struct HistoryCall {
 impl Call for HistoryCall {
     fn run(self, engine: &Engine, _: &Cancel) -> Result<Answer> {
         let limit = self.limit.unwrap_or(limits::DEFAULT_HISTORY);
-        engine
-            .history(&History { path: self.path, limit, before: self.before })
+        ops::history(engine, &History { path: self.path, limit, before: self.before, by: None })
             .map(Answer::History)
     }
 }

@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
+use engine::api::{Body, Cancel, Change, Publish, Refusal, Result, View};
+use engine::{Engine, ops};
+use merge::Edit;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::{Answer, Call, PathView, pairs};
-use crate::api::{Body, Cancel, Change, Publish, Refusal, Result, View};
-use crate::{content::Edit, engine::Engine};
 
 /// Declares a call with the four arguments that every write takes. `serde(flatten)` would do
 /// this too, but it cannot refuse unknown arguments by name.
@@ -73,12 +74,12 @@ write_call! {
 }
 
 fn write_one(engine: &Engine, change: Change, options: Publish) -> Result<Answer> {
-    Answer::written(engine.write(Publish { changes: vec![change], ..options }))
+    Answer::written(ops::write(engine, Publish { changes: vec![change], ..options }))
 }
 
 impl Answer {
     /// The answer to a write of one file.
-    pub fn written(files: Result<Vec<crate::api::Written>>) -> Result<Self> {
+    pub fn written(files: Result<Vec<engine::api::Written>>) -> Result<Self> {
         let mut files = files?;
         Ok(if files.len() == 1 {
             Self::Written(files.remove(0).into())
@@ -114,7 +115,7 @@ impl PublishCall {
 
 impl Call for PublishCall {
     fn run(self, engine: &Engine, _: &Cancel) -> Result<Answer> {
-        engine.write(self.into_request()?).map(Answer::Published)
+        ops::write(engine, self.into_request()?).map(Answer::Published)
     }
 }
 
@@ -134,7 +135,7 @@ impl Call for RestoreCall {
                 path: None, version: None, base: None, snapshot: Some(snapshot), views, ..
             } => {
                 let restore = Some((snapshot, pairs(views.into_iter().flatten())));
-                engine.write(Publish { restore, ..options }).map(Answer::Published)
+                ops::write(engine, Publish { restore, ..options }).map(Answer::Published)
             }
             _ => {
                 Err(Refusal::argument("Give either path, version and base, or snapshot and views."))

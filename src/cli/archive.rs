@@ -4,13 +4,13 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
+use engine::api::{Refusal, Result};
+use engine::{Engine, Identity, ops};
 use indicatif::{ProgressBar, ProgressFinish};
 use tempfile::NamedTempFile;
 
 use super::settings::Settings;
-use crate::api::{Refusal, Result};
 use crate::calls::Answer;
-use crate::engine::{Engine, Identity};
 
 fn progress_bar() -> impl FnMut(u64, u64) {
     let bar = ProgressBar::new(0).with_finish(ProgressFinish::AndClear);
@@ -31,7 +31,7 @@ pub fn export(engine: &Engine, path: &Path) -> Result<Answer> {
     let folder = super::working_directory()?.join(path).with_file_name(".");
     let draft = NamedTempFile::new_in(&folder).map_err(failed)?;
     let mut out = BufWriter::new(draft.as_file());
-    let rows = engine.export(&mut out, &mut progress_bar())?;
+    let rows = ops::export(engine, &mut out, &mut progress_bar())?;
     out.flush().and_then(|()| draft.as_file().sync_all()).map_err(failed)?;
     drop(out);
     draft.persist_noclobber(path).map_err(|error| failed(error.error))?;
@@ -45,8 +45,8 @@ pub fn import(settings: &Settings, path: &Path) -> Result<Answer> {
         return Err(Refusal::argument(format!("{path:?} is not a file.")));
     }
     let file = File::open(path).map_err(|error| Refusal::io(format!("read {path:?}"), error))?;
-    let site = settings.site()?;
-    let engine = site.open_for_move(Identity::passing(None)?);
-    let (rows, checkout) = engine.import(file, &mut progress_bar())?;
-    site.finish_move(checkout).map(|()| Answer::Imported(rows))
+    let builder = settings.builder()?;
+    let engine = builder.open_for_move(Identity::passing(None)?);
+    let (rows, checkout) = ops::import(&engine, file, &mut progress_bar())?;
+    builder.finish_move(checkout).map(|()| Answer::Imported(rows))
 }

@@ -4,9 +4,9 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
+use engine::api::View;
 
 use super::settings::Settings;
-use crate::api::View;
 use crate::calls::{PathView, TransferAction};
 use crate::mcp::ToolsetName;
 
@@ -72,10 +72,10 @@ pub struct RunArgs {
     #[arg(long, allow_hyphen_values = true)]
     pub purpose: Option<String>,
     /// How long the claim outlasts its last renewal, if this process is suspended [default: 1800]
-    #[arg(long, alias = "ttl", value_name = "SECONDS")]
+    #[arg(long, value_name = "SECONDS")]
     pub ttl_seconds: Option<f64>,
     /// Wait this long for another holder to finish
-    #[arg(long, alias = "wait", value_name = "SECONDS")]
+    #[arg(long, value_name = "SECONDS")]
     pub wait_seconds: Option<f64>,
     /// The command; its exit status becomes ours
     #[arg(last = true, required = true)]
@@ -149,7 +149,7 @@ pub enum CallCommand {
         #[arg(long = "view", required = true, value_name = "PATH=VIEW", value_parser = path_view)]
         views: Vec<PathView>,
         /// Give up after this long [default: 60]
-        #[arg(long, alias = "timeout", value_name = "SECONDS")]
+        #[arg(long, value_name = "SECONDS")]
         timeout_seconds: Option<f64>,
     },
     /// Print each change to these files, or keep this checkout's shared files up to date
@@ -166,8 +166,12 @@ pub enum CallCommand {
     },
     /// List what happened, newest first
     History {
+        /// A file or a folder
         #[arg(value_parser = here)]
         path: Option<PathBuf>,
+        /// Only what this agent and its subagents did
+        #[arg(long, value_name = "NAME")]
+        by: Option<String>,
         /// At most this many events [default: 30]
         #[arg(long, value_name = "N")]
         limit: Option<usize>,
@@ -316,10 +320,10 @@ pub struct ClaimArgs {
     #[arg(long, allow_hyphen_values = true)]
     pub purpose: Option<String>,
     /// How long it lasts [default: 1800]
-    #[arg(long, alias = "ttl", value_name = "SECONDS")]
+    #[arg(long, value_name = "SECONDS")]
     pub ttl_seconds: Option<f64>,
     /// Wait this long for another holder to finish
-    #[arg(long, alias = "wait", value_name = "SECONDS")]
+    #[arg(long, value_name = "SECONDS")]
     pub wait_seconds: Option<f64>,
 }
 
@@ -336,7 +340,7 @@ pub struct TransferArgs {
     #[arg(long, allow_hyphen_values = true)]
     pub note: Option<String>,
     /// How long the offer stands, and then the claim [default: 1800]
-    #[arg(long, alias = "ttl", value_name = "SECONDS")]
+    #[arg(long, value_name = "SECONDS")]
     pub ttl_seconds: Option<f64>,
 }
 
@@ -348,7 +352,7 @@ pub struct SnapshotArgs {
     #[arg(long)]
     pub name: Option<String>,
     /// How long it stays [default: 600]
-    #[arg(long, alias = "ttl", value_name = "SECONDS")]
+    #[arg(long, value_name = "SECONDS")]
     pub ttl_seconds: Option<f64>,
     /// Drop this snapshot or checkpoint
     #[arg(long, value_name = "NAME")]

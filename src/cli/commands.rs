@@ -2,12 +2,14 @@
 
 use std::process::ExitCode;
 
+use engine::api::{Cancel, Change, File, History, Publish, Reason, Refusal, Result};
+use engine::{Engine, ops};
+
 use super::args::{CallCommand, ClaimArgs, CommitArgs, EditArgs, ReadArgs, RestoreArgs};
 use super::args::{SnapshotArgs, TransferArgs, WriteArgs};
-use super::{archive, input, output::Output, update, watch};
-use crate::api::{Cancel, Change, File, Publish, Reason, Refusal, Result};
+use super::output::Output;
+use super::{archive, input, update, watch};
 use crate::calls::{self, Answer, Call, EditEntry};
-use crate::engine::Engine;
 
 pub fn run(command: CallCommand, engine: &Engine, output: Output) -> ExitCode {
     let outcome = match command {
@@ -27,7 +29,7 @@ pub fn run(command: CallCommand, engine: &Engine, output: Output) -> ExitCode {
             once(calls::ClaimCall { paths, purpose, ttl_seconds, wait_seconds }, engine)
         }
         CallCommand::Release { paths, force } => {
-            engine.release(given(paths).as_deref(), force).map(Answer::Released)
+            ops::release(engine, given(paths).as_deref(), force).map(Answer::Released)
         }
         CallCommand::Transfer(TransferArgs { paths, action, to, note, ttl_seconds }) => {
             once(calls::TransferCall { paths, action: Some(action), to, note, ttl_seconds }, engine)
@@ -44,16 +46,31 @@ pub fn run(command: CallCommand, engine: &Engine, output: Output) -> ExitCode {
             Ok(()) => return ExitCode::SUCCESS,
             Err(refusal) => Err(refusal),
         },
-        CallCommand::Status { paths } => engine.status_with_store(&paths).map(Answer::Status),
-        CallCommand::History { path, limit, before } => {
-            once(calls::HistoryCall { path, limit, before }, engine)
+        CallCommand::Status { paths } => {
+            ops::status_with_store(engine, &paths).map(Answer::Status)
         }
-        CallCommand::Diff { path, from, to } => engine.diff(&path, from, to).map(Answer::Diff),
-        CallCommand::Forget { path } => engine.forget(&path).map(Answer::Removed),
+        CallCommand::History { path, by, limit, before } => {
+            let limit = limit.unwrap_or(engine::limits::DEFAULT_HISTORY);
+            ops::history(engine, &History { path, by, limit, before }).map(Answer::History)
+        }
+        CallCommand::Diff { path, from, to } => {
+            ops::diff(engine, &path, from, to).map(Answer::Diff)
+        }
+        CallCommand::Forget { path } => ops::forget(engine, &path).map(Answer::Removed),
         CallCommand::Export { file } => archive::export(engine, &file),
-        CallCommand::Gc => engine.gc().map(Answer::Removed),
+        CallCommand::Gc => ops::gc(engine).map(Answer::Removed),
     };
-    output.finish(&outcome, engine.take_notices())
+    output.finish(&outcome.map_err(with_flag), engine.take_notices())
+}
+
+/// Reading is not enough on a command line: the view has to be passed back.
+fn with_flag(mut refusal: Refusal) -> Refusal {
+    if refusal.reason == Reason::UnreadFile {
+        let flag =
+            if refusal.facts.needs_views.is_empty() { "--base VIEW" } else { "--view PATH=VIEW" };
+        refusal.detail += &format!(" Then pass the view that `writefence read` prints: {flag}");
+    }
+    refusal
 }
 
 /// A signal ends the process, so nothing here needs cancelling.
@@ -96,7 +113,7 @@ fn commit(engine: &Engine, args: CommitArgs) -> Result<Answer> {
     let options = Publish { note, overwrite, depends_on, request_id, ..Publish::default() };
     let write = |change: Change| {
         let changes = vec![change.based_on(args.base.clone()).merge(args.merge)];
-        Answer::written(engine.write(Publish { changes, ..options.clone() }))
+        Answer::written(ops::write(engine, Publish { changes, ..options.clone() }))
     };
     let bytes = input::standard_input()?;
     match input::as_text(&bytes)

@@ -5,9 +5,8 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
+use engine::api::{Refusal, Result};
 use serde_json::{Value, json};
-
-use crate::api::{Refusal, Result};
 
 const PLAN: &str = "- [ ] write the parser\n- [ ] write the docs\n";
 const ADAS_PLAN: &str = "- [x] write the parser\n- [ ] write the docs\n";

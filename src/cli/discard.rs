@@ -2,24 +2,27 @@
 
 use std::process::{Command, ExitCode};
 
-use super::{output::Output, run::exit_code, settings::Settings};
-use crate::api::{Refusal, Result};
-use crate::engine::Identity;
-use crate::hooks;
+use backend::os::exit_code;
+use engine::Identity;
+use engine::api::{Refusal, Result};
+
+use super::output::Output;
+use super::settings::Settings;
+use crate::hook;
 
 pub fn run(settings: &Settings, command: &[String], output: Output) -> Result<ExitCode> {
     let (program, arguments) =
         command.split_first().ok_or_else(|| Refusal::argument("Give a command after --."))?;
     let workspace = settings
         .open_in_shell(Identity::passing)
-        .and_then(|engine| Ok((engine, settings.site()?.config)));
+        .and_then(|engine| Ok((engine, settings.builder()?.config)));
     let run = || {
         Command::new(program)
             .args(arguments)
             .status()
             .map_err(|error| Refusal::io(format!("run {program:?}"), error))
     };
-    let (status, said) = hooks::discard(workspace, (command, &super::working_directory()?), run)?;
+    let (status, said) = hook::discard(workspace, (command, &super::working_directory()?), run)?;
     said.iter().for_each(|line| output.aside(line));
     Ok(exit_code(status))
 }

@@ -1,9 +1,35 @@
-//! The examples in `--help`, and the shell completions.
+//! The groups and examples in `--help`, and the shell completions.
 
 use clap::{Command, CommandFactory};
 use clap_complete::Shell;
 
 use super::args::Cli;
+
+/// The commands by who uses them. A person needs the first six before any other.
+const GROUPS: &[(&str, &[&str])] = &[
+    ("Start here", &["init", "doctor", "status", "history", "ui", "demo"]),
+    ("For people", &["diff", "restore", "discard", "watch", "say", "release", "forget"]),
+    (
+        "For agents and scripts",
+        &[
+            "read",
+            "commit",
+            "edit",
+            "update",
+            "publish",
+            "claim",
+            "run",
+            "reacquire",
+            "transfer",
+            "gate",
+            "snapshot",
+            "wait",
+        ],
+    ),
+    ("For teams of agents", &["send", "inbox", "tasks", "state", "decisions"]),
+    ("For hosts", &["mcp", "serve", "hook"]),
+    ("Upkeep", &["gc", "export", "import", "completions"]),
+];
 
 const FIRST_STEPS: &[&str] = &[
     "writefence init              # guard this project's agents",
@@ -69,7 +95,29 @@ pub fn grammar() -> Command {
     };
     let statuses = "Exit status: 0 done, 1 fault, 2 usage, 3 refused.";
     let ending = format!("{}\n\n{statuses}", section(FIRST_STEPS));
-    Cli::command().after_help(ending).mut_subcommands(with_own_examples)
+    let cli = Cli::command();
+    let template = format!(
+        "{{about-with-newline}}\n{{usage-heading}} {{usage}}\n\n{}{{options}}{{after-help}}",
+        groups(&cli)
+    );
+    cli.help_template(template).after_help(ending).mut_subcommands(with_own_examples)
+}
+
+/// clap can only list commands under one heading.
+fn groups(cli: &Command) -> String {
+    let styles = clap::builder::Styles::default();
+    let (heading, literal) = (*styles.get_header(), *styles.get_literal());
+    let line = |name: &&str| {
+        let about = cli.find_subcommand(name).and_then(Command::get_about);
+        format!(
+            "  {literal}{name:<11}{literal:#}  {}\n",
+            about.map(ToString::to_string).unwrap_or_default()
+        )
+    };
+    let group = |(title, names): &(&str, &[&str])| {
+        format!("{heading}{title}:{heading:#}\n{}\n", names.iter().map(line).collect::<String>())
+    };
+    GROUPS.iter().map(group).collect::<String>() + &format!("{heading}Options:{heading:#}\n")
 }
 
 fn section(examples: &[&str]) -> String {
@@ -86,6 +134,16 @@ pub fn completions(shell: Shell) -> Vec<u8> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn every_command_is_in_one_group() {
+        let mut grouped: Vec<&str> = GROUPS.iter().flat_map(|(_, names)| *names).copied().collect();
+        let cli = Cli::command();
+        let mut all: Vec<&str> = cli.get_subcommands().map(Command::get_name).collect();
+        grouped.sort_unstable();
+        all.sort_unstable();
+        assert_eq!(grouped, all);
+    }
 
     #[test]
     fn every_example_parses() {

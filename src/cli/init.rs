@@ -3,11 +3,13 @@
 use std::process::ExitCode;
 
 use clap::Args;
+use engine::Identity;
+use engine::api::Result;
 
-use super::{output::Output, settings::Settings};
-use crate::api::Result;
+use super::output::Output;
+use super::settings::Settings;
+use crate::calls::Answer;
 use crate::setup::{self, Host, Request};
-use crate::{calls::Answer, engine::Identity};
 
 #[derive(Args)]
 pub struct InitArgs {

@@ -2,8 +2,8 @@
 
 use std::io::{self, Read};
 
-use crate::api::{Refusal, Result};
-use crate::{content, limits};
+use engine::api::{Refusal, Result};
+use engine::limits;
 
 pub fn bounded(source: impl Read, what: &str) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
@@ -24,12 +24,12 @@ pub fn standard_input() -> Result<Vec<u8>> {
 
 pub fn json_input() -> Result<serde_json::Value> {
     let bytes = standard_input()?;
-    let not_text = || format!("Standard input is {}.", content::why_not_text(&bytes));
-    serde_json::from_str(&content::decode(&bytes).ok_or_else(|| Refusal::argument(not_text()))?)
+    let not_text = || format!("Standard input is {}.", merge::why_not_text(&bytes));
+    serde_json::from_str(&merge::decode(&bytes).ok_or_else(|| Refusal::argument(not_text()))?)
         .map_err(|error| Refusal::argument(format!("Standard input is not JSON: {error}.")))
 }
 
 /// UTF-8 text takes on the encoding of the file that it goes into. Anything else stays as it is.
 pub fn as_text(bytes: &[u8]) -> Option<&str> {
-    str::from_utf8(bytes).ok().filter(|_| content::decode(bytes).is_some())
+    str::from_utf8(bytes).ok().filter(|_| merge::decode(bytes).is_some())
 }

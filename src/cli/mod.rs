@@ -1,4 +1,4 @@
-//! The command-line door.
+//! The command line.
 
 mod archive;
 mod args;
@@ -23,18 +23,26 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{FromArgMatches, ValueEnum};
+use engine::api::{Refusal, Result};
+use engine::{Identity, variable};
+use hooks::hosts::Host;
 
-use crate::api::{Refusal, Result};
-use crate::engine::Identity;
-use crate::hosts::Host;
-use crate::{hooks, mcp, variable};
+use crate::{hook, mcp};
 use args::{Cli, Command, HookHost, McpArgs};
-use {output::Output, settings::Settings};
+use output::Output;
+use settings::Settings;
 
 pub fn main() -> ExitCode {
-    crate::store::silence_caught_panics();
+    backend::store::silence_caught_panics();
     let Cli { command, settings } = plain_hook().unwrap_or_else(parsed);
     let output = Output { json: settings.json };
+    if let (Command::Call(call), Some(name)) = (&command, &settings.agent)
+        && matches!(**call, args::CallCommand::History { by: None, .. })
+    {
+        output.aside(&format!(
+            "--agent only says who is asking. For that agent's events: --by {name}"
+        ));
+    }
     let ran = match command {
         Command::Init(args) => init::run(&settings, args, output),
         Command::Doctor => init::doctor(&settings, output),
@@ -86,7 +94,7 @@ fn hook(settings: &Settings, host: HookHost) -> ExitCode {
         HookHost::Git => return pre_commit::run(settings),
     };
     let (root, agent, store) = (settings.given_root(), settings.agent(), settings.store.clone());
-    hooks::run(hooks::Options { host, root, agent, store })
+    hook::run(hook::Options { host, root, agent, store })
 }
 
 fn serve_stdio(settings: &Settings, args: McpArgs) -> Result<()> {

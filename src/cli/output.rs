@@ -3,9 +3,12 @@
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
+use engine::api::{File, Notice, Reason, Refusal, Result};
+use engine::quoting;
+
 use super::screen::Screen;
-use crate::api::{File, Notice, Reason, Refusal, Result};
-use crate::{calls::Answer, quoting, text};
+use crate::calls::Answer;
+use crate::text;
 
 const FAULT: u8 = 1;
 const USAGE: u8 = 2;

@@ -1,14 +1,17 @@
 //! `hook git`: keeps a commit from taking in what another agent is still working on.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
-use super::{output::Output, settings::Settings};
-use crate::api::{Held, Reason, Refusal, Result};
+use backend::os;
+use engine::api::{Held, Reason, Refusal, Result};
+use engine::explain::holder_in_words;
+use engine::{Identity, quoting};
+use hooks::handler::claims_of_others;
+
+use super::output::Output;
+use super::settings::Settings;
 use crate::config::Config;
-use crate::{engine::Identity, quoting, text};
 
 const CLAIMS_SHOWN: usize = 20;
 const PURPOSE_CHARS: usize = 200;
@@ -19,8 +22,8 @@ pub fn run(settings: &Settings) -> ExitCode {
         Ok(claims) if claims.is_empty() => ExitCode::SUCCESS,
         Ok(claims) => {
             say("writefence: this commit has files that another agent has claimed.");
-            for Held { path, holder } in claims.iter().take(CLAIMS_SHOWN) {
-                say(&format!("  {path} is {}", text::holder(holder, PURPOSE_CHARS)));
+            for Held { path, holder, .. } in claims.iter().take(CLAIMS_SHOWN) {
+                say(&format!("  {path} is {}", holder_in_words(holder, PURPOSE_CHARS)));
             }
             say("Leave them out with `git restore --staged PATH`, or wait for the claim to end.");
             ExitCode::FAILURE
@@ -49,7 +52,7 @@ fn claims_on_staged_files(settings: &Settings) -> Result<Vec<Held>> {
     }
     let top = super::working_directory()?;
     let names = listed.stdout.split(|byte| *byte == 0).filter(|name| !name.is_empty());
-    let staged: Vec<PathBuf> = names.map(|name| top.join(OsStr::from_bytes(name))).collect();
+    let staged: Vec<PathBuf> = names.map(|name| top.join(os::path_from_bytes(name))).collect();
     let config = Config::load(&settings.root()?)?;
-    settings.open_in_shell(Identity::passing)?.claims_of_others(&staged, &config)
+    claims_of_others(&settings.open_in_shell(Identity::passing)?, &staged, &config.for_hooks())
 }

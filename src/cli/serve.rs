@@ -1,12 +1,14 @@
 //! `serve`: MCP over HTTP.
 
-use std::{net::SocketAddr, path::PathBuf};
+use std::net::SocketAddr;
+use std::path::PathBuf;
 
 use clap::Args;
+use engine::Identity;
+use engine::api::{Refusal, Result};
 
-use super::{args::McpArgs, settings::Settings};
-use crate::api::{Refusal, Result};
-use crate::engine::Identity;
+use super::args::McpArgs;
+use super::settings::Settings;
 use crate::http::{AllowedHost, AllowedOrigin, Origins};
 use crate::mcp::http;
 
@@ -33,8 +35,8 @@ pub fn run(settings: &Settings, args: ServeArgs) -> Result<()> {
         return Err(Refusal::argument("serve takes no --agent. Name its agents with --tokens."));
     }
     let ServeArgs { listen, mcp, tokens, hosts, origins } = args;
-    let site = settings.site()?;
-    let engine = site.open(Identity::passing(None)?)?;
+    let builder = settings.builder()?;
+    let engine = builder.open(Identity::passing(None)?)?;
     let access = http::Access { listen, tokens, origins: Origins { hosts, origins } };
-    http::serve(&engine, &mcp.options(site.root().into()), access)
+    http::serve(&engine, &mcp.options(builder.root().into()), access)
 }

@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
+use backend::local::roots;
 use clap::Args;
+use engine::api::Result;
+use engine::{Engine, Identity, variable};
+use hooks::hosts;
 
-use crate::api::Result;
-use crate::engine::{Engine, Identity};
-use crate::site::{Site, StoreChoice};
-use crate::{hosts, roots, variable};
+use crate::builder::{StoreChoice, WorkspaceBuilder};
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "Global options")]
@@ -41,23 +42,23 @@ impl Settings {
         }
     }
 
-    pub fn site(&self) -> Result<Site> {
-        Site::of(&self.root()?, &self.store)
+    pub fn builder(&self) -> Result<WorkspaceBuilder> {
+        WorkspaceBuilder::of(&self.root()?, &self.store)
     }
 
     pub fn open(
         &self,
         identity: fn(Option<&str>) -> Result<Identity>,
     ) -> Result<(Engine, PathBuf)> {
-        let site = self.site()?;
-        Ok((site.open(identity(self.agent().as_deref())?)?, site.root().into()))
+        let builder = self.builder()?;
+        Ok((builder.open(identity(self.agent().as_deref())?)?, builder.root().into()))
     }
 
     /// In the shell of a host's agent, a command is that agent.
     pub fn open_in_shell(&self, identity: fn(Option<&str>) -> Result<Identity>) -> Result<Engine> {
         let (engine, _) = self.open(identity)?;
-        let hosted = hosts::shell_caller(&engine, self.agent().as_deref(), identity(None)?);
-        Ok(hosted.unwrap_or(engine))
+        let host_identity = hosts::shell_caller(&engine, self.agent().as_deref(), identity(None)?);
+        Ok(host_identity.unwrap_or(engine))
     }
 }
 

@@ -1,10 +1,14 @@
 //! `ui`: the live page.
 
 use clap::Args;
+use engine::Identity;
+use engine::api::Result;
 use serde_json::json;
 
-use super::{output::Output, settings::Settings};
-use crate::{api::Result, calls::Answer, engine::Identity, ui};
+use super::output::Output;
+use super::settings::Settings;
+use crate::calls::Answer;
+use crate::ui;
 
 #[derive(Args)]
 pub struct UiArgs {

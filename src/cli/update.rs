@@ -5,9 +5,13 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 use std::thread;
 
-use super::{args::UpdateArgs, input};
-use crate::api::{Change, Publish, Reason, Refusal, Result, Workspace};
-use crate::{calls::Answer, engine::Engine};
+use engine::Engine;
+use engine::api::{Change, Publish, Reason, Refusal, Result};
+
+use super::args::UpdateArgs;
+use super::input;
+use crate::Workspace;
+use crate::calls::Answer;
 
 pub fn run(engine: &Engine, args: &UpdateArgs) -> Result<Answer> {
     let written = Workspace::over(engine.clone()).update_with(&args.path, |file| {

@@ -2,9 +2,12 @@
 
 use std::path::PathBuf;
 
-use super::{output::Output, screen::Feed};
-use crate::api::{Cancel, Read, Reason, Refusal, Result, View};
-use crate::{calls::Answer, engine::Engine, limits};
+use engine::api::{Cancel, Read, Reason, Refusal, Result, View};
+use engine::{Engine, limits, ops};
+
+use super::output::Output;
+use super::screen::Feed;
+use crate::calls::Answer;
 
 /// Returns when nobody reads the output any more.
 pub fn run(engine: &Engine, paths: &[PathBuf], output: Output) -> Result<()> {
@@ -27,7 +30,7 @@ fn shared_files(
     mut tell: impl FnMut(Result<Answer>),
 ) -> Result<()> {
     let ready = || output.aside("Keeping the shared files up to date.");
-    engine.keep_in_step(closed, ready, |news| tell(news.map(Answer::History)))
+    ops::keep_in_step(engine, closed, ready, |news| tell(news.map(Answer::History)))
 }
 
 fn files(
@@ -38,7 +41,7 @@ fn files(
     mut tell: impl FnMut(Result<Answer>),
 ) -> Result<()> {
     let start = || -> Result<Vec<(PathBuf, View)>> {
-        let files = engine.read(&paths.iter().map(Read::new).collect::<Vec<_>>())?;
+        let files = ops::read(engine, &paths.iter().map(Read::new).collect::<Vec<_>>())?;
         Ok(files.into_iter().map(|file| (file.path.into(), file.view)).collect())
     };
     let mut views = start()?;
@@ -47,7 +50,7 @@ fn files(
         if views.len() == 1 { "1 file".into() } else { format!("{} files", views.len()) }
     ));
     while !closed.is_cancelled() {
-        let changed = match engine.wait(&views, limits::LONGEST_WAIT, closed) {
+        let changed = match ops::wait(engine, &views, limits::LONGEST_WAIT, closed) {
             // The store was reset.
             Err(Refusal { reason: Reason::InvalidView, .. }) => {
                 views = start()?;

@@ -1,10 +1,16 @@
 //! Accepts connections, up to a limit, and speaks HTTP/1 on each.
 
+use std::convert::Infallible;
+use std::io::Write;
+use std::net::SocketAddr;
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::{convert::Infallible, io::Write, net::SocketAddr, pin::pin, time::Duration};
+use std::time::Duration;
 
-use hyper::{Method, StatusCode, server::conn::http1, service::service_fn};
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper::{Method, StatusCode};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpStream};

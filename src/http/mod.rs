@@ -1,4 +1,4 @@
-//! What every door on HTTP needs: a listener with limits, the `Host` and `Origin` checks, and a
+//! What every front end on HTTP needs: a listener with limits, the `Host` and `Origin` checks, and a
 //! clean stop. It knows no route and no workspace.
 
 pub mod bearer;
@@ -10,12 +10,17 @@ pub mod rejection;
 mod server;
 mod stalls;
 
-use std::{convert::Infallible, io, net::SocketAddr};
+use std::convert::Infallible;
+use std::io;
+use std::net::SocketAddr;
+
+use http_body_util::combinators::BoxBody;
+use http_body_util::{BodyExt, Full};
+use hyper::StatusCode;
+use hyper::body::Bytes;
+use hyper::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, X_CONTENT_TYPE_OPTIONS};
 
 pub use body::Bodies;
-use http_body_util::{BodyExt, Full, combinators::BoxBody};
-use hyper::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, X_CONTENT_TYPE_OPTIONS};
-use hyper::{StatusCode, body::Bytes};
 pub use origins::{AllowedHost, AllowedOrigin, Origins};
 pub use rejection::Rejection;
 pub use server::serve;
@@ -23,7 +28,7 @@ pub use server::serve;
 pub type Request = hyper::Request<hyper::body::Incoming>;
 pub type Response = hyper::Response<BoxBody<Bytes, Infallible>>;
 
-/// A door's routes. They run on one thread, so work that blocks goes to `spawn_blocking`.
+/// A front end's routes. They run on one thread, so work that blocks goes to `spawn_blocking`.
 pub trait Service: Send + Sync + 'static {
     /// The request has passed the `Host` and `Origin` checks.
     fn answer(
@@ -32,7 +37,7 @@ pub trait Service: Send + Sync + 'static {
         peer: SocketAddr,
     ) -> impl Future<Output = Result<Response, Rejection>> + Send;
 
-    /// The JSON body that tells this door's clients of a rejection.
+    /// The JSON body that tells this front end's clients of a rejection.
     fn explain(rejection: Rejection) -> String;
 
     fn observe(&self, event: Event);

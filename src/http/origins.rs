@@ -1,6 +1,7 @@
 //! `Host` and `Origin`, which keep a web page from calling the server through its visitor.
 
-use std::{net::IpAddr, str::FromStr};
+use std::net::IpAddr;
+use std::str::FromStr;
 
 use hyper::header::{self, HeaderMap, HeaderValue};
 use hyper::http::uri::Authority;

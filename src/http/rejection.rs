@@ -1,4 +1,4 @@
-//! Why a request is turned away. A door adds causes of its own.
+//! Why a request is turned away. A front end adds causes of its own.
 
 use hyper::StatusCode;
 use hyper::header::{ALLOW, HeaderValue, RETRY_AFTER, WWW_AUTHENTICATE};

@@ -1,7 +1,8 @@
 //! Gives up on a client that does not take its answer. hyper has no timer for that.
 
+use std::io;
+use std::pin::Pin;
 use std::task::{Context, Poll, ready};
-use std::{io, pin::Pin};
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;

@@ -2,11 +2,9 @@
 
 use std::sync::Mutex;
 
+use engine::{Engine, HostIdentity, lock, ops};
+use hooks::hosts;
 use serde_json::{Map, Value};
-
-use crate::engine::{Engine, Hosted};
-use crate::held;
-use crate::hosts;
 
 /// One more pushes out the agent that has been silent longest, and its claims end.
 const MOST_CALLERS: usize = 256;
@@ -14,7 +12,7 @@ const MOST_CALLERS: usize = 256;
 pub struct Callers {
     server: Engine,
     /// Least recently heard first.
-    known: Mutex<Vec<(Hosted, Engine)>>,
+    known: Mutex<Vec<(HostIdentity, Engine)>>,
 }
 
 impl Callers {
@@ -24,16 +22,16 @@ impl Callers {
 
     /// `None` if the host does not say who is calling.
     pub fn of(&self, meta: &Map<String, Value>, client: &str) -> Option<Engine> {
-        let hosted = hosts::mcp_caller(&self.server, meta, client)?;
-        let mut known = held(&self.known);
-        let engine = match known.iter().position(|(it, _)| *it == hosted) {
+        let host_identity = hosts::mcp_caller(&self.server, meta, client)?;
+        let mut known = lock(&self.known);
+        let engine = match known.iter().position(|(it, _)| *it == host_identity) {
             Some(at) => known.remove(at).1,
-            None => self.server.serving(hosted.clone()),
+            None => ops::serving(&self.server, host_identity.clone()),
         };
         if known.len() >= MOST_CALLERS {
             known.remove(0);
         }
-        known.push((hosted, engine.clone()));
+        known.push((host_identity, engine.clone()));
         Some(engine)
     }
 }

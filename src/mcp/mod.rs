@@ -1,25 +1,25 @@
-//! The MCP door: tools and resources on standard input and output, or over HTTP.
+//! The MCP front end: tools and resources on standard input and output, or over HTTP.
 
 mod callers;
 mod files;
 pub mod http;
-mod intake;
+mod input_limits;
 mod program;
 mod resources;
-mod runner;
+
 mod schema;
 mod server;
 mod swg;
 mod team;
 
-use std::{path::PathBuf, sync::Arc};
+use std::path::PathBuf;
+use std::sync::Arc;
 
+use engine::Engine;
+use engine::api::{Cancel, Reason, Refusal, Result};
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 use serde_json::Value;
-
-use crate::api::{Cancel, Reason, Refusal, Result};
-use crate::engine::Engine;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum ToolsetName {
@@ -88,11 +88,9 @@ pub fn serve(engine: Engine, options: &Options) -> Result<()> {
         .enable_all()
         .build()
         .map_err(|error| failed(&error))?;
-    let (runner, driver) = runner::Runner::with_driver();
-    let server = server.running_on(runner);
-    let served = driver.block_on(&runtime, async move {
+    let served = runtime.block_on(async move {
         let (input, output) = rmcp::transport::io::stdio_pipes();
-        match server.serve((intake::screened(input, closing), output)).await {
+        match server.serve((input_limits::screened(input, closing), output)).await {
             Ok(running) => running.waiting().await.map(drop).map_err(|error| failed(&error)),
             // A client may ask what we offer and leave.
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
@@ -101,5 +99,5 @@ pub fn serve(engine: Engine, options: &Options) -> Result<()> {
     });
     // A read of standard input cannot be interrupted, so threads are not waited for.
     runtime.shutdown_timeout(std::time::Duration::from_millis(100));
-    served.map_err(|error| failed(&error))?
+    served
 }

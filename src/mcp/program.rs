@@ -2,17 +2,20 @@
 //!
 //! A wheel carries its own binary, so these are no public interface.
 
-use std::{path::PathBuf, sync::Arc};
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use base64::{Engine as _, prelude::BASE64_STANDARD};
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
+use engine::api::{Base, Body, Cancel, File, Refusal, Result};
+use engine::{Engine, ops};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::schema::Effect::{self, ChangesFiles, Coordinates, ReadsOnly};
-use super::{Reply, Toolset, schema::Tool};
-use crate::api::{Base, Body, Cancel, File, Refusal, Result};
+use super::schema::Tool;
+use super::{Reply, Toolset};
 use crate::calls::{Answer, Call, ClaimCall, GateCall, PublishCall, ReadCall, parse};
-use crate::engine::Engine;
 
 const TOOLS: &[Tool] = &[
     tool("join", ReadsOnly),
@@ -69,8 +72,8 @@ impl Program {
             }
             "release" => {
                 let ReleaseCall { expected, ending } = parse(arguments)?;
-                let lost = engine.not_held(&expected)?;
-                engine.release_exactly(&ending)?;
+                let lost = ops::not_held(engine, &expected)?;
+                ops::release_exactly(engine, &ending)?;
                 return Ok(json!({ "lost": lost }));
             }
             "read" => parse::<ReadCall>(arguments)?.run(engine, cancel)?,
@@ -102,7 +105,7 @@ impl Program {
                 change.base = Base::Unguarded;
             }
         }
-        self.engine.write(write).map(Answer::Published)
+        ops::write(&self.engine, write).map(Answer::Published)
     }
 
     fn reply(&self, outcome: Result<Value>) -> Reply {

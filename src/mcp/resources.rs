@@ -1,23 +1,24 @@
 //! Files as `file://` resources, with notifications when they change.
 
 use std::collections::HashMap;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use base64::{Engine as _, engine::general_purpose::STANDARD};
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use engine::api::{Cancel, Refusal, Result, Waker};
+use engine::{Engine, limits, lock, ops};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-use rmcp::model::{ListResourceTemplatesResult, ListResourcesResult, MetaObject};
-use rmcp::model::{ReadResourceResult, Resource, ResourceContents, ResourceTemplate};
-use rmcp::model::{ResourceUpdatedNotificationParam, SubscriptionFilter};
+use rmcp::model::SubscriptionFilter;
+use rmcp::model::{
+    ListResourceTemplatesResult, ListResourcesResult, MetaObject, ReadResourceResult,
+};
+use rmcp::model::{Resource, ResourceContents, ResourceTemplate, ResourceUpdatedNotificationParam};
 use rmcp::service::{Peer, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 
 use super::server::linked;
-use crate::api::{Cancel, Refusal, Result, Waker};
-use crate::held;
-use crate::{engine::Engine, limits};
 
 const PAGE: usize = 200;
 /// Each has a thread and a file system watcher.
@@ -34,11 +35,11 @@ pub struct Resources {
     /// Those of clients from before 2026-07-28, by URI.
     subscriptions: Mutex<HashMap<String, Following>>,
     /// rmcp acknowledges a listener before we follow its files. These show a change in between.
-    acknowledged: Mutex<HashMap<String, Stamp>>,
+    acknowledged: Mutex<HashMap<String, StatDigest>>,
 }
 
-/// A file's inode, size and time of change, if it exists.
-type Stamp = Option<(u64, u64, i64, i64)>;
+/// `None` for a file that is not there.
+type StatDigest = Option<u64>;
 
 /// Follows some files until it is dropped.
 struct Following {
@@ -112,11 +113,11 @@ impl Resources {
     /// The files that some agent has used. Any other can be read through the template.
     pub async fn list(&self, cursor: Option<String>) -> Result<ListResourcesResult, ErrorData> {
         // Hosts list resources as they start, which is no reason to create a store.
-        if !self.root.join(crate::local::STATE_FOLDER).exists() {
+        if !self.root.join(backend::local::STATE_FOLDER).exists() {
             return Ok(ListResourcesResult::default());
         }
         let files =
-            self.blocking(move |engine| engine.known_files(cursor.as_deref(), PAGE)).await?;
+            self.blocking(move |engine| ops::known_files(&engine, cursor.as_deref(), PAGE)).await?;
         let existing = files.iter().filter(|file| file.exists);
         let resources =
             existing.map(|file| Resource::new(uri_of(&self.root.join(&file.path)), &file.path));
@@ -134,7 +135,7 @@ impl Resources {
 
     pub async fn read(&self, uri: String) -> Result<ReadResourceResult, ErrorData> {
         let path = self.path_of(&uri)?;
-        let file = self.blocking(move |engine| engine.peek(&path)).await?;
+        let file = self.blocking(move |engine| ops::peek(&engine, &path)).await?;
         let contents = match (&file.content, file.bytes()) {
             (Some(text), _) => ResourceContents::text(text, uri),
             (None, Some(bytes)) => ResourceContents::blob(STANDARD.encode(bytes), uri),
@@ -149,16 +150,19 @@ impl Resources {
         let uris = requested.resource_subscriptions.iter().flatten().take(limits::ITEMS_PER_CALL);
         let uris: Vec<String> = uris.filter(|uri| self.path_of(uri).is_ok()).cloned().collect();
         for uri in &uris {
-            held(&self.acknowledged).entry(uri.clone()).or_insert_with(|| self.stamp(uri));
+            lock(&self.acknowledged).entry(uri.clone()).or_insert_with(|| self.stat(uri));
         }
         let mut accepted = SubscriptionFilter::new();
         accepted.resource_subscriptions = Some(uris);
         accepted
     }
 
-    fn stamp(&self, uri: &str) -> Stamp {
-        let file = self.root.join(self.path_of(uri).ok()?).metadata().ok()?;
-        Some((file.ino(), file.size(), file.ctime(), file.ctime_nsec()))
+    fn stat(&self, uri: &str) -> StatDigest {
+        self.engine
+            .backend()
+            .disk
+            .stat(&self.engine.resolve(self.path_of(uri).ok()?.as_ref()).ok()?)
+            .map(|it| it.digest)
     }
 
     pub async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
@@ -166,10 +170,10 @@ impl Resources {
         if uris.is_empty() {
             return Ok(());
         }
-        let stamps: Vec<_> = uris.iter().map(|uri| held(&self.acknowledged).remove(uri)).collect();
+        let stats: Vec<_> = uris.iter().map(|uri| lock(&self.acknowledged).remove(uri)).collect();
         let (_following, mut changes) = self.follow(&uris).await?;
-        for (uri, stamp) in uris.iter().zip(stamps) {
-            if stamp != Some(self.stamp(uri)) {
+        for (uri, stat) in uris.iter().zip(stats) {
+            if stat != Some(self.stat(uri)) {
                 _ = context.sink().notify_resource_updated(uri.clone()).await;
             }
         }
@@ -187,7 +191,7 @@ impl Resources {
     pub async fn subscribe(&self, uri: String, peer: Peer<RoleServer>) -> Result<(), ErrorData> {
         self.unsubscribe(&uri);
         let (following, mut changes) = self.follow(std::slice::from_ref(&uri)).await?;
-        held(&self.subscriptions).insert(uri.clone(), following);
+        lock(&self.subscriptions).insert(uri.clone(), following);
         tokio::spawn(async move {
             while changes.recv().await.is_some() {
                 _ = peer.notify_resource_updated(ResourceUpdatedNotificationParam::new(&uri)).await;
@@ -197,7 +201,7 @@ impl Resources {
     }
 
     pub fn unsubscribe(&self, uri: &str) {
-        held(&self.subscriptions).remove(uri);
+        lock(&self.subscriptions).remove(uri);
     }
 
     /// Returns once no change will be missed. The channel gives the index of each that changes.
@@ -219,7 +223,8 @@ impl Resources {
         let ((changed, changes), (started, start)) = (mpsc::channel(1), oneshot::channel());
         let (engine, stop) = (self.engine.clone(), cancel.clone());
         tokio::task::spawn_blocking(move || {
-            engine.follow(
+            ops::follow(
+                &engine,
                 &paths,
                 &stop,
                 || _ = started.send(()),

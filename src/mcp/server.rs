@@ -3,24 +3,26 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use engine::api::{Cancel, Reason, Refusal, Result, Waker};
+use engine::{Engine, Identity, limits};
+use rmcp::model::UnsubscribeRequestParams;
 use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock};
 use rmcp::model::{Implementation, ListResourceTemplatesResult, ListResourcesResult};
-use rmcp::model::{ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams};
-use rmcp::model::{
-    ProgressNotificationParam, ReadResourceResponse, ServerCapabilities, ServerConfig,
-};
-use rmcp::model::{SubscribeRequestParams, SubscriptionFilter, UnsubscribeRequestParams};
+use rmcp::model::{ListToolsResult, PaginatedRequestParams, ProgressNotificationParam};
+use rmcp::model::{ReadResourceRequestParams, ReadResourceResponse, ServerCapabilities};
+use rmcp::model::{ServerConfig, SubscribeRequestParams, SubscriptionFilter};
 use rmcp::service::{RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::Value;
 use tokio::sync::{Mutex, Semaphore};
 
+use super::callers::Callers;
+use super::files::Files;
+use super::resources::Resources;
+use super::schema::Effect;
+use super::swg::Swg;
 use super::team::{Room, TeamTools};
-use super::{Options, Reply, Toolset, ToolsetName, files::Files, intake, swg::Swg};
-use super::{callers::Callers, resources::Resources, runner::Runner, schema::Effect};
-use crate::api::{Cancel, Reason, Refusal, Result, Waker};
-use crate::engine::{Engine, Identity};
-use crate::limits;
+use super::{Options, Reply, Toolset, ToolsetName, input_limits};
 
 /// Calls that run at once, each on a thread. Waits are counted apart, so they starve no write.
 const RUNNING_CALLS: usize = 32;
@@ -37,7 +39,7 @@ pub struct Server {
     resources: Option<Resources>,
     closing: Cancel,
     lanes: Arc<Lanes>,
-    runner: Runner,
+
     observer: Option<Arc<dyn Observer>>,
 }
 
@@ -112,13 +114,9 @@ impl Server {
             resources,
             closing: closing.clone(),
             lanes: Arc::default(),
-            runner: Runner::default(),
+
             observer: None,
         }
-    }
-
-    pub(super) fn running_on(self, runner: Runner) -> Self {
-        Self { runner, ..self }
     }
 
     /// The same tools for one remote client, whose calls are all `agent`'s whatever they say.
@@ -150,7 +148,7 @@ impl Server {
                 "Too many calls are under way. Wait for some answers.",
             ))
         };
-        if let Some(refusal) = intake::refusal(&arguments) {
+        if let Some(refusal) = input_limits::refusal(&arguments) {
             return toolset.refuse(refusal);
         }
         let Ok(_counted) = self.lanes.in_flight.try_acquire() else { return busy() };
@@ -162,18 +160,18 @@ impl Server {
             true => tokio::time::timeout(limits::LOCK_WAIT, self.lanes.changing.lock()).await.ok(),
             false => None,
         };
-        let turn = if waits {
+        let permit = if waits {
             self.lanes.waiting.try_acquire().ok()
         } else {
             self.lanes.running.acquire().await.ok()
         };
-        let Some(_turn) = turn else { return busy() };
+        let Some(_permit) = permit else { return busy() };
         let (cancel, _link) = linked(&self.closing);
-        let runner = if waits { &Runner::default() } else { &self.runner };
-        let mut work = std::pin::pin!(runner.start({
+
+        let mut work = tokio::task::spawn_blocking({
             let (toolset, cancel) = (toolset.clone(), cancel.clone());
             move || toolset.call(&tool, arguments, &cancel)
-        }));
+        });
         let reply = tokio::select! {
             reply = &mut work => reply,
             () = cancelled => {
@@ -181,7 +179,7 @@ impl Server {
                 work.await
             }
         };
-        reply.unwrap_or_else(|| {
+        reply.unwrap_or_else(|_panic| {
             let detail = "writefence hit a bug. Read to see whether the call took effect.";
             toolset.refuse(Refusal::new(Reason::OutcomeUnknown, detail))
         })
@@ -260,7 +258,9 @@ impl ServerHandler for Server {
         _: Context,
     ) -> Result<ListToolsResult, ErrorData> {
         let tools = self.toolsets.iter().flat_map(|toolset| toolset.tools());
-        Ok(ListToolsResult::with_all_items(tools.map(super::schema::Tool::described).collect()))
+        Ok(ListToolsResult::with_all_items(
+            tools.map(crate::mcp::schema::Tool::described).collect(),
+        ))
     }
 
     async fn call_tool(

@@ -3,9 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::program::{Program, is_executable, shell_quoted};
-use super::{flawed, plan::Plan};
-use crate::api::{Refusal, Result};
+use backend::os::is_executable;
+use engine::api::{Refusal, Result};
+
+use super::flawed;
+use super::plan::Plan;
+use super::program::{Program, shell_quoted};
 
 const BEGIN: &str = "# >>> writefence: refuse to commit files that another agent has claimed\n";
 const END: &str = "# <<< writefence\n";

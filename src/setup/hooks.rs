@@ -1,11 +1,12 @@
 //! The entries that make a host run `writefence hook`.
 
+use engine::api::Result;
 use serde_json::{Value, json};
 
 use super::hosts::{Event, Hooks, Host};
+use super::json_file::JsonFile;
+use super::plan::Plan;
 use super::program::{NAME, Program};
-use super::{json_file::JsonFile, plan::Plan};
-use crate::api::Result;
 
 /// A hook in a host's settings that runs writefence.
 pub struct Found {

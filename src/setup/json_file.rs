@@ -1,10 +1,11 @@
 //! A host's JSON settings, edited in place so that all else in them stays as it is.
 
+use engine::api::{Refusal, Result};
+use merge::{Edit, JsonValue, Problem, Rewrite};
 use serde_json::{Value, json};
 
-use super::{flawed, not_text, plan::Plan};
-use crate::api::{Refusal, Result};
-use crate::content::{self, Edit, JsonValue, Problem, Rewrite};
+use super::plan::Plan;
+use super::{flawed, not_text};
 
 pub struct JsonFile {
     name: &'static str,
@@ -19,7 +20,7 @@ impl JsonFile {
         let bytes = plan.read(name)?.unwrap_or_default();
         let mut file = Self { name, bytes: Vec::new(), text: String::new(), is_edited: false };
         file.hold(bytes)?;
-        content::json_at(&file.text, "").map_err(|problem| file.refusal("", problem))?;
+        merge::json_at(&file.text, "").map_err(|problem| file.refusal("", problem))?;
         file.object("")?;
         Ok(file)
     }
@@ -70,7 +71,7 @@ impl JsonFile {
     }
 
     fn find(&self, pointer: &str) -> Option<JsonValue<'_>> {
-        content::json_at(&self.text, pointer).ok().flatten()
+        merge::json_at(&self.text, pointer).ok().flatten()
     }
 
     fn shaped(
@@ -90,7 +91,7 @@ impl JsonFile {
 
     fn edit(&mut self, pointer: &str, edit: Edit) -> Result<()> {
         let old = Some(self.bytes.as_slice());
-        let draft = content::compose(self.name, old, old, Rewrite::Edits(&[edit]))
+        let draft = merge::compose(self.name, old, old, Rewrite::Edits(&[edit]))
             .map_err(|problem| self.refusal(pointer, problem))?;
         if let Some(flaw) = draft.flaw {
             return Err(flawed(self.name, flaw.line, &flaw.detail));
@@ -100,7 +101,7 @@ impl JsonFile {
     }
 
     fn hold(&mut self, bytes: Vec<u8>) -> Result<()> {
-        let text = content::decode(&bytes).ok_or_else(|| not_text(self.name, &bytes))?;
+        let text = merge::decode(&bytes).ok_or_else(|| not_text(self.name, &bytes))?;
         self.text = text.into_owned();
         self.bytes = bytes;
         Ok(())
@@ -110,7 +111,7 @@ impl JsonFile {
         let detail = match problem {
             Problem::Unparsable(flaw) => return flawed(self.name, flaw.line, &flaw.detail),
             Problem::NotText => "it is not text".into(),
-            Problem::TooDeep => format!("it nests deeper than {} levels", content::JSON_DEPTH),
+            Problem::TooDeep => format!("it nests deeper than {} levels", merge::JSON_DEPTH),
             Problem::Conflict(detail)
             | Problem::NotFound(detail)
             | Problem::Ambiguous(detail)

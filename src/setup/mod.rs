@@ -17,16 +17,17 @@ mod toml_file;
 
 use std::path::{Path, PathBuf};
 
+use backend::local::STATE_FOLDER;
+use backend::local::roots::{self, CONFIG_FILE};
+use engine::api::{Reason, Refusal, Result};
+
+use crate::builder::StoreChoice;
+use plan::Plan;
+use program::Program;
+
 pub use doctor::{Checkup, doctor};
 pub use hosts::Host;
 pub use report::Report;
-
-use crate::api::{Reason, Refusal, Result};
-use crate::content;
-use crate::site::StoreChoice;
-use crate::{config::CONFIG_FILE, roots};
-use plan::Plan;
-use program::Program;
 
 const ROOT_MARK: &str = "# This file marks the root of a writefence workspace.\n";
 
@@ -51,6 +52,9 @@ pub fn init(root: &Path, request: &Request) -> Result<Report> {
     let mut report = Report::new(root, request);
     if request.remove {
         remove(&mut plan, request, &mut report)?;
+        report.notes.extend(root.join(STATE_FOLDER).exists().then(|| {
+            format!("{STATE_FOLDER}/ stays, with the history and so with old contents of your files. Delete it to erase them.")
+        }));
     } else {
         add(&mut plan, request, &mut report)?;
     }
@@ -120,8 +124,8 @@ fn home() -> Option<PathBuf> {
 
 /// A file that cannot be edited safely.
 fn not_text(file: &str, bytes: &[u8]) -> Refusal {
-    let line = content::BadByte::of(bytes).map_or(1, |bad| bad.line);
-    flawed(file, line, &format!("it is {}", content::why_not_text(bytes)))
+    let line = merge::BadByte::of(bytes).map_or(1, |bad| bad.line);
+    flawed(file, line, &format!("it is {}", merge::why_not_text(bytes)))
 }
 
 fn flawed(file: &str, line: usize, detail: &str) -> Refusal {

@@ -4,9 +4,10 @@ use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use engine::api::{Reason, Refusal, Result};
+use engine::limits;
+
 use super::{Host, program};
-use crate::api::{Reason, Refusal, Result};
-use crate::{content, limits};
 
 pub struct Plan {
     root: PathBuf,
@@ -52,7 +53,7 @@ impl Plan {
     /// A file that does not is none of our business, even if it is broken.
     pub fn mentions_us(&mut self, name: &str) -> bool {
         let bytes = self.read(name).ok().flatten().unwrap_or_default();
-        content::decode(&bytes).is_some_and(|text| text.contains(program::NAME))
+        merge::decode(&bytes).is_some_and(|text| text.contains(program::NAME))
     }
 
     pub fn write(&mut self, name: &str, bytes: Vec<u8>) -> Result<()> {

@@ -1,13 +1,12 @@
 //! How a config file names the writefence binary.
 
 use std::env;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use crate::api::{Refusal, Result};
+use backend::os::is_executable;
+use engine::api::{Refusal, Result};
 
 pub const NAME: &str = "writefence";
-const EXECUTE_BITS: u32 = 0o111;
 
 /// The bare name, or an absolute path.
 #[derive(Clone)]
@@ -70,10 +69,6 @@ pub fn on_path(name: &str) -> Option<PathBuf> {
         .filter(|folder| folder.is_absolute())
         .map(|folder| folder.join(name))
         .find(|path| is_executable(path))
-}
-
-pub fn is_executable(path: &Path) -> bool {
-    path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & EXECUTE_BITS != 0)
 }
 
 pub fn shell_quoted(text: &str) -> String {

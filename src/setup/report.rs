@@ -3,10 +3,11 @@
 use std::fmt;
 use std::path::Path;
 
+use engine::quoting::sentence;
 use serde::Serialize;
 
-use super::{Host, Request, plan::FileChange};
-use crate::{content, quoting::sentence};
+use super::plan::FileChange;
+use super::{Host, Request};
 
 const DIFF_CHARS: usize = 100_000;
 
@@ -61,7 +62,7 @@ impl Report {
                 (_, None) => "removed",
                 _ => "changed",
             };
-            let diff = || content::diff(before.as_deref(), after.as_deref(), DIFF_CHARS);
+            let diff = || merge::diff(before.as_deref(), after.as_deref(), DIFF_CHARS);
             let diff = self.dry_run.then(diff).flatten();
             self.files.push(ChangedFile { path: name.clone(), action, diff });
         }

@@ -1,19 +1,15 @@
 //! Carries out a plan. Every file is staged before the first one is replaced.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use backend::local::copy_attributes;
+use backend::os;
+use engine::api::{Reason, Refusal, Result};
 use tempfile::NamedTempFile;
 
 use super::plan::{FileChange, read_if_present};
-use crate::api::{Reason, Refusal, Result};
-use crate::local::copy_attributes;
-
-/// Both before the umask.
-const FILE_MODE: u32 = 0o666;
-const SCRIPT_MODE: u32 = 0o777;
 
 pub fn save(root: &Path, changes: &[FileChange]) -> Result<()> {
     let mut new_folders = Vec::new();
@@ -59,8 +55,7 @@ fn stage(
     let mut builder = tempfile::Builder::new();
     // The copy of an existing file stays private until it has that file's mode.
     if change.before.is_none() {
-        let mode = if change.is_script { SCRIPT_MODE } else { FILE_MODE };
-        builder.permissions(Permissions::from_mode(mode));
+        builder.permissions(os::new_file_permissions(change.is_script));
     }
     let mut staged = builder.prefix(".writefence-").tempfile_in(folder)?;
     staged.write_all(bytes)?;

@@ -1,10 +1,13 @@
 //! The entry that makes a host start `writefence mcp`.
 
+use engine::api::Result;
 use serde_json::{Value, json};
 
+use super::Host;
+use super::json_file::JsonFile;
+use super::plan::Plan;
 use super::program::{NAME, Program};
-use super::{Host, json_file::JsonFile, plan::Plan, toml_file::TomlFile};
-use crate::api::Result;
+use super::toml_file::TomlFile;
 
 /// Claude Code gets no `alwaysLoad`: the hooks do the guarding, so the tools' schemas need not
 /// take up the context of every session.

@@ -1,25 +1,29 @@
 //! Saving the choice of a store, since a host starts hooks and servers without our flags.
 
+use backend::local::roots::CONFIG_FILE;
+use backend::store::Address;
+use engine::Identity;
+use engine::api::{Refusal, Result};
 use toml_edit::DocumentMut;
 
-use super::{flawed, plan::Plan};
-use crate::api::{Refusal, Result};
-use crate::config::CONFIG_FILE;
-use crate::engine::Identity;
-use crate::site::{Site, StoreChoice};
-use crate::store::Address;
+use super::flawed;
+use super::plan::Plan;
+use crate::builder::{StoreChoice, WorkspaceBuilder};
 
 const UNSEEN_VARIABLES: &str = "Hosts do not pass every variable on to hooks and servers. Keep the \
     store and the workspace in writefence.toml, and the password in ~/.pgpass.";
 
 /// Returns a note if the store is a database.
 pub fn add(plan: &mut Plan, choice: &StoreChoice) -> Result<Option<String>> {
-    let (site, settings) = (Site::of(plan.root(), choice), choice.settings());
-    let note = site.as_ref().is_ok_and(Site::uses_database).then(|| UNSEEN_VARIABLES.into());
+    let (builder, settings) = (WorkspaceBuilder::of(plan.root(), choice), choice.settings());
+    let note = builder
+        .as_ref()
+        .is_ok_and(WorkspaceBuilder::uses_database)
+        .then(|| UNSEEN_VARIABLES.into());
     if settings.is_empty() {
         return Ok(note);
     }
-    site?.open(Identity::passing(None)?)?;
+    builder?.open(Identity::passing(None)?)?;
     if settings.iter().any(|(_, value)| Address::shows_password(value)) {
         return Err(Refusal::argument(format!(
             "A password does not belong in {CONFIG_FILE}. Take it out of the URL, and put it in \

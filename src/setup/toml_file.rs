@@ -5,12 +5,13 @@
 
 use std::ops::Range;
 
+use engine::api::Result;
+use merge::Rewrite;
 use serde_json::Value;
 use toml_edit::{Document, DocumentMut, InlineTable, Item};
 
-use super::{flawed, not_text, plan::Plan};
-use crate::api::Result;
-use crate::content::{self, Rewrite};
+use super::plan::Plan;
+use super::{flawed, not_text};
 
 pub struct TomlFile {
     name: &'static str,
@@ -29,7 +30,7 @@ impl TomlFile {
     ) -> Result<Self> {
         let bytes = plan.read(name)?;
         let saved = bytes.as_deref().unwrap_or_default();
-        let text = content::decode(saved).ok_or_else(|| not_text(name, saved))?;
+        let text = merge::decode(saved).ok_or_else(|| not_text(name, saved))?;
         let document = parse(name, &text.replace("\r\n", "\n"))?;
         let file = Self { name, table, key, bytes, document };
         for (item, what) in [(file.document.get(table), table), (file.item(), key)] {
@@ -92,7 +93,7 @@ impl TomlFile {
     fn save(&self, plan: &mut Plan, text: &str) -> Result<()> {
         parse(self.name, text)?;
         let old = self.bytes.as_deref();
-        let draft = content::compose(self.name, old, old, Rewrite::Text(text))
+        let draft = merge::compose(self.name, old, old, Rewrite::Text(text))
             .map_err(|_| flawed(self.name, 1, "it is not text"))?;
         match draft.flaw {
             Some(flaw) => Err(flawed(self.name, flaw.line, &flaw.detail)),

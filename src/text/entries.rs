@@ -1,10 +1,15 @@
 //! The wording of each kind of answer.
 
+use engine::api::{
+    Event, File, FileStatus, Handoff, Held, Holder, Page, Refusal, Result, Snapshot,
+};
+use engine::api::{Status, View, Written};
+use engine::explain::holder_in_words;
+use engine::ops::Check;
+use engine::quoting::{clipped, escaped, names, sentence};
+
 use super::{Body, Entry};
-use crate::api::{Event, File, FileStatus, Handoff, Held, Holder, Page, Refusal, Result};
-use crate::api::{Snapshot, Status, View, Written};
-use crate::quoting::{clipped, escaped, names, quoted, sentence};
-use crate::{calls::Answer, engine::Check};
+use crate::calls::Answer;
 
 /// How much of a purpose or a note a capped answer shows in a list.
 const REMARK_CHARS: usize = 400;
@@ -53,7 +58,14 @@ pub(super) fn of(outcome: &Result<Answer>, capped: bool) -> Vec<Entry<'_>> {
         Ok(Answer::SetUp(report)) => line(&report.to_string()),
         Ok(Answer::Checked(checkup)) => {
             let notes = checkup.notes.iter().map(|note| format!("note {}", sentence(note)));
-            checkup.checks.iter().map(checked).chain(notes).map(Into::into).collect()
+            checkup
+                .checks
+                .iter()
+                .filter(|it| it.checked > 0 || !it.problems.is_empty())
+                .map(checked)
+                .chain(notes)
+                .map(Into::into)
+                .collect()
         }
         Ok(Answer::Exported(rows)) => line(&format!("exported {rows} records")),
         Ok(Answer::Imported(rows)) => line(&format!("imported {rows} records")),
@@ -65,17 +77,11 @@ pub(super) fn of(outcome: &Result<Answer>, capped: bool) -> Vec<Entry<'_>> {
 
 impl Words {
     fn remark(&self, text: Option<&str>) -> String {
-        text.map(|text| format!(" {}", quoted(&clipped(text, self.remark_chars))))
-            .unwrap_or_default()
+        engine::quoting::remark(text, self.remark_chars)
     }
 
     fn holder(&self, holder: &Holder) -> String {
-        let how = holder
-            .offered_by
-            .as_ref()
-            .map_or("held by".into(), |giver| format!("offered by {giver} to"));
-        let purpose = self.remark(holder.purpose.as_deref());
-        format!("{how} {}{purpose}, {} s left", holder.held_by, holder.expires_in_seconds)
+        holder_in_words(holder, self.remark_chars)
     }
 
     fn refusal<'a>(&self, refusal: &'a Refusal) -> Entry<'a> {
@@ -113,7 +119,7 @@ impl Words {
             false => format!("{} does not exist", file.path),
         }];
         facts.extend(file.unchanged.then(|| "unchanged".into()));
-        facts.extend(file.bytes().filter(|_| file.binary).map(crate::content::why_not_text));
+        facts.extend(file.bytes().filter(|_| file.binary).map(merge::why_not_text));
         facts.extend(
             (file.content.as_deref() == Some("") && file.page.is_none()).then(|| "empty".into()),
         );
@@ -174,10 +180,6 @@ impl Words {
     }
 }
 
-pub fn holder(holder: &Holder, remark_chars: usize) -> String {
-    Words { remark_chars }.holder(holder)
-}
-
 fn view_line(view: &View, partial: bool) -> String {
     format!(
         "view: {view}{}",
@@ -185,7 +187,7 @@ fn view_line(view: &View, partial: bool) -> String {
     )
 }
 
-fn page(Page { first_line, last_line, total_lines }: Page, partial: bool) -> String {
+fn page(Page { first_line, last_line, total_lines, .. }: Page, partial: bool) -> String {
     let shown = match first_line <= last_line {
         true => format!("lines {first_line}-{last_line} of {total_lines}"),
         false => format!("none of its {total_lines} lines shown"),

@@ -5,10 +5,10 @@
 
 mod entries;
 
-pub use entries::holder;
+use engine::api::{Notice, Result};
+use engine::quoting::sentence;
 
-use crate::api::{Notice, Result};
-use crate::{calls::Answer, quoting::sentence};
+use crate::calls::Answer;
 
 const FOOTER_CHARS: usize = 100;
 
@@ -38,10 +38,10 @@ pub fn render(
     let entries = entries::of(outcome, most_chars.is_some());
     let labelled = entries.len() > 1
         || matches!(outcome, Ok(Answer::Files(_) | Answer::Changed(_) | Answer::Published(_)));
-    let mut room = most_chars.map_or(usize::MAX, |most| most.saturating_sub(FOOTER_CHARS));
+    let mut budget = most_chars.map_or(usize::MAX, |most| most.saturating_sub(FOOTER_CHARS));
     let mut fits = |parts: &[&str]| {
         let chars: usize = parts.iter().map(|part| part.chars().count()).sum();
-        room.checked_sub(chars).map(|left| room = left).is_some()
+        budget.checked_sub(chars).map(|left| budget = left).is_some()
     };
     let (mut text, mut bodies) = (String::new(), String::new());
     for (shown, Entry { heading, body }) in entries.iter().enumerate() {

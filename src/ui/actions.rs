@@ -2,13 +2,16 @@
 
 use std::path::PathBuf;
 
+use engine::api::{Cancel, Change, Publish, Result, View};
+use engine::ops;
+use protocol::Time;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use team::Rights;
 
-use super::Desk;
-use crate::api::{Cancel, Change, Publish, Result, View};
-use crate::calls::team::{Team, TeamCall, room::Say};
-use crate::{engine::team::Rights, protocol::Time};
+use super::AppState;
+use crate::calls::team::room::Say;
+use crate::calls::team::{Team, TeamCall};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -19,9 +22,10 @@ pub struct Restore {
     base: View,
 }
 
-pub fn restore(desk: &Desk, Restore { path, version, base }: Restore) -> Result<Value> {
+pub fn restore(app: &AppState, Restore { path, version, base }: Restore) -> Result<Value> {
     let restore = Publish::new([Change::restore(path, version).base(&base)]);
-    let written = desk.person.write(restore.note(&format!("version {version}, from the page")))?;
+    let written =
+        ops::write(&app.person, restore.note(&format!("version {version}, from the page")))?;
     Ok(json!({ "version": written.first().map(|file| file.version) }))
 }
 
@@ -33,10 +37,10 @@ pub struct Release {
     deadline: Time,
 }
 
-pub fn release(desk: &Desk, Release { path, holder, deadline }: Release) -> Result<Value> {
-    desk.person.force_release_grant(&path, &holder, deadline).map(|()| json!({}))
+pub fn release(app: &AppState, Release { path, holder, deadline }: Release) -> Result<Value> {
+    ops::force_release_grant(&app.person, &path, &holder, deadline).map(|()| json!({}))
 }
 
-pub fn say(desk: &Desk, say: Say) -> Result<Value> {
-    say.run(&Team { engine: &desk.person, rights: &Rights::default(), cancel: &Cancel::default() })
+pub fn say(app: &AppState, say: Say) -> Result<Value> {
+    say.run(&Team { engine: &app.person, rights: &Rights::default(), cancel: &Cancel::default() })
 }

@@ -3,21 +3,23 @@
 //! It has to poll: a read rings no bell, nor does a commit to a private file, and making them do
 //! so would cost every agent for the sake of a page that may not be open.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
+use engine::api::Result;
+use engine::quoting::clipped;
+use engine::validate::check_length;
+use engine::{Engine, limits};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use team::{Posted, Presence, Room};
 use tokio::time::{Instant, sleep};
 
-use super::Desk;
-use crate::api::Result;
-use crate::engine::team::{Posted, Presence};
-use crate::engine::{Engine, check_length};
-use crate::{limits, quoting::clipped};
+use super::AppState;
 
 const PULSE_EVERY: Duration = Duration::from_millis(200);
 /// For what makes no event: reads, arrivals, deaths, refusals and outside edits.
-const LOOK_EVERY: Duration = Duration::from_millis(600);
+const POLL_EVERY: Duration = Duration::from_millis(600);
 /// After this the same state is sent again, so that the page knows that the server is there.
 const LONGEST_POLL: Duration = Duration::from_secs(20);
 const OPEN_TASKS_SHOWN: usize = 100;
@@ -33,18 +35,18 @@ pub struct Poll {
     find: String,
 }
 
-pub async fn next_state(desk: &Arc<Desk>, Poll { have, find }: Poll) -> Result<Value> {
+pub async fn next_state(app: &Arc<AppState>, Poll { have, find }: Poll) -> Result<Value> {
     check_length("The text to find", Some(&find), limits::PATH_BYTES)?;
-    let pulse = || desk.aside(|desk| desk.observer.pulse());
+    let pulse = || app.aside(|app| app.observer.pulse());
     let deadline = Instant::now() + LONGEST_POLL;
     loop {
         let (before, find) = (pulse().await?, find.clone());
-        let state = desk.aside(move |desk| state(desk, &find)).await?;
+        let state = app.aside(move |app| state(app, &find)).await?;
         if state["digest"].as_str() != have.as_deref() || Instant::now() >= deadline {
             return Ok(state);
         }
-        let next_look = Instant::now() + LOOK_EVERY;
-        while Instant::now() < next_look {
+        let next_poll = Instant::now() + POLL_EVERY;
+        while Instant::now() < next_poll {
             sleep(PULSE_EVERY).await;
             if pulse().await? != before {
                 break;
@@ -53,21 +55,21 @@ pub async fn next_state(desk: &Arc<Desk>, Poll { have, find }: Poll) -> Result<V
     }
 }
 
-fn state(desk: &Desk, find: &str) -> Result<Value> {
-    let overview = desk.observer.overview(find)?;
-    let engine = desk.observer.engine();
+fn state(app: &AppState, find: &str) -> Result<Value> {
+    let overview = app.observer.overview(find)?;
+    let engine = app.observer.engine();
     let (tasks, more_tasks) = engine.map(tasks).transpose()?.unwrap_or_default();
     let mut state = json!(overview);
     state["members"] = json!(engine.map(members).transpose()?.unwrap_or_default());
     (state["tasks"], state["more_tasks"]) = (tasks.into(), more_tasks.into());
-    (state["root"], state["me"]) = (desk.root.as_str().into(), desk.person.name().into());
+    (state["root"], state["me"]) = (app.root.as_str().into(), app.person.name().into());
     state["digest"] = blake3::hash(state.to_string().as_bytes()).to_string().into();
     state["now"] = json!(overview.now);
     Ok(state)
 }
 
 fn members(engine: &Engine) -> Result<Vec<Value>> {
-    let mut members = engine.members()?;
+    let mut members = Room(engine).members()?;
     members.retain(|(_, presence, _)| *presence != Presence::Offline);
     members.sort_by(|(one, ..), (other, ..)| one.agent.cmp(&other.agent));
     let members = members.into_iter().map(|(member, presence, _)| {
@@ -78,8 +80,10 @@ fn members(engine: &Engine) -> Result<Vec<Value>> {
 
 /// And whether there are more unfinished ones.
 fn tasks(engine: &Engine) -> Result<(Vec<Value>, bool)> {
-    let (open, newest) =
-        (engine.tasks(false, None, OPEN_TASKS_SHOWN)?, engine.tasks(true, None, NEWEST_TASKS)?);
+    let (open, newest) = (
+        Room(engine).tasks(false, None, OPEN_TASKS_SHOWN)?,
+        Room(engine).tasks(true, None, NEWEST_TASKS)?,
+    );
     let finished = newest.items.iter().filter(|task| {
         task.job.as_ref().is_some_and(|job| job.state.is_finished())
             && open.items.iter().all(|other| other.entry.id != task.entry.id)

@@ -1,23 +1,27 @@
-//! The door for people: a live page, and the routes that only that page calls.
+//! The front end for people: a live page, and the routes that only that page calls.
 
 mod actions;
 mod assets;
 mod live;
+mod observer;
 mod queries;
 mod routes;
 
 use std::net::{Ipv4Addr, SocketAddr};
-use std::{fs::File, io::Read, path::Path, sync::Arc};
+use std::path::Path;
+use std::sync::Arc;
 
-use crate::api::{Refusal, Result};
-use crate::engine::{Engine, observer::Observer};
+use engine::Engine;
+use engine::api::{Refusal, Result};
+
 use crate::http::{self, Origins};
+use crate::ui::observer::Observer;
 use routes::Routes;
 
 const TOKEN_BYTES: usize = 24;
 
 /// What the page's calls are made with.
-struct Desk {
+struct AppState {
     observer: Observer,
     /// The person at the page. Notices stay in the store, since the page would not pass them on.
     person: Engine,
@@ -38,15 +42,18 @@ pub fn serve(
     let digest = http::bearer::digest(&token);
     // A browser sends no fragment, so the token is in no request line and no Referer.
     let announce = Box::new(move |address| announce(&format!("http://{address}/#{token}")));
-    let routes = Routes::new(Desk { observer, person: person.unheard(), root }, digest, announce);
+    let routes = Routes::new(
+        AppState { observer, person: person.deferring_notices(), root },
+        digest,
+        announce,
+    );
     let only_own = Origins { hosts: Vec::new(), origins: Vec::new() };
     http::serve(SocketAddr::from((Ipv4Addr::LOCALHOST, port)), only_own, &Arc::new(routes))
 }
 
 fn new_token() -> Result<String> {
     let mut bytes = [0; TOKEN_BYTES];
-    File::open("/dev/urandom")
-        .and_then(|mut source| source.read_exact(&mut bytes))
+    backend::os::fill_with_secret(&mut bytes)
         .map_err(|error| Refusal::io("make a token", error))?;
     Ok(hex::encode(bytes))
 }

@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
+use engine::api::Result;
+use engine::limits;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use team::Room;
 
-use super::Desk;
-use crate::api::Result;
-use crate::engine::observer::Subject;
-use crate::limits;
+use super::AppState;
+use crate::ui::observer::Subject;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -19,9 +20,9 @@ pub struct Events {
 }
 
 /// The newest of those between the two ids.
-pub fn events(desk: &Desk, Events { path, after, before }: Events) -> Result<Value> {
+pub fn events(app: &AppState, Events { path, after, before }: Events) -> Result<Value> {
     let ids = after.map_or(0, |id| id.saturating_add(1))..before.unwrap_or(u64::MAX);
-    let mut events = desk.observer.events(path.as_deref(), ids, limits::PAGE_ITEMS + 1)?;
+    let mut events = app.observer.events(path.as_deref(), ids, limits::PAGE_ITEMS + 1)?;
     let more = events.len() > limits::PAGE_ITEMS;
     events.truncate(limits::PAGE_ITEMS);
     Ok(json!({ "events": events, "more": more }))
@@ -33,11 +34,11 @@ pub struct Messages {
     before: Option<u64>,
 }
 
-pub fn messages(desk: &Desk, Messages { before }: Messages) -> Result<Value> {
-    let Some(engine) = desk.observer.engine() else {
+pub fn messages(app: &AppState, Messages { before }: Messages) -> Result<Value> {
+    let Some(engine) = app.observer.engine() else {
         return Ok(json!({ "messages": [], "more": false }));
     };
-    let page = engine.all_messages(before, limits::DEFAULT_PAGE)?;
+    let page = Room(engine).all_messages(before, limits::DEFAULT_PAGE)?;
     let messages = page.items.iter().map(|entry| {
         let (id, at, from, body) = (entry.id, entry.at, &entry.author, &entry.body);
         json!({ "id": id, "at": at, "from": from, "to": body.to, "kind": body.kind, "text": body.text })
@@ -52,8 +53,8 @@ pub struct Change {
     version: u64,
 }
 
-pub fn change(desk: &Desk, Change { of, version }: Change) -> Result<Value> {
-    Ok(json!(desk.observer.change(&of, version)?))
+pub fn change(app: &AppState, Change { of, version }: Change) -> Result<Value> {
+    Ok(json!(app.observer.change(&of, version)?))
 }
 
 #[derive(Deserialize)]
@@ -63,6 +64,6 @@ pub struct Preview {
     version: u64,
 }
 
-pub fn preview(desk: &Desk, Preview { path, version }: Preview) -> Result<Value> {
-    Ok(json!(desk.observer.preview(&path, version)?))
+pub fn preview(app: &AppState, Preview { path, version }: Preview) -> Result<Value> {
+    Ok(json!(app.observer.preview(&path, version)?))
 }

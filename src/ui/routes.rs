@@ -1,15 +1,16 @@
 //! Who gets in, and which call a request is.
 
-use std::{net::SocketAddr, sync::Arc};
+use std::net::SocketAddr;
+use std::sync::Arc;
 
+use engine::api::{Reason, Refusal, Result};
 use hyper::{Method, StatusCode};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use super::{Desk, actions, assets, live, queries};
-use crate::api::{Reason, Refusal, Result};
+use super::{AppState, actions, assets, live, queries};
 use crate::calls;
 use crate::http::rejection::{SERVER_BUSY, rejections};
 use crate::http::{Bodies, Event, Rejection, Request, Response, Service, bearer, response};
@@ -28,7 +29,7 @@ rejections! {
 type Announce = Box<dyn Fn(SocketAddr) + Send + Sync>;
 
 pub struct Routes {
-    desk: Arc<Desk>,
+    app: Arc<AppState>,
     token: bearer::Digest,
     announce: Announce,
     bodies: Bodies,
@@ -37,15 +38,15 @@ pub struct Routes {
 }
 
 impl Routes {
-    pub fn new(desk: Desk, token: bearer::Digest, announce: Announce) -> Self {
+    pub fn new(app: AppState, token: bearer::Digest, announce: Announce) -> Self {
         let (bodies, calls) = (Bodies::new(BODY_BYTES, CALLS * BODY_BYTES), Semaphore::new(CALLS));
-        Self { desk: desk.into(), token, announce, bodies, calls, stopping: Default::default() }
+        Self { app: app.into(), token, announce, bodies, calls, stopping: Default::default() }
     }
 
     async fn call(&self, name: &str, body: &[u8]) -> Result<Result<Value>, Rejection> {
         Ok(match name {
             "state" => {
-                let state = async { live::next_state(&self.desk, parse(body)?).await };
+                let state = async { live::next_state(&self.app, parse(body)?).await };
                 self.stopping.run_until_cancelled(state).await.ok_or(STOPPING)?
             }
             "events" => self.run(body, queries::events).await,
@@ -62,21 +63,21 @@ impl Routes {
     async fn run<A: DeserializeOwned + Send + 'static>(
         &self,
         body: &[u8],
-        call: fn(&Desk, A) -> Result<Value>,
+        call: fn(&AppState, A) -> Result<Value>,
     ) -> Result<Value> {
         let arguments = parse(body)?;
-        self.desk.aside(move |desk| call(desk, arguments)).await
+        self.app.aside(move |app| call(app, arguments)).await
     }
 }
 
-impl Desk {
+impl AppState {
     /// The engine blocks, and the routes share one thread.
     pub async fn aside<T: Send + 'static>(
         self: &Arc<Self>,
         work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let desk = self.clone();
-        let done = tokio::task::spawn_blocking(move || work(&desk)).await;
+        let app = self.clone();
+        let done = tokio::task::spawn_blocking(move || work(&app)).await;
         done.map_err(|error| Refusal::io("finish the call", error).unknown_outcome())?
     }
 }

@@ -153,7 +153,10 @@ fn history_diff_snapshot_and_restore_undo_a_change() {
 fn wait_prints_the_change_or_nothing() {
     let scratch = Scratch::with("a.md", "one\n");
     let wait = format!("wait --view a.md={} --json", scratch.run("read a.md").view());
-    assert_eq!(scratch.run(&format!("{wait} --timeout 0.1")).exits(0).json()["changed"], json!([]));
+    assert_eq!(
+        scratch.run(&format!("{wait} --timeout-seconds 0.1")).exits(0).json()["changed"],
+        json!([])
+    );
     scratch.write("a.md", "two\n");
     scratch.run(&wait).exits(0).says("+two");
 }

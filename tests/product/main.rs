@@ -9,7 +9,7 @@ mod cli;
 mod clock_jumps;
 mod crashes;
 mod docs;
-mod drafts;
+
 mod encodings;
 mod formats;
 mod hooks;

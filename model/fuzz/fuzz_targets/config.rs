@@ -2,8 +2,9 @@
 
 #![no_main]
 
+use merge::decode;
 use writefence::Reason;
-use writefence::internal::parsers::{Config, decode};
+use writefence::internal::Config;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     match Config::parse(bytes) {

@@ -3,9 +3,9 @@
 
 #![no_main]
 
+use merge::{Rewrite, compose, decode, only_adds};
 use serde_json::Value;
 use writefence::Edit;
-use writefence::internal::parsers::{Rewrite, compose, decode, only_adds};
 use writefence_fuzz::{fields, is_json, json};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {

@@ -2,8 +2,8 @@
 
 #![no_main]
 
+use merge::{Rewrite, compose, decode, diff, merge_forward, undoes};
 use serde_json::Value;
-use writefence::internal::parsers::{Rewrite, compose, decode, diff, merge_forward, undoes};
 use writefence_fuzz::{fields, is_json, json};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {

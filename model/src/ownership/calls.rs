@@ -1,14 +1,12 @@
 //! Each move as calls to the protocol, in the engine's order.
 
+use protocol::{Denial, Key, NoticeKind, Offer, Retention, Shown, Span, Terms, Time, Version};
 use smol_str::SmolStr;
 
 use super::ledger::{FileCopy, Gift, Grant, covers, overlap};
 use super::moves::{Call, Move};
 use super::{FILES, Feature, Step, Text};
 use crate::Invariant::*;
-use crate::protocol::{
-    Denial, Key, NoticeKind, Offer, Retention, Shown, Span, Terms, Time, Version,
-};
 
 const SNAPSHOT: SmolStr = SmolStr::new_inline("s");
 const KEEP_ONLY_THE_NEWEST: Retention = Retention { age: Span(0), versions: 1 };
@@ -44,19 +42,25 @@ impl<'a> Step<'a> {
     }
 
     fn call(&mut self, agent: usize, call: Call) -> &'static str {
-        self.turn.caller = self.model.caller(&self.facts, agent);
-        if call.greets() {
-            self.greet(agent);
+        self.protocol.caller = self.model.caller(&self.facts, agent);
+        if call.begins_call() {
+            self.begin_call(agent);
         }
         match call {
             Call::Read { file, whole } => {
-                self.read(agent, file, if whole { Shown::Whole } else { Shown::SCRAPS })
+                self.read(agent, file, if whole { Shown::Whole } else { Shown::PARTIAL_UNKNOWN })
             }
             Call::Write(file, how) => self.write(agent, file, how),
             Call::Publish => self.publish(agent),
             Call::Gate(file) => self.gate(agent, file),
             Call::Claim(scope) => self.claim(agent, scope),
             Call::Release(scope) => self.release(agent, scope),
+            Call::Renew(scope) => self.renew(agent, scope),
+            Call::ReleaseExactly(scope) => {
+                self.protocol.release_exactly(self.key(scope));
+                self.facts.agents[agent].grants[scope].take_if(|grant| grant.offer.is_none());
+                ""
+            }
             Call::Reacquire(file) => self.reacquire(agent, file),
             Call::Offer { scope, to } => self.offer(agent, scope, to),
             Call::Accept(scope) | Call::Decline(scope) | Call::Withdraw(scope) => {
@@ -67,8 +71,8 @@ impl<'a> Step<'a> {
             Call::PreHook(file) => self.pre_hook(agent, file),
             Call::Open => self.open_judged(agent),
             Call::PostHook => self.post_hook(agent),
-            Call::Tie(file, tie) => self.tie(agent, file, tie),
-            Call::Untie(tie) => self.untie(agent, tie),
+            Call::AutoClaim(file, auto) => self.claim_automatically(agent, file, auto),
+            Call::ReleaseAuto(auto) => self.release_auto_claims(agent, auto),
             Call::RemoveFolder => self.remove_folder(agent),
             Call::Command(file) => self.command(agent, file),
         }
@@ -91,8 +95,8 @@ impl<'a> Step<'a> {
         Span::hours(self.model.bounds.claim_ticks)
     }
 
-    fn greet(&mut self, agent: usize) {
-        let notices = self.turn.greet();
+    fn begin_call(&mut self, agent: usize) {
+        let notices = self.protocol.begin_call();
         let ledger = &mut self.facts.agents[agent];
         ledger.tool.iter_mut().for_each(|tool| tool.lease_until = None);
         let untold = std::mem::take(&mut ledger.untold);
@@ -107,21 +111,21 @@ impl<'a> Step<'a> {
             self.demand(NoSilentRevoke, told);
             self.witness(NoSilentRevoke, told);
         }
-        // The end of a tied claim is no news.
+        // The end of an automatic claim is no news.
         let losses = notices.iter().filter(|it| matches!(it.kind, NoticeKind::ClaimLost(_)));
-        for notice in losses.filter(|_| self.model.has(Feature::Ties)) {
+        for notice in losses.filter(|_| self.model.has(Feature::AutoClaims)) {
             let is_due = (0..3).any(|scope| untold[scope] && notice.key == *self.key(scope));
             self.demand(NoNeedlessRefusal, is_due);
         }
     }
 
-    pub fn look(&mut self, file: usize) {
-        self.turn.look(self.key(file), self.facts.disk[file].content());
+    pub fn compare_disk(&mut self, file: usize) {
+        self.protocol.compare_disk(self.key(file), self.facts.disk[file].content());
     }
 
     pub fn read(&mut self, agent: usize, file: usize, shown: Shown) -> &'static str {
-        self.look(file);
-        let view = self.turn.read(self.key(file), shown);
+        self.compare_disk(file);
+        let view = self.protocol.read(self.key(file), shown);
         self.facts.has_read(
             agent,
             file,
@@ -139,8 +143,8 @@ impl<'a> Step<'a> {
     }
 
     fn claim(&mut self, agent: usize, scope: usize) -> &'static str {
-        let terms = Terms { purpose: None, length: self.term(), tie: None };
-        let answer = self.turn.claim(self.keys(scope), &terms).map_err(|(_, denial)| denial);
+        let terms = Terms { purpose: None, length: self.term(), auto: None };
+        let answer = self.protocol.claim(self.keys(scope), &terms).map_err(|(_, denial)| denial);
         match answer {
             Ok(()) => self.granted(agent, scope),
             Err(_) => self.demand(NoNeedlessRefusal, self.facts.another_holds(agent, scope)),
@@ -150,7 +154,7 @@ impl<'a> Step<'a> {
     }
 
     fn release(&mut self, agent: usize, scope: usize) -> &'static str {
-        self.turn.release(Some(self.keys(scope)));
+        self.protocol.release(Some(self.keys(scope)));
         self.witness(
             NoZombieRevoke,
             self.facts.agents[agent].unread[scope] && self.facts.another_holds(agent, scope),
@@ -161,8 +165,16 @@ impl<'a> Step<'a> {
         ""
     }
 
+    fn renew(&mut self, agent: usize, scope: usize) -> &'static str {
+        self.protocol.renew(self.key(scope));
+        if self.facts.agents[agent].grants[scope].is_some_and(|grant| grant.offer.is_none()) {
+            self.granted(agent, scope);
+        }
+        ""
+    }
+
     fn force(&mut self, scope: usize) {
-        self.turn.force_release(Some(self.keys(scope)));
+        self.protocol.force_release(Some(self.keys(scope)));
         for agent in 0..3 {
             for path in (0..3).filter(|path| overlap(scope, *path)) {
                 if self.facts.agents[agent].grants[path].is_some() {
@@ -174,12 +186,12 @@ impl<'a> Step<'a> {
 
     fn reacquire(&mut self, agent: usize, file: usize) -> &'static str {
         let key = self.key(file);
-        let lapsed = self.turn.lapsed_claim(key).map(|(scope, _)| scope);
-        let claimed = self.turn.reacquire(key);
+        let lapsed = self.protocol.lapsed_claim(key).map(|(scope, _)| scope);
+        let claimed = self.protocol.reacquire(key);
         let is_mine = |scope: &usize| {
-            let claim = self.turn.state.claims.get(self.key(*scope));
+            let claim = self.protocol.state.claims.get(self.key(*scope));
             lapsed.as_ref() == Some(self.key(*scope))
-                && claim.is_some_and(|claim| claim.holder == self.turn.caller.agent)
+                && claim.is_some_and(|claim| claim.holder == self.protocol.caller.agent)
         };
         if let Some(scope) = (0..3).find(is_mine) {
             self.granted(agent, scope);
@@ -195,7 +207,7 @@ impl<'a> Step<'a> {
             length: self.term(),
             ends_on_write: false,
         };
-        let answer = self.turn.offer(self.keys(scope), &offer).map_err(|(_, denial)| denial);
+        let answer = self.protocol.offer(self.keys(scope), &offer).map_err(|(_, denial)| denial);
         let repeats = self
             .facts
             .successor(scope)
@@ -209,7 +221,7 @@ impl<'a> Step<'a> {
             self.facts.fence(agent, scope);
             let giver = &mut self.facts.agents[agent];
             let held = std::array::from_fn(|path| {
-                covers(scope, path) && giver.grants[path].take().is_some_and(|it| it.tie.is_none())
+                covers(scope, path) && giver.grants[path].take().is_some_and(|it| it.auto.is_none())
             });
             let still_holds = giver.holds(scope);
             let gift = Gift {
@@ -219,7 +231,7 @@ impl<'a> Step<'a> {
             };
             self.demand(SingleWriter, !still_holds);
             self.facts.agents[to].grants[scope] =
-                Some(Grant { until, offer: Some(gift), tie: None });
+                Some(Grant { until, offer: Some(gift), auto: None });
         }
         verdict(&answer)
     }
@@ -227,9 +239,9 @@ impl<'a> Step<'a> {
     fn answer_offer(&mut self, agent: usize, scope: usize, call: Call) -> &'static str {
         let (keys, until) = (self.keys(scope), self.term_end());
         let answer = match call {
-            Call::Accept(_) => self.turn.accept(keys),
-            Call::Decline(_) => self.turn.decline(keys),
-            _ => self.turn.withdraw(keys),
+            Call::Accept(_) => self.protocol.accept(keys),
+            Call::Decline(_) => self.protocol.decline(keys),
+            _ => self.protocol.withdraw(keys),
         };
         let offer = self.facts.successor(scope);
         let entitled = match call {
@@ -246,13 +258,13 @@ impl<'a> Step<'a> {
     }
 
     fn versions(&self) -> [u64; FILES] {
-        std::array::from_fn(|file| self.turn.state.artifact(self.key(file)).version.0)
+        std::array::from_fn(|file| self.protocol.state.artifact(self.key(file)).version.0)
     }
 
     fn snapshot(&mut self) -> &'static str {
-        (0..FILES).for_each(|file| self.look(file));
+        (0..FILES).for_each(|file| self.compare_disk(file));
         let answer =
-            self.turn.take_snapshot(&SNAPSHOT, &self.model.keys[..FILES], Some(self.term()));
+            self.protocol.take_snapshot(&SNAPSHOT, &self.model.keys[..FILES], Some(self.term()));
         self.facts.cut = Some((self.versions(), self.term_end()));
         verdict(&answer)
     }
@@ -260,7 +272,7 @@ impl<'a> Step<'a> {
     fn read_snapshot(&mut self) -> &'static str {
         let Some((cut, until)) = self.facts.cut else { return "" };
         let answer: Result<Vec<u64>, Denial> =
-            (0..FILES).map(|file| Ok(self.turn.pinned(&SNAPSHOT, self.key(file))?.0)).collect();
+            (0..FILES).map(|file| Ok(self.protocol.pinned(&SNAPSHOT, self.key(file))?.0)).collect();
         self.demand(NoReadSkew, answer.as_ref().ok().is_none_or(|read| *read == cut));
         self.demand(NoNeedlessRefusal, answer.is_ok() || until <= self.facts.tick);
         self.witness(NoReadSkew, answer.is_ok() && self.versions() != cut);
@@ -268,14 +280,15 @@ impl<'a> Step<'a> {
     }
 
     fn sweep(&mut self) {
-        self.turn.sweep();
+        self.protocol.sweep();
         for (file, newest) in
             self.versions().into_iter().enumerate().filter(|_| self.model.has(Feature::Snapshot))
         {
             let key = self.key(file);
             for version in (1..=newest).map(Version) {
-                let outdated = self.turn.is_outdated(key, version, Time(0), KEEP_ONLY_THE_NEWEST);
-                let pinned = self.turn.is_pinned(key, version);
+                let outdated =
+                    self.protocol.is_outdated(key, version, Time(0), KEEP_ONLY_THE_NEWEST);
+                let pinned = self.protocol.is_pinned(key, version);
                 self.facts.dropped[file] |= u16::from(outdated && !pinned) << version.0;
                 self.witness(PinAlwaysRetained, outdated && pinned);
             }

@@ -1,15 +1,16 @@
 //! The invariants of a state, and of any step from one to the next.
 
+use protocol::{Basis, Loaded, Mesi, Proposal, Shape, Shown, Span, State, Terms, Transition};
+
 use super::{Step, Text};
 use crate::Invariant::*;
-use crate::protocol::{Basis, Mesi, Proposal, Shape, Shown, Span, State};
 
 /// Past an offer's deadline, and that of the claim which then goes back to its giver.
 const ALL_DEADLINES: Span = Span::hours(16);
 
 impl Step<'_> {
     pub fn check_monotonic(&mut self, before: &State) {
-        let after = &self.turn.state;
+        let after = &self.protocol.state;
         let advances = |file: usize| {
             let (old, new) = (before.artifact(self.key(file)), after.artifact(self.key(file)));
             new.version > old.version || (new.version == old.version && new.content == old.content)
@@ -21,20 +22,23 @@ impl Step<'_> {
     }
 
     pub fn inspect(&mut self) -> &'static str {
-        let state = self.turn.state.clone();
-        let checks = [Self::check_copies, Self::check_grants, Self::check_recovery];
+        let state = self.protocol.state.clone();
+        let checks =
+            [Self::check_copies, Self::check_grants, Self::check_unloaded, Self::check_recovery];
         let finding = checks
             .into_iter()
             .find_map(|check| check(self).filter(|_| self.facts.broken.is_some()));
-        self.turn.state = state;
+        self.protocol.state = state;
         finding.unwrap_or("")
     }
 
     fn check_copies(&mut self) -> Option<&'static str> {
         for (agent, file) in self.pairs(self.model.bounds.files) {
             let Some(copy) = self.facts.agents[agent].copies[file] else { continue };
-            let mesi = self.turn.mesi(&self.model.agents[agent], self.key(file), Some(&copy.view));
-            let current = copy.text.content() == self.turn.state.artifact(self.key(file)).content;
+            let mesi =
+                self.protocol.mesi(&self.model.agents[agent], self.key(file), Some(&copy.view));
+            let current =
+                copy.text.content() == self.protocol.state.artifact(self.key(file)).content;
             self.demand(SharedIsCurrent, mesi != Mesi::Shared || current);
             self.witness(SharedIsCurrent, mesi == Mesi::Invalid && !current);
         }
@@ -43,12 +47,13 @@ impl Step<'_> {
 
     /// Whatever the ledger says that an agent holds, the protocol still has it hold.
     fn check_grants(&mut self) -> Option<&'static str> {
-        self.turn.settle(|_, _| true);
+        self.protocol.expire_claims(|_, _| true);
         for (agent, path) in self.pairs(3) {
             let (ledger, name, key) =
                 (self.facts.agents[agent], &self.model.agents[agent], self.key(path));
-            let claims = self.turn.state.claims.get(key).is_some_and(|claim| claim.holder == *name);
-            let writes = self.turn.lease(key).is_some_and(|lease| lease.writer == *name);
+            let claims =
+                self.protocol.state.claims.get(key).is_some_and(|claim| claim.holder == *name);
+            let writes = self.protocol.lease(key).is_some_and(|lease| lease.writer == *name);
             let leased =
                 ledger.tool.is_some_and(|tool| tool.file == path && tool.lease_until.is_some());
             self.demand(
@@ -59,20 +64,43 @@ impl Step<'_> {
         Some("an agent has lost a grant that was still running")
     }
 
+    /// A caller that has forgotten to load a path's records gets neither a write nor a claim.
+    fn check_unloaded(&mut self) -> Option<&'static str> {
+        for (agent, file) in self.pairs(self.model.bounds.files) {
+            if self.facts.claimant_against(agent, file).is_some() {
+                let caller = self.model.caller(&self.facts, agent);
+                let mut blind =
+                    Transition::new(State::default(), Loaded::NOTHING, caller, self.protocol.now);
+                blind.switched_off = self.protocol.switched_off;
+                let (key, terms) = (
+                    self.key(file).clone(),
+                    Terms { purpose: None, length: self.term(), auto: None },
+                );
+                let claims = blind.claim(std::slice::from_ref(&key), &terms).is_ok();
+                let (basis, shape) = (Basis::None, Shape::Additive);
+                let writes = blind
+                    .admit(&Proposal { key, basis, shape, merge: false, overwrite: false })
+                    .is_ok();
+                self.demand(SingleWriter, !claims && !writes);
+            }
+        }
+        Some("an agent whose call loads no records gets past another's claim")
+    }
+
     /// Deadlines passing and one `reacquire` let any agent write.
     fn check_recovery(&mut self) -> Option<&'static str> {
-        let (state, now) = (self.turn.state.clone(), self.turn.now);
+        let (state, now) = (self.protocol.state.clone(), self.protocol.now);
         for agent in 0..self.model.bounds.agents {
-            self.turn.state.clone_from(&state);
-            (self.turn.caller, self.turn.now) =
+            self.protocol.state.clone_from(&state);
+            (self.protocol.caller, self.protocol.now) =
                 (self.model.caller(&self.facts, agent), now + ALL_DEADLINES);
-            self.turn.greet();
+            self.protocol.begin_call();
             for file in 0..self.model.bounds.files {
                 let key = self.key(file).clone();
-                self.look(file);
-                self.turn.reacquire(&key);
-                let basis = Basis::View(self.turn.read(&key, Shown::Whole));
-                let writes = self.turn.admit(&Proposal {
+                self.compare_disk(file);
+                self.protocol.reacquire(&key);
+                let basis = Basis::View(self.protocol.read(&key, Shown::Whole));
+                let writes = self.protocol.admit(&Proposal {
                     key,
                     basis,
                     shape: Shape::Whole,

@@ -3,8 +3,9 @@
 //! The ledger ends a grant at the very moment that it lapses. The protocol only notices when
 //! someone next asks, and the invariants show that no caller can tell the difference.
 
+use protocol::{AutoClaim, Pass, View};
+
 use super::{FILES, FOLDER, Facts, Text};
-use crate::protocol::{Pass, Tie, View};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Ledger {
@@ -32,12 +33,12 @@ pub struct FileCopy {
 pub struct Grant {
     pub until: u64,
     pub offer: Option<Gift>,
-    pub tie: Option<Tie>,
+    pub auto: Option<AutoClaim>,
 }
 
 impl Grant {
     pub fn asked(until: u64) -> Self {
-        Self { until, offer: None, tie: None }
+        Self { until, offer: None, auto: None }
     }
 }
 
@@ -143,9 +144,9 @@ impl Facts {
         }
     }
 
-    /// A tied claim just ends: the agent never asked for it.
+    /// An automatic claim just ends: the agent never asked for it.
     pub fn lose(&mut self, agent: usize, scope: usize) {
-        if self.agents[agent].grants[scope].take().is_none_or(|grant| grant.tie.is_none()) {
+        if self.agents[agent].grants[scope].take().is_none_or(|grant| grant.auto.is_none()) {
             self.agents[agent].untold[scope] = true;
             self.fence(agent, scope);
         }

@@ -12,12 +12,12 @@ mod writes;
 
 use std::fmt;
 
+use protocol::{Agent, Caller, CheckoutId, Content, Guard, Hash, Key, Loaded, SessionId, Span};
+use protocol::{State, Time, Transition};
 use stateright::{Model, Property};
 
 use crate::checking::Story;
 use crate::invariant::{Invariant, Judged, Witnesses};
-use crate::protocol::{Agent, Caller, CheckoutId, Content, Guard, Hash, Key, SessionId, Span};
-use crate::protocol::{State, Time, Turn};
 use ledger::Ledger;
 use moves::Move;
 
@@ -58,13 +58,15 @@ pub enum Feature {
     Gate,
     Force,
     Reacquire,
+    /// A process renews or ends the one claim that it took, as `run` does.
+    OneClaim,
     Transfer,
     Snapshot,
     Sweep,
     Hooks,
     /// Others can act between the verdict on a write and its lease.
     SlowHooks,
-    Ties,
+    AutoClaims,
     /// The first agent is the parent of the others.
     Subagents,
     RemoveFolder,
@@ -129,7 +131,7 @@ struct Facts {
 /// One move under way.
 struct Step<'a> {
     model: &'a Ownership,
-    turn: Turn,
+    protocol: Transition,
     facts: Facts,
 }
 
@@ -167,20 +169,24 @@ impl Ownership {
 
     fn step(&self, world: &World) -> Step<'_> {
         let facts = world.facts;
-        let mut turn =
-            Turn::new(world.state.clone(), self.caller(&facts, 0), self.time(facts.tick));
-        turn.switched_off = self.switched_off;
+        let mut protocol = Transition::new(
+            world.state.clone(),
+            Loaded::Everything,
+            self.caller(&facts, 0),
+            self.time(facts.tick),
+        );
+        protocol.switched_off = self.switched_off;
         for (agent, ledger) in facts.agents.iter().enumerate() {
-            turn.dead.extend((0..ledger.deaths).map(|life| session(agent, life)));
+            protocol.dead.extend((0..ledger.deaths).map(|life| session(agent, life)));
         }
-        Step { model: self, turn, facts }
+        Step { model: self, protocol, facts }
     }
 
     fn apply(&self, world: &World, action: Move) -> (World, &'static str) {
         let mut step = self.step(world);
         let outcome = step.make(action);
         step.check_monotonic(&world.state);
-        (World { state: step.turn.state, facts: step.facts }, outcome)
+        (World { state: step.protocol.state, facts: step.facts }, outcome)
     }
 }
 
@@ -220,9 +226,9 @@ impl Model for Ownership {
         };
         let mut step = self.step(&World { state: State::default(), facts });
         // The files are known from the start, whichever guard is off.
-        step.turn.switched_off = None;
-        (0..self.bounds.files).for_each(|file| step.look(file));
-        vec![World { state: step.turn.state, facts }]
+        step.protocol.switched_off = None;
+        (0..self.bounds.files).for_each(|file| step.compare_disk(file));
+        vec![World { state: step.protocol.state, facts }]
     }
 
     fn actions(&self, world: &World, moves: &mut Vec<Move>) {

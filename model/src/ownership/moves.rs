@@ -2,10 +2,11 @@
 
 use std::fmt;
 
+use protocol::{AutoClaim, State};
+
 use super::ledger::Tool;
-use super::writes::TICKET;
+use super::writes::CALL_ID;
 use super::{AGENTS, FOLDER, Facts, Feature, Ownership, PATHS, Text, World};
-use crate::protocol::{State, Tie};
 
 /// Agents, files and scopes are indexes into `AGENTS` and `PATHS`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +33,8 @@ pub enum Call {
     Gate(usize),
     Claim(usize),
     Release(usize),
+    Renew(usize),
+    ReleaseExactly(usize),
     Reacquire(usize),
     Offer { scope: usize, to: usize },
     Accept(usize),
@@ -42,8 +45,8 @@ pub enum Call {
     PreHook(usize),
     Open,
     PostHook,
-    Tie(usize, Tie),
-    Untie(Tie),
+    AutoClaim(usize, AutoClaim),
+    ReleaseAuto(AutoClaim),
     RemoveFolder,
     Command(usize),
 }
@@ -51,10 +54,14 @@ pub enum Call {
 impl Call {
     /// The hook that follows a tool must not end the lease that it comes to close. The others
     /// here can come with no way to pass on mail, so nothing is settled for them beforehand.
-    pub fn greets(self) -> bool {
+    pub fn begins_call(self) -> bool {
         !matches!(
             self,
-            Self::PostHook | Self::Tie(..) | Self::Untie(_) | Self::RemoveFolder | Self::Command(_)
+            Self::PostHook
+                | Self::AutoClaim(..)
+                | Self::ReleaseAuto(_)
+                | Self::RemoveFolder
+                | Self::Command(_)
         )
     }
 }
@@ -167,9 +174,11 @@ impl Ownership {
 
     fn hook_calls(&self, call: &mut impl FnMut(Call, bool)) {
         let files = 0..self.bounds.files;
-        for tie in [Tie::Turn, Tie::Call(TICKET)] {
-            files.clone().for_each(|file| call(Call::Tie(file, tie), self.has(Feature::Ties)));
-            call(Call::Untie(tie), self.has(Feature::Ties));
+        for auto in [AutoClaim::Turn, AutoClaim::Call(CALL_ID)] {
+            files
+                .clone()
+                .for_each(|file| call(Call::AutoClaim(file, auto), self.has(Feature::AutoClaims)));
+            call(Call::ReleaseAuto(auto), self.has(Feature::AutoClaims));
         }
         files.for_each(|file| call(Call::Command(file), self.has(Feature::Commands)));
         call(Call::RemoveFolder, self.has(Feature::RemoveFolder));
@@ -191,6 +200,12 @@ impl Ownership {
         for &scope in self.bounds.claimable {
             call(Call::Claim(scope), may_fence);
             call(Call::Release(scope), !world.state.claims.is_empty());
+            for one in [Call::Renew, Call::ReleaseExactly] {
+                call(
+                    one(scope),
+                    self.has(Feature::OneClaim) && may_fence && !world.state.claims.is_empty(),
+                );
+            }
             if self.has(Feature::Transfer) {
                 for to in (0..self.bounds.agents).filter(|to| *to != agent) {
                     call(Call::Offer { scope, to }, may_fence);
@@ -250,6 +265,8 @@ impl fmt::Display for Call {
             Self::Gate(file) => ("asks the gate about", file, ""),
             Self::Claim(scope) => ("claims", scope, ""),
             Self::Release(scope) => ("releases", scope, ""),
+            Self::Renew(scope) => ("renews", scope, ""),
+            Self::ReleaseExactly(scope) => ("releases", scope, " alone"),
             Self::Reacquire(file) => ("reacquires", file, ""),
             Self::Offer { scope, to } => {
                 return write!(out, "offers {} to {}", PATHS[scope], AGENTS[to]);
@@ -262,10 +279,12 @@ impl fmt::Display for Call {
             Self::PreHook(file) => ("asks to write", file, " with its host's own tool"),
             Self::Open => return write!(out, "asks for the lease"),
             Self::PostHook => return write!(out, "reports that its host's tool has run"),
-            Self::Tie(file, Tie::Turn) => ("has a hook claim", file, " for its turn"),
-            Self::Tie(file, Tie::Call(_)) => ("has a hook claim", file, " for one tool call"),
-            Self::Untie(Tie::Turn) => return write!(out, "ends its turn"),
-            Self::Untie(Tie::Call(_)) => return write!(out, "ends that tool call"),
+            Self::AutoClaim(file, AutoClaim::Turn) => ("has a hook claim", file, " for its turn"),
+            Self::AutoClaim(file, AutoClaim::Call(_)) => {
+                ("has a hook claim", file, " for one tool call")
+            }
+            Self::ReleaseAuto(AutoClaim::Turn) => return write!(out, "ends its turn"),
+            Self::ReleaseAuto(AutoClaim::Call(_)) => return write!(out, "ends that tool call"),
             Self::RemoveFolder => ("asks to remove", FOLDER, ""),
             Self::Command(file) => ("runs a command that overwrites", file, " unannounced"),
         };

@@ -1,17 +1,18 @@
 //! Writes and gates, and what must be true of each that goes through.
 
+use protocol::{
+    Act, Action, Admission, Awareness, Basis, Denial, Effect, Evidence, Findings, Party,
+};
+use protocol::{Proposal, Shape, Shown, Span, Stake, ToolCallId};
+
 use super::calls::verdict;
 use super::ledger::{FileCopy, Judged, Tool};
 use super::moves::How;
 use super::{FILES, Feature, Step, Text};
 use crate::Invariant::*;
-use crate::protocol::{Act, Awareness, Effect, Evidence, Party, Stake};
-use crate::protocol::{
-    Action, Admission, Basis, Denial, Findings, Proposal, Shape, Shown, Span, Ticket,
-};
 
-/// An agent has one tool call open at a time, so every agent can use the same ticket.
-pub const TICKET: Ticket = Ticket(1);
+/// An agent has one tool call open at a time, so every agent can use the same id.
+pub const CALL_ID: ToolCallId = ToolCallId(1);
 
 /// A write as the ledger sees it.
 #[derive(Clone, Copy)]
@@ -24,7 +25,7 @@ struct Attempt {
 
 impl Step<'_> {
     fn attempt(&mut self, agent: usize, file: usize, how: How) -> (Attempt, Proposal) {
-        self.look(file);
+        self.compare_disk(file);
         let copy = match how {
             How::Commit(reader) => self.facts.agents[reader].copies[file],
             How::Create | How::Append => None,
@@ -44,9 +45,9 @@ impl Step<'_> {
 
     fn decide(&mut self, agent: usize, file: usize, how: How) -> (Attempt, Result<(), Denial>) {
         let (attempt, proposal) = self.attempt(agent, file, how);
-        let answer = self.turn.admit(&proposal).and_then(|admission| {
+        let answer = self.protocol.admit(&proposal).and_then(|admission| {
             let clashes = admission != Admission::Direct && how == How::Merge { clashes: true };
-            self.turn.judge(&proposal, Findings { clashes, ..Findings::default() })
+            self.protocol.judge(&proposal, Findings { clashes, ..Findings::default() })
         });
         self.audit(attempt, answer.is_ok());
         (attempt, answer)
@@ -67,7 +68,7 @@ impl Step<'_> {
             self.demand(NoLostUpdate, loses_nothing);
             self.demand(NoStaleApply, !fenced);
             let has_moved_on = |copy: FileCopy| {
-                copy.view.version != self.turn.state.artifact(self.key(file)).version
+                copy.view.version != self.protocol.state.artifact(self.key(file)).version
             };
             self.witness(
                 NoNeedlessRefusal,
@@ -88,7 +89,7 @@ impl Step<'_> {
         let text = if how == How::Delete { Text::Absent } else { before.changed() };
         self.witness(MonotonicVersion, before == Text::Absent && text != before);
         self.facts.disk[file] = text;
-        self.turn.record(self.key(file), text.content(), Action::Commit, None);
+        self.protocol.record(self.key(file), text.content(), Action::Commit, None);
         self.facts.agents[agent].accept(file, until);
         if how != How::Append {
             self.read(agent, file, copy.map_or(Shown::Whole, |copy| copy.view.shown));
@@ -100,16 +101,16 @@ impl Step<'_> {
         if how == How::Depending && answer.is_ok() {
             answer = self.depend(agent, 1 - file);
         }
-        if answer.is_ok() && self.model.versions_left(&self.turn.state, &self.facts) > 0 {
+        if answer.is_ok() && self.model.versions_left(&self.protocol.state, &self.facts) > 0 {
             self.land(attempt);
         }
         verdict(&answer)
     }
 
     fn depend(&mut self, agent: usize, file: usize) -> Result<(), Denial> {
-        self.look(file);
+        self.compare_disk(file);
         let Some(copy) = self.facts.agents[agent].copies[file] else { return Ok(()) };
-        let answer = self.turn.depend(self.key(file), &copy.view);
+        let answer = self.protocol.depend(self.key(file), &copy.view);
         let current = copy.text == self.facts.disk[file];
         self.demand(NoWriteSkew, answer.is_err() || current);
         self.demand(NoStaleApply, answer.is_err() || !copy.fenced);
@@ -125,16 +126,16 @@ impl Step<'_> {
             attempts.push(attempt);
             answer
         });
-        if answer.is_ok() && self.model.versions_left(&self.turn.state, &self.facts) > 1 {
+        if answer.is_ok() && self.model.versions_left(&self.protocol.state, &self.facts) > 1 {
             attempts.into_iter().for_each(|attempt| self.land(attempt));
         }
         verdict(&answer)
     }
 
     pub fn gate(&mut self, agent: usize, file: usize) -> &'static str {
-        self.look(file);
+        self.compare_disk(file);
         let Some(copy) = self.facts.agents[agent].copies[file] else { return "" };
-        let answer = self.turn.gate(self.key(file), &Basis::View(copy.view));
+        let answer = self.protocol.gate(self.key(file), &Basis::View(copy.view));
         let sound = copy.text == self.facts.disk[file]
             && !copy.fenced
             && !self.facts.is_kept_out(agent, file);
@@ -146,7 +147,7 @@ impl Step<'_> {
 
     pub fn pre_hook(&mut self, agent: usize, file: usize) -> &'static str {
         let (attempt, _) = self.attempt(agent, file, How::Commit(agent));
-        let answer = self.turn.judge_tool(self.key(file), &self.evidence(attempt));
+        let answer = self.protocol.judge_tool(self.key(file), &self.evidence(attempt));
         self.audit(attempt, answer.is_ok());
         let Ok(pass) = answer else { return verdict(&answer) };
         let judged = Judged { file, base: self.facts.disk[file], pass };
@@ -160,7 +161,7 @@ impl Step<'_> {
     /// For a rewrite beside other agents. The `tools` models vary the evidence.
     fn evidence(&self, Attempt { file, copy, .. }: Attempt) -> Evidence {
         let (view, now) =
-            (copy.map(|it| it.view), self.turn.state.artifact(self.key(file)).version);
+            (copy.map(|it| it.view), self.protocol.state.artifact(self.key(file)).version);
         let missed = view.is_none_or(|view| view.version < now).then_some(Stake {
             party: Party::PeerAtWork,
             awareness: Awareness::Unseen,
@@ -187,13 +188,14 @@ impl Step<'_> {
 
     pub fn open_judged(&mut self, agent: usize) -> &'static str {
         let Some(judged) = self.facts.agents[agent].judged.take() else { return "" };
-        self.look(judged.file);
+        self.compare_disk(judged.file);
         self.open(agent, judged)
     }
 
     fn open(&mut self, agent: usize, Judged { file, base, pass }: Judged) -> &'static str {
-        let leaves = Some(base.changed().content().mark());
-        let answer = self.turn.open_write(self.key(file), (pass, leaves), TICKET, Span::hours(1));
+        let leaves = Some(base.changed().content().short_hash());
+        let answer =
+            self.protocol.open_write(self.key(file), (pass, leaves), CALL_ID, Span::hours(1));
         let (held, moved) = (self.facts.is_kept_out(agent, file), base != self.facts.disk[file]);
         self.demand(SingleWriter, answer.is_err() || !held);
         self.demand(NoLostUpdate, answer.is_err() || !moved);
@@ -210,7 +212,7 @@ impl Step<'_> {
         let Some(tool) = &mut self.facts.agents[agent].tool else { return };
         let (found, text) = (self.facts.disk[tool.file], tool.base.changed());
         let recorded =
-            self.turn.state.artifact(&self.model.keys[tool.file]).content == found.content();
+            self.protocol.state.artifact(&self.model.keys[tool.file]).content == found.content();
         tool.wrote = Some(recorded && found != tool.base && found != text);
         self.facts.disk[tool.file] = text;
     }
@@ -218,8 +220,10 @@ impl Step<'_> {
     pub fn post_hook(&mut self, agent: usize) -> &'static str {
         let Some(tool) = self.facts.agents[agent].tool.take() else { return "" };
         let key = self.key(tool.file);
-        let overtaken =
-            self.turn.close_write(key, TICKET, self.facts.disk[tool.file].content()).is_some();
+        let overtaken = self
+            .protocol
+            .close_write(key, CALL_ID, (self.facts.disk[tool.file].content(), Action::Commit))
+            .is_some();
         let until = self.term_end();
         self.facts.agents[agent].accept(tool.file, until);
         self.demand(NoLostUpdate, overtaken || tool.wrote != Some(true));

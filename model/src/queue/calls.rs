@@ -3,13 +3,14 @@
 //! A retry, cancel or new address that should have been refused is not noted. The harm then shows
 //! in a later move, or when the records are compared.
 
+use protocol::JobState::{Cancelled, Leased, Pending, Started, Succeeded};
+use protocol::{Agent, Bid, Job, JobDenial, Proof, Queue, Time, Token};
+
 use super::ledger::{Entry, Jobs, all_needs};
 use super::moves::{Move, Report, Shows};
 use super::workers::{DEAD, Worker};
 use super::{NOW, Step, id, span};
 use crate::Invariant::*;
-use crate::protocol::JobState::{Cancelled, Leased, Pending, Started, Succeeded};
-use crate::protocol::{Agent, Bid, Job, JobDenial, Proof, Queue, Time, Token};
 
 impl Step<'_> {
     /// Says how it ends.
@@ -35,7 +36,7 @@ impl Step<'_> {
             not_before: NOW,
             ..Job::new(Queue::Tasks, Agent::BROKER, None, NOW)
         };
-        let answer = self.turn.enqueue((first..).map(id).zip(batch.iter().map(job)).collect());
+        let answer = self.protocol.enqueue((first..).map(id).zip(batch.iter().map(job)).collect());
         self.ledger.extend(batch.iter().copied().map(Entry::new));
         let end = self.ledger.len();
         let can_start = |job| all_needs(&self.ledger, job).iter().all(|it| it != job && it < end);
@@ -47,9 +48,9 @@ impl Step<'_> {
     }
 
     fn take(&mut self, worker: Worker, job: usize, length: u8) -> &'static str {
-        self.turn.caller = worker.caller();
-        let token = token(job, self.ledger[job].takings + 1);
-        let answer = self.turn.take(id(job), Bid { token, role: None, length: span(length) });
+        self.protocol.caller = worker.caller();
+        let token = token(job, self.ledger[job].attempts + 1);
+        let answer = self.protocol.take(id(job), Bid { token, role: None, length: span(length) });
         self.judge_taking(worker, job, answer.is_ok());
         if answer.is_ok() {
             self.ledger[job].take(worker, length);
@@ -58,9 +59,9 @@ impl Step<'_> {
     }
 
     fn consume(&mut self, worker: Worker, job: usize) -> &'static str {
-        self.turn.caller = worker.caller();
+        self.protocol.caller = worker.caller();
         let entry = self.ledger[job];
-        let answer = self.turn.consume(id(job), token(job, entry.takings + 1));
+        let answer = self.protocol.consume(id(job), token(job, entry.attempts + 1));
         if answer == Ok(true) {
             self.demand(AtMostOneTaker, entry.was_completed_by(worker));
             return "it is told that it has done so before";
@@ -90,23 +91,23 @@ impl Step<'_> {
             self.witness(invariant, is_there && count == 1 && !entry.is_over());
         }
         self.demand(NoNeedlessRefusal, is_granted || count > 0);
-        self.witness(NoNeedlessRefusal, is_granted && entry.takings > 0);
+        self.witness(NoNeedlessRefusal, is_granted && entry.attempts > 0);
     }
 
     fn report(&mut self, worker: Worker, job: usize, report: Report) -> &'static str {
         let (entry, Report { state, shows, length }) = (self.ledger[job], report);
         let proof = match shows {
-            Shows::LatestToken => Proof::Token(token(job, entry.takings)),
-            Shows::OlderToken => Proof::Token(token(job, entry.takings - 1)),
+            Shows::LatestToken => Proof::Token(token(job, entry.attempts)),
+            Shows::OlderToken => Proof::Token(token(job, entry.attempts - 1)),
             Shows::Process => Proof::Process,
             Shows::Nothing => Proof::None,
         };
-        self.turn.caller = worker.caller();
+        self.protocol.caller = worker.caller();
         let is_repeat = entry.is_repeat(worker, shows, state);
-        let ended = is_repeat.then(|| self.turn.state.jobs[&id(job)].clone());
-        let answer = self.turn.report(id(job), proof, (state, None), length.map(span));
+        let ended = is_repeat.then(|| self.protocol.state.jobs[&id(job)].clone());
+        let answer = self.protocol.report(id(job), proof, (state, None), length.map(span));
         if let Some(ended) = ended {
-            self.demand(AtMostOneTaker, self.turn.state.jobs[&id(job)] == ended);
+            self.demand(AtMostOneTaker, self.protocol.state.jobs[&id(job)] == ended);
             self.demand(NoNeedlessRefusal, answer.is_ok());
             return verdict(&answer);
         }
@@ -123,7 +124,7 @@ impl Step<'_> {
 
     fn retry(&mut self, job: usize, is_delayed: bool) -> &'static str {
         let entry = self.ledger[job];
-        let answer = self.turn.retry(id(job), NOW + span(is_delayed.into()));
+        let answer = self.protocol.retry(id(job), NOW + span(is_delayed.into()));
         let retried = Entry { state: Pending, is_delayed, holder: None, ..entry };
         self.note_managed(job, &answer, entry.awaits_retry().then_some(retried))
     }
@@ -131,14 +132,14 @@ impl Step<'_> {
     fn readdress(&mut self, job: usize, to: Option<Worker>) -> &'static str {
         let entry = self.ledger[job];
         // Unlike the other calls, this one leaves settling to the engine.
-        self.turn.settle_jobs();
-        let answer = self.turn.readdress(id(job), to.map(Worker::agent));
+        self.protocol.expire_jobs();
+        let answer = self.protocol.readdress(id(job), to.map(Worker::agent));
         self.note_managed(job, &answer, (entry.state == Pending).then_some(Entry { to, ..entry }))
     }
 
     fn cancel(&mut self, job: usize) -> &'static str {
         let entry = self.ledger[job];
-        let answer = self.turn.cancel(id(job));
+        let answer = self.protocol.cancel(id(job));
         let cancelled = Entry { state: Cancelled, ..entry };
         self.note_managed(job, &answer, (!entry.is_over()).then_some(cancelled))
     }
@@ -159,10 +160,10 @@ impl Step<'_> {
 
     fn tick(&mut self) -> &'static str {
         let nearer = |time: Time| Time(time.0.saturating_sub(span(1).0)).max(NOW);
-        for job in self.turn.state.jobs.values_mut() {
+        for job in self.protocol.state.jobs.values_mut() {
             job.not_before = nearer(job.not_before);
-            if let Some(taking) = &mut job.taking {
-                taking.deadline = nearer(taking.deadline);
+            if let Some(job_lease) = &mut job.job_lease {
+                job_lease.deadline = nearer(job_lease.deadline);
             }
         }
         self.ledger.iter_mut().for_each(Entry::tick);
@@ -171,17 +172,18 @@ impl Step<'_> {
 
     fn die(&mut self, worker: Worker) -> &'static str {
         let Some(process) = worker.process() else { return "" };
-        let takings = self.turn.state.jobs.values_mut().filter_map(|job| job.taking.as_mut());
-        for taking in takings.filter(|taking| taking.session == Some(process)) {
-            taking.session = Some(DEAD);
+        let attempts =
+            self.protocol.state.jobs.values_mut().filter_map(|job| job.job_lease.as_mut());
+        for job_lease in attempts.filter(|job_lease| job_lease.session == Some(process)) {
+            job_lease.session = Some(DEAD);
         }
         self.ledger.iter_mut().for_each(|entry| entry.note_death(process));
         ""
     }
 }
 
-pub fn token(job: usize, taking: u8) -> Token {
-    let mut bytes = [taking; 16];
+pub fn token(job: usize, job_lease: u8) -> Token {
+    let mut bytes = [job_lease; 16];
     bytes[0] = job as u8;
     Token(bytes)
 }

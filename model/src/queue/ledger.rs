@@ -1,10 +1,12 @@
 //! What should have become of each job. It never reads the queue's records or uses its rules.
 
+use protocol::JobState;
+use protocol::JobState::*;
+use protocol::SessionId;
+
 use super::MOST_JOBS;
 use super::moves::Shows;
 use super::workers::Worker;
-use crate::protocol::JobState::{self, *};
-use crate::protocol::SessionId;
 
 /// As `specs/protocol.md` promises.
 const TAKINGS_BEFORE_DEAD_LETTER: u8 = 5;
@@ -27,7 +29,7 @@ pub struct Entry {
     /// Until the next tick.
     pub is_delayed: bool,
     /// Also the number of the latest token.
-    pub takings: u8,
+    pub attempts: u8,
     /// Who has the job, or had it when it ended. Nobody, after a lapse.
     pub holder: Option<Holder>,
 }
@@ -41,7 +43,7 @@ pub struct Holder {
 
 impl Entry {
     pub fn new(needs: Jobs) -> Self {
-        Self { state: Pending, needs, to: None, is_delayed: false, takings: 0, holder: None }
+        Self { state: Pending, needs, to: None, is_delayed: false, attempts: 0, holder: None }
     }
 
     pub fn is_held(&self) -> bool {
@@ -74,14 +76,14 @@ impl Entry {
         })
     }
 
-    /// Whether `worker` only says again how its taking ended.
+    /// Whether `worker` only says again how its lease ended.
     pub fn is_repeat(&self, worker: Worker, shows: Shows, state: JobState) -> bool {
         let was_holder = self.holder.is_some_and(|it| worker.speaks_for(it.worker));
         was_holder && !self.is_held() && state == self.state && shows != Shows::OlderToken
     }
 
     pub fn take(&mut self, worker: Worker, length: u8) {
-        (self.state, self.takings) = (Leased, self.takings + 1);
+        (self.state, self.attempts) = (Leased, self.attempts + 1);
         self.holder = Some(Holder { worker, length, ticks_left: length });
     }
 
@@ -112,7 +114,7 @@ impl Entry {
     fn lapse(&mut self) {
         self.state = match self.state {
             Started => NeedsReview,
-            Leased if self.takings >= TAKINGS_BEFORE_DEAD_LETTER => DeadLetter,
+            Leased if self.attempts >= TAKINGS_BEFORE_DEAD_LETTER => DeadLetter,
             Leased => Pending,
             _ => return,
         };

@@ -14,11 +14,11 @@ mod workers;
 
 use std::fmt;
 
+use protocol::{Guard, JobId, Loaded, Span, State, Time, Transition};
 use stateright::{Model, Property};
 
 use crate::checking::Story;
 use crate::invariant::{Invariant, Judged, Witnesses};
-use crate::protocol::{Guard, JobId, Span, State, Time, Turn};
 use ledger::Entry;
 use moves::Move;
 use workers::{DEAD, WORKERS};
@@ -45,16 +45,16 @@ pub struct Bounds {
     pub workers: usize,
     pub jobs: usize,
     /// Over all jobs. After the last, takings are still judged, but then given up.
-    pub takings: u8,
-    /// The longest taking, in ticks.
+    pub attempts: u8,
+    /// The longest lease, in ticks.
     pub length: u8,
     pub features: &'static [Feature],
 }
 
 impl fmt::Display for Bounds {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { workers, jobs, takings, length, .. } = self;
-        write!(formatter, "workers {workers}, jobs {jobs}, takings {takings}, length {length}")
+        let Self { workers, jobs, attempts, length, .. } = self;
+        write!(formatter, "workers {workers}, jobs {jobs}, attempts {attempts}, length {length}")
     }
 }
 
@@ -75,7 +75,7 @@ pub struct World {
 /// One move under way.
 struct Step<'a> {
     model: &'a JobQueue,
-    turn: Turn,
+    protocol: Transition,
     ledger: Vec<Entry>,
     broken: Option<Invariant>,
 }
@@ -96,16 +96,16 @@ impl JobQueue {
 
     fn apply(&self, world: &World, action: Move) -> (World, &'static str) {
         let World { state, ledger, broken } = world.clone();
-        let mut turn = Turn::new(state, WORKERS[0].caller(), NOW);
-        turn.switched_off = self.switched_off;
-        turn.dead.insert(DEAD);
-        let mut step = Step { model: self, turn, ledger, broken };
+        let mut protocol = Transition::new(state, Loaded::Everything, WORKERS[0].caller(), NOW);
+        protocol.switched_off = self.switched_off;
+        protocol.dead.insert(DEAD);
+        let mut step = Step { model: self, protocol, ledger, broken };
         let outcome = step.make(action);
-        (World { state: step.turn.state, ledger: step.ledger, broken: step.broken }, outcome)
+        (World { state: step.protocol.state, ledger: step.ledger, broken: step.broken }, outcome)
     }
 
     fn is_within_bounds(&self, world: &World) -> bool {
-        world.ledger.iter().map(|entry| entry.takings).sum::<u8>() <= self.bounds.takings
+        world.ledger.iter().map(|entry| entry.attempts).sum::<u8>() <= self.bounds.attempts
     }
 }
 

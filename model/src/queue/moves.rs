@@ -2,10 +2,12 @@
 
 use std::fmt;
 
+use protocol::JobState;
+use protocol::JobState::*;
+
 use super::ledger::{Entry, Jobs};
 use super::workers::{WORKERS, Worker};
 use super::{Feature, JobQueue, MOST_JOBS};
-use crate::protocol::JobState::{self, *};
 
 const NAMES: [&str; MOST_JOBS] = ["A", "B", "C"];
 const STATES: [JobState; 9] =
@@ -112,7 +114,7 @@ impl JobQueue {
 
     fn reports(&self, entry: &Entry, mut offer: impl FnMut(Report)) {
         use Shows::*;
-        let (states, proofs): (&[_], &[_]) = match (self.has(Feature::AnyReport), entry.takings) {
+        let (states, proofs): (&[_], &[_]) = match (self.has(Feature::AnyReport), entry.attempts) {
             (false, _) => (&STATES[..3], &[LatestToken]),
             (true, 0) => (&STATES, &[Process, Nothing]),
             (true, 1) => (&STATES, &[LatestToken, Process, Nothing]),

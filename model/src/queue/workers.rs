@@ -2,9 +2,8 @@
 
 use std::fmt;
 
+use protocol::{Agent, Caller, SessionId};
 use smol_str::SmolStr;
-
-use crate::protocol::{Agent, Caller, SessionId};
 
 /// Stands for every process that has ended.
 pub const DEAD: SessionId = SessionId(0);
@@ -12,7 +11,7 @@ pub const DEAD: SessionId = SessionId(0);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Worker {
     Ada,
-    /// A command line, so only a deadline ends its takings.
+    /// A command line, so only a deadline ends its leases.
     Bo,
     /// Another process under the name of `Ada`.
     Twin,

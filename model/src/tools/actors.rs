@@ -1,10 +1,11 @@
 //! What agents, their tools and the person really do.
 
+use protocol::{Shown, Span, Terms, Time};
+
 use super::moves::{Call, Move, Tool};
 use super::text::{Line, SLOTS, Text};
 use super::truth::{Actor, Stroke};
 use super::{NOW, OpenCall, Step};
-use crate::protocol::{Shown, Span, Terms, Time};
 
 impl OpenCall {
     /// What the call leaves of `disk`. `None` if it does not write.
@@ -33,7 +34,7 @@ impl Step<'_> {
             Move::PostHook(agent) => return self.post_hook(agent),
             Move::Inspect => return self.inspect(),
             Move::Read(agent) => self.read(agent, Shown::Whole),
-            Move::Skim(agent) => self.read(agent, Shown::SCRAPS),
+            Move::Skim(agent) => self.read(agent, Shown::PARTIAL_UNKNOWN),
             Move::Run(agent) => self.run(agent),
             Move::LoseClaim { agent, is_forced } => self.lose_claim(agent, is_forced),
             Move::End(agent) => self.facts.is_at_work[agent] = false,
@@ -46,7 +47,7 @@ impl Step<'_> {
                 self.facts.git = self.facts.disk;
                 self.facts.truth.commit(self.facts.disk);
             }
-            Move::LeaseLapses => self.turn.state.leases.clear(),
+            Move::LeaseLapses => self.protocol.state.leases.clear(),
         }
         ""
     }
@@ -140,17 +141,17 @@ impl Step<'_> {
 
     fn lose_claim(&mut self, agent: usize, is_forced: bool) {
         let keys = std::slice::from_ref(&self.model.key);
-        (self.turn.caller, self.turn.now) = (self.model.caller(agent), Time(0));
+        (self.protocol.caller, self.protocol.now) = (self.model.caller(agent), Time(0));
         if self
-            .turn
-            .claim(keys, &Terms { purpose: None, length: Span::hours(1), tie: None })
+            .protocol
+            .claim(keys, &Terms { purpose: None, length: Span::hours(1), auto: None })
             .is_ok()
         {
             if is_forced {
-                self.turn.force_release(Some(keys));
+                self.protocol.force_release(Some(keys));
             }
-            self.turn.now = NOW;
-            self.turn.greet();
+            self.protocol.now = NOW;
+            self.protocol.begin_call();
             self.facts.truth.lost_claim[agent] = Some(is_forced);
             self.facts.writes += 1;
         }

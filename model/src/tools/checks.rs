@@ -1,11 +1,12 @@
 //! The invariants, each from what really happened.
 
+use protocol::Fate;
+
 use super::moves::{Manner, Tool};
 use super::text::Text;
 use super::truth::{Actor, Loss, Work, Writers};
 use super::{File, OpenCall, Step};
 use crate::Invariant::*;
-use crate::protocol::Fate;
 
 impl Step<'_> {
     /// The lines by others that the call would take off the disk, with their places.
@@ -153,7 +154,7 @@ impl Step<'_> {
 
     /// No call is running, and each agent gets one more hook.
     pub fn inspect(&mut self) -> &'static str {
-        let (state, facts) = (self.turn.state.clone(), self.facts.clone());
+        let (state, facts) = (self.protocol.state.clone(), self.facts.clone());
         self.look();
         (0..2).for_each(|agent| self.tell_news(agent));
         for (words, work, loss) in self.facts.truth.losses().filter(|it| !it.1.is_in_git) {
@@ -165,7 +166,7 @@ impl Step<'_> {
             }
         }
         let broken = self.facts.broken;
-        (self.turn.state, self.facts) = (state, facts);
+        (self.protocol.state, self.facts) = (state, facts);
         self.facts.broken = broken;
         if broken.is_some() { "a line is gone" } else { "" }
     }

@@ -1,10 +1,11 @@
 //! What the engine puts before the protocol, from the history and the text of a call alone.
 
+use protocol::{Act, Awareness, Burial, Effect, Evidence, Party, Stake, Suspicion, Version};
+
 use super::history::Change;
 use super::moves::{Manner, Tool};
 use super::text::Text;
 use super::{File, OpenCall, Step};
-use crate::protocol::{Act, Awareness, Burial, Effect, Evidence, Party, Stake, Suspicion, Version};
 
 impl OpenCall {
     /// Whether its text has the line at `slot` of `before`, and that of `after`.
@@ -48,7 +49,12 @@ impl Step<'_> {
         let knowledge = facts.knowledge[agent];
         Stake {
             party,
-            awareness: self.turn.awareness(knowledge, (since, party), record.is_supplied, is_news),
+            awareness: self.protocol.awareness(
+                knowledge,
+                (since, party),
+                record.is_supplied,
+                is_news,
+            ),
             effect: Effect::Unknown,
             is_committed: record.is_committed,
             is_formatting: false,
@@ -115,7 +121,7 @@ impl Step<'_> {
             is_alone: !facts.is_at_work[1 - agent],
             is_consented: open.call.manner == Manner::Consented,
             is_old_draft: stakes.iter().filter(is_others).any(reverts),
-            merges: stakes.iter().filter(|stake| self.turn.must_keep(stake)).all(reverts),
+            merges: stakes.iter().filter(|stake| self.protocol.must_keep(stake)).all(reverts),
             stakes,
         }
     }

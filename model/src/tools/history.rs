@@ -2,9 +2,10 @@
 
 use std::ops::{Index, IndexMut};
 
+use protocol::Effect;
+
 use super::text::{SLOTS, Text};
 use super::truth::{Actor, Writers};
-use crate::protocol::Effect;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Record {

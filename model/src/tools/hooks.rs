@@ -1,19 +1,20 @@
 //! Each hook as calls to the protocol, in the engine's order.
 
+use protocol::Version;
+use protocol::{Act, Action, Agent, Attribution, Awareness, Denial, Doubt, Effect, Fate, Ground};
+use protocol::{Keeping, Knowledge, Means, Pass, Remedy, SaveEvidence, Shown, Span, ToolCallId};
+
 use super::history::{Change, Record};
 use super::moves::{Manner, Tool};
 use super::text::Text;
 use super::{File, OpenCall, Step};
 use crate::Invariant;
-use crate::protocol::{Act, Agent, Attribution, Awareness, Denial, Doubt, Effect, Fate, Ground};
-use crate::protocol::{Keeping, Knowledge, Means, Pass, Remedy, Shown, Sighting, Span};
-use crate::protocol::{Ticket, Version};
 
-const TICKET: Ticket = Ticket(1);
+const CALL_ID: ToolCallId = ToolCallId(1);
 
 impl Step<'_> {
     pub fn begin_hook(&mut self, agent: usize) {
-        self.turn.caller = self.model.caller(agent);
+        self.protocol.caller = self.model.caller(agent);
         self.look();
     }
 
@@ -24,8 +25,8 @@ impl Step<'_> {
         if text == self.facts.history.last().text {
             return;
         }
-        self.turn.look(key, text.content());
-        let writer = &self.turn.state.artifact(key).author;
+        self.protocol.compare_disk(key, text.content());
+        let writer = &self.protocol.state.artifact(key).author;
         let author = self.model.agents.iter().position(|agent| agent == writer);
         let (file, version) = (self.facts.file, self.facts.history.newest() + 1);
         let is_committed = version == 1 && matches!(file, File::Tracked | File::Large);
@@ -48,13 +49,13 @@ impl Step<'_> {
     fn is_kept(&self, is_consented: bool) -> bool {
         let file = self.facts.file;
         let (may_be_secret, is_within_limits) = (file.is_ignored(), file != File::Large);
-        let sighting = Sighting { may_be_secret, is_within_limits, is_consented };
-        self.turn.keeping(sighting) == Keeping::Content
+        let evidence = SaveEvidence { may_be_secret, is_within_limits, is_consented };
+        self.protocol.keeping(evidence) == Keeping::Content
     }
 
     /// The newest version has been shown, or supplied.
     pub fn note_read(&mut self, agent: usize, shown: Shown) {
-        let view = self.turn.read(&self.model.key, shown);
+        let view = self.protocol.read(&self.model.key, shown);
         self.facts.knowledge[agent] = Knowledge { last: Some(view), had_whole: None };
         if shown == Shown::Whole {
             self.facts.first_known[agent].get_or_insert(view.version);
@@ -72,8 +73,11 @@ impl Step<'_> {
             Some(act) if open.call.manner == Manner::InDoubt => {
                 let replaces_unsaved = act != Act::Edit && !facts.history.last().is_saved;
                 let destroys = act.destroys() || replaces_unsaved;
-                if self.turn.denies_in(Doubt { destroys, is_consented: false, fails_closed: false })
-                {
+                if self.protocol.denies_in(Doubt {
+                    destroys,
+                    is_consented: false,
+                    fails_closed: false,
+                }) {
                     return "denied";
                 }
                 self.check_admitted(agent, open, false);
@@ -91,14 +95,14 @@ impl Step<'_> {
     }
 
     fn judge(&mut self, agent: usize, open: OpenCall, act: Act) -> Result<Pass, &'static str> {
-        let answer = self.turn.judge_tool(&self.model.key, &self.evidence(agent, open, act));
+        let answer = self.protocol.judge_tool(&self.model.key, &self.evidence(agent, open, act));
         match &answer {
             Ok(pass) => self.check_admitted(agent, open, pass.ground() == Ground::Merged),
             Err(_) => self.check_denied(agent, open),
         }
         answer.map_err(|denial| {
             let has_diff = !matches!(denial, Denial::Leased(..) | Denial::Fenced(_));
-            if !has_diff || !self.facts.history.is_saved() || !self.turn.denial_is_a_read(act) {
+            if !has_diff || !self.facts.history.is_saved() || !self.protocol.denial_is_a_read(act) {
                 return "denied";
             }
             self.note_read(agent, Shown::Whole);
@@ -112,10 +116,10 @@ impl Step<'_> {
 
     fn admit(&mut self, agent: usize, open: OpenCall, pass: Option<Pass>) {
         if let Some(pass) = pass.filter(|pass| pass.ground() != Ground::NoChange) {
-            let leaves = open.leaves.map(|text| text.content().mark());
+            let leaves = open.leaves.map(|text| text.content().short_hash());
             if self
-                .turn
-                .open_write(&self.model.key, (pass, leaves), TICKET, Span::hours(1))
+                .protocol
+                .open_write(&self.model.key, (pass, leaves), CALL_ID, Span::hours(1))
                 .is_err()
             {
                 return;
@@ -133,7 +137,11 @@ impl Step<'_> {
     pub fn post_hook(&mut self, agent: usize) -> &'static str {
         self.begin_hook(agent);
         let Some(open) = self.facts.calls[agent].take() else { return "" };
-        self.turn.close_write(&self.model.key, TICKET, self.facts.disk.content());
+        self.protocol.close_write(
+            &self.model.key,
+            CALL_ID,
+            (self.facts.disk.content(), Action::Commit),
+        );
         let (mut outcome, mut supplied) = ("", None);
         for version in open.base + 1..=self.facts.history.newest() {
             if self.credit(agent, open, version) {
@@ -174,14 +182,14 @@ impl Step<'_> {
         } else {
             let suspicion = self.suspicion(agent, open, version);
             let record = &mut self.facts.history[version];
-            record.is_uncertain = match self.turn.attribute(suspicion) {
+            record.is_uncertain = match self.protocol.attribute(suspicion) {
                 Attribution::Rival => return false,
                 attribution => attribution == Attribution::Uncertain,
             };
             (record.author, record.is_spelled) = (Some(agent), suspicion.spells_change);
             self.check_credit(version);
         }
-        self.turn.take_credit(&self.model.key, Version(version as u64));
+        self.protocol.take_credit(&self.model.key, Version(version as u64));
         true
     }
 
@@ -194,7 +202,7 @@ impl Step<'_> {
         let (mut merged, mut outcome) = (self.facts.disk, None);
         for change in dropped.collect::<Vec<_>>() {
             let (burial, slot) = (self.burial(agent, open, version, change), change.slot);
-            let remedy = self.turn.remedy(&burial);
+            let remedy = self.protocol.remedy(&burial);
             let is_untouched = self.facts.disk.words(slot) == after.text.words(slot);
             let merges = burial.stake.effect == Effect::Reverts && is_untouched;
             let fate = if remedy == Remedy::PutBack && merges {
@@ -211,8 +219,8 @@ impl Step<'_> {
         if merged == self.facts.disk {
             return outcome;
         }
-        self.turn.put_back(&self.model.key, Version(version as u64 - 1), merged.content());
-        self.turn.finish(&self.model.key);
+        self.protocol.put_back(&self.model.key, Version(version as u64 - 1), merged.content());
+        self.protocol.finish(&self.model.key);
         let record =
             Record { text: merged, is_saved: true, is_put_back: true, ..Record::default() };
         self.facts.history.push(record);
@@ -222,14 +230,14 @@ impl Step<'_> {
         Some("a change is put back")
     }
 
-    /// Whether anyone was told. Notices are delivered at once: in the mail they only add states.
+    /// Whether anyone was told. Notices are delivered at once: in the notices they only add states.
     fn tell(&mut self, agent: usize, change: Change, verdict: (Remedy, Fate)) -> bool {
         let (record, agents) = (self.facts.history[change.origin], &self.model.agents);
         let author = self.presumed_author(change.origin, agent);
         let author = author.map_or(Agent::OUTSIDE, |author| agents[author].clone());
         let buried = (Version(change.origin as u64), &author);
-        self.turn.tell_of_burial(&self.model.key, buried, verdict, Means::default());
-        let mail = std::mem::take(&mut self.turn.state.mail);
+        self.protocol.tell_of_burial(&self.model.key, buried, verdict, Means::default());
+        let mail = std::mem::take(&mut self.protocol.state.notices);
         for to in (0..2).filter(|to| mail.keys().any(|(id, _)| *id == agents[*to].id())) {
             if !change.is_layout {
                 self.facts.truth.tell(record.text.words(change.slot), to, to == agent);
@@ -239,8 +247,8 @@ impl Step<'_> {
     }
 
     fn note_supplied(&mut self, agent: usize, version: usize) {
-        let mark = self.facts.history[version].text.content().mark();
-        let view = self.turn.view_of(Version(version as u64), mark, Shown::Whole);
+        let mark = self.facts.history[version].text.content().short_hash();
+        let view = self.protocol.view_of(Version(version as u64), mark, Shown::Whole);
         self.facts.knowledge[agent] = Knowledge { last: Some(view), had_whole: None };
         self.facts.first_known[agent].get_or_insert(view.version);
     }
@@ -279,7 +287,7 @@ impl Step<'_> {
                 self.facts.truth.work_mut(words).is_seen[agent] = true;
             }
         }
-        let last = Some(self.turn.read(&self.model.key, Shown::Whole));
+        let last = Some(self.protocol.read(&self.model.key, Shown::Whole));
         self.facts.knowledge[agent] = Knowledge { last, had_whole: Some(whole) };
     }
 
@@ -289,7 +297,8 @@ impl Step<'_> {
         let written = (1..=history.newest()).find(|it| history[*it].author == Some(agent));
         let start = last.map(|view| view.version.0 as usize).or(written);
         let versions = start.unwrap_or(history.newest()) + 1..=history.newest();
-        let is_news = |it: &usize| self.turn.is_news(self.stake_in_version(agent, *it).awareness);
+        let is_news =
+            |it: &usize| self.protocol.is_news(self.stake_in_version(agent, *it).awareness);
         versions.filter(is_news).collect()
     }
 }

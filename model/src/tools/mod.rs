@@ -15,17 +15,18 @@ mod truth;
 
 use std::fmt;
 
+use protocol::{Agent, Caller, CheckoutId, Guard, Key, Knowledge, Loaded, Span, State, Time};
+use protocol::{Transition, Version};
 use stateright::{Model, Property};
 
 use crate::checking::Story;
 use crate::invariant::{Invariant, Judged, Witnesses};
-use crate::protocol::{Agent, Caller, CheckoutId, Guard, Key, Knowledge, Span, State, Time};
-use crate::protocol::{Turn, Version};
 use history::History;
-pub use moves::Tool;
 use moves::{Call, Move};
 use text::{Line, Text};
 use truth::Truth;
+
+pub use moves::Tool;
 
 const AGENTS: [&str; 2] = ["ada", "bo"];
 /// The clock stands still. A claim that is to have run out is made before this.
@@ -149,7 +150,7 @@ struct OpenCall {
 /// One move under way.
 struct Step<'a> {
     model: &'a Tools,
-    turn: Turn,
+    protocol: Transition,
     facts: Facts,
 }
 
@@ -172,15 +173,15 @@ impl Tools {
     }
 
     fn step(&self, World { state, facts }: World) -> Step<'_> {
-        let mut turn = Turn::new(state, self.caller(0), NOW);
-        turn.switched_off = self.switched_off;
-        Step { model: self, turn, facts }
+        let mut protocol = Transition::new(state, Loaded::Everything, self.caller(0), NOW);
+        protocol.switched_off = self.switched_off;
+        Step { model: self, protocol, facts }
     }
 
     fn apply(&self, world: &World, action: Move) -> (World, &'static str) {
         let mut step = self.step(world.clone());
         let outcome = step.make(action);
-        (World { state: step.turn.state, facts: step.facts }, outcome)
+        (World { state: step.protocol.state, facts: step.facts }, outcome)
     }
 
     fn start(&self, file: File) -> World {
@@ -201,9 +202,9 @@ impl Tools {
         };
         let mut step = self.step(World { state: State::default(), facts });
         // The file is known from the start, whichever guard is off.
-        step.turn.switched_off = None;
+        step.protocol.switched_off = None;
         step.look();
-        World { state: step.turn.state, facts: step.facts }
+        World { state: step.protocol.state, facts: step.facts }
     }
 }
 

@@ -2,9 +2,10 @@
 
 use std::fmt;
 
+use protocol::Act;
+
 use super::text::SLOTS;
 use super::{AGENTS, Feature, Tools, World};
-use crate::protocol::Act;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Tool {

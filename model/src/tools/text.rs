@@ -1,6 +1,6 @@
 //! The file: two places, each with one line or none.
 
-use crate::protocol::{Content, Hash};
+use protocol::{Content, Hash};
 
 pub const SLOTS: usize = 2;
 

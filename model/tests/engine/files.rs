@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use engine::traits::{Disk, FileStat, Place};
+use shipped::{Found, Outcome, Swap, Time};
 use writefence::Result;
-use writefence::internal::protocol::Time;
-use writefence::internal::seams::{Disk, Found, Place, Stamp, Swap, Swapped};
 
 /// The one file that cannot be exchanged.
 pub const HARD_LINKED: &str = "linked.md";
@@ -14,6 +14,7 @@ pub const HARD_LINKED: &str = "linked.md";
 struct Inode {
     bytes: Vec<u8>,
     writers: usize,
+    written: Time,
     /// What it held before a write in place that has not been synced.
     before: Option<Vec<u8>>,
 }
@@ -26,6 +27,7 @@ struct Renaming {
 
 #[derive(Default)]
 pub struct Files {
+    pub now: Time,
     inodes: Vec<Inode>,
     names: BTreeMap<String, usize>,
     journal: Vec<Renaming>,
@@ -70,8 +72,14 @@ impl Files {
     }
 
     pub fn append_and_close(&mut self, inode: usize, text: &str) {
-        self.inodes[inode].bytes.extend(text.bytes());
-        self.inodes[inode].writers -= 1;
+        let bytes = [&self.inodes[inode].bytes, text.as_bytes()].concat();
+        self.rewrite_and_close(inode, &bytes);
+    }
+
+    pub fn rewrite_and_close(&mut self, inode: usize, bytes: &[u8]) {
+        let inode = &mut self.inodes[inode];
+        (inode.bytes, inode.written) = (bytes.into(), self.now);
+        inode.writers -= 1;
     }
 
     /// Each change of names that was not synced is kept or lost on its own.
@@ -117,16 +125,16 @@ impl Files {
         self.names.get(&name_of(place)).map(|inode| &self.inodes[*inode])
     }
 
-    fn swap(&mut self, staged: String, path: &str, how: Swap) -> Swapped {
+    fn swap(&mut self, staged: String, path: &str, how: Swap) -> Outcome {
         let (new, old) = (self.names.get(&staged).copied(), self.names.get(path).copied());
         if (new.is_some(), old.is_some()) != (how != Swap::MoveAside, how != Swap::Create) {
-            return Swapped::Raced;
+            return Outcome::Raced;
         }
         if how == Swap::Exchange {
             self.displaced.insert(path.into(), staged.clone());
         }
         self.rename(vec![(path.into(), new), (staged, old)]);
-        Swapped::Done
+        Outcome::Done
     }
 
     /// Writes over the start of the file, and cuts it only if the write is `whole`.
@@ -159,7 +167,7 @@ pub trait Access: Send + Sync {
         Ok(self.with(|files| work(files, true)).unwrap())
     }
 
-    fn stamp(&self, _path: &str) -> Option<Stamp> {
+    fn stat(&self, _path: &str) -> Option<FileStat> {
         None
     }
 }
@@ -201,7 +209,7 @@ impl<A: Access> Disk for MemoryDisk<A> {
         self.atomic(Io::Write, |files| files.create(&name_of(Place::Staged(name)), bytes))
     }
 
-    fn swap(&self, name: &str, path: &str, how: Swap) -> Result<Swapped> {
+    fn swap(&self, name: &str, path: &str, how: Swap) -> Result<Outcome> {
         self.atomic(Io::Write, |files| files.swap(name_of(Place::Staged(name)), path, how))
     }
 
@@ -242,8 +250,10 @@ impl<A: Access> Disk for MemoryDisk<A> {
         })
     }
 
-    fn staged_stamp(&self, name: &str) -> Option<(u64, Time)> {
-        self.0.with(|files| Some((files.inode(Place::Staged(name))?.bytes.len() as u64, Time(0))))
+    fn stat_staged(&self, name: &str) -> Option<(u64, Time)> {
+        self.0.with(|files| {
+            files.inode(Place::Staged(name)).map(|inode| (inode.bytes.len() as u64, inode.written))
+        })
     }
 
     fn rename_staged(&self, name: &str, to: &str) -> Result<()> {
@@ -272,7 +282,7 @@ impl<A: Access> Disk for MemoryDisk<A> {
         false
     }
 
-    fn stamp(&self, path: &str) -> Option<Stamp> {
-        self.0.stamp(path)
+    fn stat(&self, path: &str) -> Option<FileStat> {
+        self.0.stat(path)
     }
 }

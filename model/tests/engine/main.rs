@@ -1,4 +1,4 @@
-//! The real engine over seams that the tests control.
+//! The real engine over a backend that the tests control.
 
 mod files;
 mod hooks;

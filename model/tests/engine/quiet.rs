@@ -1,14 +1,15 @@
-//! Seams that take no part in a test, and a clock that the test moves.
+//! Parts of a backend that take no part in a test, and a clock that the test moves.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
-use writefence::internal::protocol::{Agent, Retention, SessionId, Span, Time};
-use writefence::internal::seams::{Attendance, Tree, TreeStatus};
-use writefence::internal::seams::{Clock, Disk, Listener, Notes, Presence, Seams, Store, Watch};
-use writefence::internal::{Engine, Identity};
+use engine::traits::{Attendance, Backend, Clock, Disk, Listener, Notes, Presence, Store, Tree};
+use engine::traits::{TreeStatus, Watch};
+use engine::{Engine, Identity};
+use shipped::{Agent, Retention, SessionId, Span, Time};
 use writefence::{Cancel, Result, Workspace};
 
 /// The agent's claims outlive its handle, as those of the command line do.
@@ -27,7 +28,7 @@ pub fn engine(
     disk: impl Disk + 'static,
     watch: impl Watch + 'static,
 ) -> Engine {
-    let seams = Seams {
+    let backend = Backend {
         store: Box::new(store),
         disk: Box::new(disk),
         tree: Box::new(Quiet),
@@ -36,7 +37,7 @@ pub fn engine(
         watch: Box::new(watch),
     };
     let retention = Retention { age: Span::hours(30 * 24), versions: 20 };
-    Engine::new(seams, Identity::passing(Some(name)).unwrap(), retention)
+    Engine::new(backend, Identity::passing(Some(name)).unwrap(), retention)
 }
 
 #[derive(Clone, Default)]
@@ -108,7 +109,12 @@ impl Tree for Quiet {
 }
 
 impl Presence for Quiet {
-    fn attend(&self, _: &Agent, _: SessionId, _: bool) -> Result<Option<Attendance>> {
+    fn attend(
+        &self,
+        _: &Agent,
+        _: SessionId,
+        _: bool,
+    ) -> Result<Option<Attendance>, engine::Fault> {
         Ok(Some(Box::new(())))
     }
 
@@ -126,7 +132,7 @@ impl Watch for Quiet {
         unreachable!("this test does not wait")
     }
 
-    fn ring(&self) {}
+    fn notify(&self) {}
 
     fn pause(&self, _: Duration) {}
 }

@@ -8,12 +8,11 @@ pub mod state;
 
 use std::time::Duration;
 
+use engine::api::{Cancel, Refusal, Result};
+use engine::{Engine, limits, variable};
+use protocol::{Agent, Span};
 use serde_json::Value;
-
-use crate::api::{Cancel, Refusal, Result};
-use crate::engine::{Engine, team::Failover, team::Rights};
-use crate::protocol::{Agent, Span};
-use crate::{limits, variable};
+use team::{Failover, Rights};
 
 /// What a call is made with.
 pub struct Team<'a> {

@@ -1,13 +1,15 @@
 //! Messages, tasks and presence, with the arguments and fields of agent-lease-mcp.
 
+use engine::api::{Refusal, Result};
+use engine::limits::{NOTE_CHARS, REMARK_CHARS};
+use engine::log::Page;
+use protocol::{Job, JobId, JobState, Proof, Span, Time, Token};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use team::{Kind, Message, Outgoing, Posted, Room};
 
-use super::{Team, TeamCall, check_speaker, page_size, secrets::cleaned, wait, with_more};
-use crate::api::{Refusal, Result};
-use crate::engine::team::{Kind, Message, Outgoing, Page, Posted};
-use crate::limits::{NOTE_CHARS, REMARK_CHARS};
-use crate::protocol::{Job, JobId, JobState, Proof, Span, Time, Token};
+use super::secrets::cleaned;
+use super::{Team, TeamCall, check_speaker, page_size, wait, with_more};
 
 const DEFAULT_TASK_LEASE_SECONDS: i64 = 60;
 const LONGEST_TASK_LEASE_SECONDS: i64 = 3600;
@@ -23,10 +25,10 @@ fn task_lease(seconds: i64) -> Span {
 }
 
 fn lease_until(job: &Job) -> Option<f64> {
-    job.taking
+    job.job_lease
         .as_ref()
         .filter(|_| job.state.is_taken())
-        .map(|taking| epoch_seconds(taking.deadline))
+        .map(|job_lease| epoch_seconds(job_lease.deadline))
 }
 
 /// The fields that a message and a job share.
@@ -90,7 +92,7 @@ impl TeamCall for Send {
             (self.kind.unwrap_or(Kind::Chat), cleaned("The text", &self.text, NOTE_CHARS)?);
         let message = Message { to: self.to.trim().into(), kind, text, reply_to: self.reply_to };
         let dedupe_key = self.dedupe_key.filter(|key| !key.is_empty());
-        let id = team.engine.send(&Outgoing { message, dedupe_key }, team.rights)?;
+        let id = Room(team.engine).send(&Outgoing { message, dedupe_key }, team.rights)?;
         Ok(json!({ "id": id, "to": self.to.trim(), "kind": kind }))
     }
 }
@@ -106,7 +108,7 @@ pub struct Inbox {
 impl TeamCall for Inbox {
     fn run(self, team: &Team<'_>) -> Result<Value> {
         let (since, wait) = (self.since_id.unwrap_or(0), wait("wait_seconds", self.wait_seconds)?);
-        let page = team.engine.inbox(since, page_size(self.limit), wait, team.cancel)?;
+        let page = Room(team.engine).inbox(since, page_size(self.limit), wait, team.cancel)?;
         let last_id = page.items.last().map_or(since, |posted| posted.entry.id);
         let messages: Value = page.items.iter().map(message).collect();
         Ok(with_more(json!({ "messages": messages, "last_id": last_id }), page.more))
@@ -124,8 +126,11 @@ pub struct Jobs {
 impl TeamCall for Jobs {
     fn run(self, team: &Team<'_>) -> Result<Value> {
         let recipient = self.recipient.filter(|name| !name.is_empty());
-        let mut fields =
-            jobs(&team.engine.jobs(recipient.as_deref(), self.before, page_size(self.limit))?);
+        let mut fields = jobs(&Room(team.engine).jobs(
+            recipient.as_deref(),
+            self.before,
+            page_size(self.limit),
+        )?);
         fields["recipient"] = recipient.unwrap_or_else(|| team.engine.name()).into();
         Ok(fields)
     }
@@ -142,16 +147,17 @@ impl TeamCall for NextTask {
     fn run(self, team: &Team<'_>) -> Result<Value> {
         let length = task_lease(self.lease_seconds.unwrap_or(DEFAULT_TASK_LEASE_SECONDS));
         let wait = wait("wait_seconds", self.wait_seconds)?;
-        let task =
-            team.engine.next_task(length, wait, team.rights, team.cancel)?.and_then(|posted| {
+        let task = Room(team.engine).next_task(length, wait, team.rights, team.cancel)?.and_then(
+            |posted| {
                 let (entry, job) = (&posted.entry, posted.job.as_ref()?);
                 Some(json!({
                     "id": entry.id, "from": entry.author, "to": posted.recipient(),
                     "kind": entry.body.kind, "text": entry.body.text, "state": job.state,
-                    "attempts": job.attempts, "lease_token": job.taking.as_ref()?.token,
+                    "attempts": job.attempts, "lease_token": job.job_lease.as_ref()?.token,
                     "lease_until": lease_until(job), "reply_to": entry.body.reply_to,
                 }))
-            });
+            },
+        );
         Ok(json!({ "task": task }))
     }
 }
@@ -177,7 +183,7 @@ impl TeamCall for Ack {
         let error = self.error.filter(|error| !error.is_empty());
         let error = error.map(|error| cleaned("The error", &error, NOTE_CHARS)).transpose()?;
         let (id, length) = (JobId(self.message_id), self.lease_seconds.map(task_lease));
-        let job = team.engine.ack(id, proof, self.state, error.as_deref(), length)?;
+        let job = Room(team.engine).ack(id, proof, self.state, error.as_deref(), length)?;
         let mut fields = json!({ "ok": true, "id": id, "state": job.state });
         if length.is_some() {
             fields["lease_until"] = json!(lease_until(&job));
@@ -196,7 +202,7 @@ pub struct Accept {
 impl TeamCall for Accept {
     fn run(self, team: &Team<'_>) -> Result<Value> {
         let note = cleaned("The note", &self.note.unwrap_or_default(), REMARK_CHARS)?;
-        team.engine.accept_message(JobId(self.message_id), &note)?;
+        Room(team.engine).accept_message(JobId(self.message_id), &note)?;
         Ok(json!({ "ok": true, "id": self.message_id }))
     }
 }
@@ -213,7 +219,7 @@ impl TeamCall for ReportLimit {
         let minutes = self.minutes.unwrap_or(DEFAULT_LIMIT_MINUTES).clamp(1, LONGEST_LIMIT_MINUTES);
         let (length, reason) =
             (Span::seconds(minutes.unsigned_abs() * 60), self.reason.unwrap_or_default());
-        team.engine.report_limit(
+        Room(team.engine).report_limit(
             length,
             &cleaned("The reason", &reason, REMARK_CHARS)?,
             team.rights,
@@ -238,7 +244,7 @@ impl TeamCall for Retry {
             _ => return Err(Refusal::argument("not_before must not be negative.")),
         };
         let (id, recipient) = (JobId(self.message_id), self.recipient.as_deref());
-        team.engine.retry(id, recipient, not_before, self.to.as_deref(), team.rights)?;
+        Room(team.engine).retry(id, recipient, not_before, self.to.as_deref(), team.rights)?;
         Ok(json!({ "ok": true, "id": id, "state": JobState::Pending }))
     }
 }
@@ -252,7 +258,11 @@ pub struct Cancel {
 
 impl TeamCall for Cancel {
     fn run(self, team: &Team<'_>) -> Result<Value> {
-        team.engine.cancel_job(JobId(self.message_id), self.recipient.as_deref(), team.rights)?;
+        Room(team.engine).cancel_job(
+            JobId(self.message_id),
+            self.recipient.as_deref(),
+            team.rights,
+        )?;
         Ok(json!({ "ok": true, "id": self.message_id, "state": JobState::Cancelled }))
     }
 }

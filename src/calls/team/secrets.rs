@@ -1,7 +1,8 @@
 //! What is taken out of a message before it is stored: control characters, and secrets in
 //! well-known formats.
 
-use crate::{api::Result, engine::check_length};
+use engine::api::Result;
+use engine::validate::check_length;
 
 const MASK: &str = "[REDACTED]";
 

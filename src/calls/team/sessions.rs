@@ -5,14 +5,15 @@ mod records;
 
 use std::time::Duration;
 
+use engine::api::{Refusal, Result};
+use engine::log::json_chars;
+use engine::{limits, word};
+use protocol::{JobState, Span, Time};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Number, Value, json};
+use team::{Context, SessionStatus, Sessions, UnitSpec};
 
 use super::{Team, TeamCall, wait, with_more};
-use crate::api::{Refusal, Result};
-use crate::engine::team::{Context, SessionStatus, UnitSpec, json_chars};
-use crate::protocol::{JobState, Span, Time};
-use crate::{engine::word, limits};
 use records::timestamp;
 
 const DEFAULT_SESSION_MINUTES: f64 = 1440.0;
@@ -179,8 +180,12 @@ impl TeamCall for CreateSession {
             constraints: self.constraints.unwrap_or_default(),
         };
         let members = (self.coordinator_id.as_str(), &self.worker_ids[..]);
-        let session =
-            team.engine.create_session(members, &context, &records::summary(&context), ttl)?;
+        let session = Sessions(team.engine).create_session(
+            members,
+            &context,
+            &records::summary(&context),
+            ttl,
+        )?;
         Ok(json!({
             "session_id": session.id, "coordinator_id": session.coordinator,
             "worker_ids": session.workers, "status": session.status,
@@ -191,14 +196,14 @@ impl TeamCall for CreateSession {
 
 impl TeamCall for GetSessionInfo {
     fn run(self, team: &Team<'_>) -> Result<Value> {
-        let (session, all) = team.engine.session_delta(&self.session_id, None, 0)?;
+        let (session, all) = Sessions(team.engine).session_delta(&self.session_id, None, 0)?;
         Ok(with_more(records::session(&session, &all), all.more))
     }
 }
 
 impl TeamCall for UpdateSessionStatus {
     fn run(self, team: &Team<'_>) -> Result<Value> {
-        let session = team.engine.set_session_status(&self.session_id, self.status)?;
+        let session = Sessions(team.engine).set_session_status(&self.session_id, self.status)?;
         Ok(
             json!({ "session_id": session.id, "status": session.status, "updated_at": timestamp(session.updated) }),
         )
@@ -208,7 +213,8 @@ impl TeamCall for UpdateSessionStatus {
 impl TeamCall for GetWorkerContext {
     fn run(self, team: &Team<'_>) -> Result<Value> {
         let since = cursor("since_version", self.since_version.unwrap_or(0.0))?;
-        let found = team.engine.worker_context(&self.session_id, &self.worker_id, since)?;
+        let found =
+            Sessions(team.engine).worker_context(&self.session_id, &self.worker_id, since)?;
         let (session, units) = (&found.session, &found.assigned);
         let ids: Vec<_> = units.iter().map(|unit| &unit.spec.unit_id).collect();
         let needs: Vec<_> = units.iter().flat_map(|unit| &unit.spec.dependencies).collect();
@@ -232,7 +238,7 @@ impl TeamCall for GetWorkerContext {
 
 impl TeamCall for ExpandContextSection {
     fn run(self, team: &Team<'_>) -> Result<Value> {
-        let (session, mut context) = team.engine.session_context(&self.session_id)?;
+        let (session, mut context) = Sessions(team.engine).session_context(&self.session_id)?;
         let (offset, limit) = (self.offset.unwrap_or(0), self.limit.unwrap_or(usize::MAX));
         let part = |items| part_of(items, offset, limit);
         context
@@ -245,7 +251,7 @@ impl TeamCall for ExpandContextSection {
             Section::Constraints => part(context.constraints.into_iter().map(Into::into).collect()),
             Section::TaskDescription => context.task_description.into(),
             Section::SharedKnowledge => {
-                let page = team.engine.discoveries_from(&session.id, offset)?;
+                let page = Sessions(team.engine).discoveries_from(&session.id, offset)?;
                 let mut items = records::discoveries(&session.id, &page.items);
                 items.truncate(limit);
                 let is_cut = page.more && items.len() < limit;
@@ -265,7 +271,7 @@ impl TeamCall for GetContextDelta {
     fn run(self, team: &Team<'_>) -> Result<Value> {
         let since = cursor("since_version", self.since_version)?;
         let (session, delta) =
-            team.engine.session_delta(&self.session_id, Some(&self.worker_id), since)?;
+            Sessions(team.engine).session_delta(&self.session_id, Some(&self.worker_id), since)?;
         let published = delta.outputs.iter().filter(|output| output.body.version > 0);
         let fields = json!({
             "added_discoveries": records::discoveries(&session.id, &delta.discoveries),
@@ -279,7 +285,7 @@ impl TeamCall for GetContextDelta {
 
 impl TeamCall for PublishWorkUnits {
     fn run(self, team: &Team<'_>) -> Result<Value> {
-        team.engine.publish_units(&self.session_id, &self.work_units)?;
+        Sessions(team.engine).publish_units(&self.session_id, &self.work_units)?;
         let ids: Vec<&String> = self.work_units.iter().map(|unit| &unit.unit_id).collect();
         Ok(json!({ "session_id": self.session_id, "published_units": ids.len(), "unit_ids": ids }))
     }
@@ -289,12 +295,16 @@ impl TeamCall for ClaimWorkUnit {
     fn run(self, team: &Team<'_>) -> Result<Value> {
         let estimate = self.estimated_duration_minutes.as_f64().unwrap_or(f64::MAX);
         let estimate = minutes("estimated_duration_minutes", estimate)?;
-        let unit =
-            team.engine.claim_unit(&self.session_id, &self.unit_id, &self.worker_id, estimate)?;
+        let unit = Sessions(team.engine).claim_unit(
+            &self.session_id,
+            &self.unit_id,
+            &self.worker_id,
+            estimate,
+        )?;
         Ok(json!({
             "session_id": self.session_id, "unit_id": self.unit_id, "worker_id": self.worker_id,
             "estimated_duration_minutes": self.estimated_duration_minutes, "status": unit.status(),
-            "expires_at": unit.job.taking.map(|taking| timestamp(taking.deadline)),
+            "expires_at": unit.job.job_lease.map(|job_lease| timestamp(job_lease.deadline)),
         }))
     }
 }
@@ -307,7 +317,7 @@ impl TeamCall for UpdateWorkStatus {
             WorkStatus::Blocked => JobState::NeedsReview,
         };
         let (worker, result) = (self.worker_id.as_deref(), self.result.map(Value::from));
-        let unit = team.engine.update_unit(
+        let unit = Sessions(team.engine).update_unit(
             &self.session_id,
             &self.unit_id,
             worker,
@@ -324,7 +334,7 @@ impl TeamCall for UpdateWorkStatus {
 impl TeamCall for AddDiscovery {
     fn run(self, team: &Team<'_>) -> Result<Value> {
         let (kind, affects) = (word(self.discovery_type), self.affects_workers.as_deref());
-        let found = team.engine.add_discovery(
+        let found = Sessions(team.engine).add_discovery(
             &self.session_id,
             &self.worker_id,
             &kind,
@@ -341,7 +351,7 @@ impl TeamCall for AddDiscovery {
 impl TeamCall for GetDiscoveriesSince {
     fn run(self, team: &Team<'_>) -> Result<Value> {
         let since = Time(cursor("since_timestamp", self.since_timestamp)?);
-        let page = team.engine.discoveries(&self.session_id, since)?;
+        let page = Sessions(team.engine).discoveries(&self.session_id, since)?;
         let found = records::discoveries(&self.session_id, &page.items);
         Ok(with_more(
             json!({ "session_id": self.session_id, "discoveries": found, "count": page.items.len() }),
@@ -352,7 +362,11 @@ impl TeamCall for GetDiscoveriesSince {
 
 impl TeamCall for DeclareOutputs {
     fn run(self, team: &Team<'_>) -> Result<Value> {
-        team.engine.declare_outputs(&self.session_id, &self.worker_id, &self.output_keys)?;
+        Sessions(team.engine).declare_outputs(
+            &self.session_id,
+            &self.worker_id,
+            &self.output_keys,
+        )?;
         Ok(
             json!({ "session_id": self.session_id, "worker_id": self.worker_id, "declared_outputs": self.output_keys }),
         )
@@ -365,8 +379,12 @@ impl TeamCall for AwaitDependency {
             "timeout_minutes",
             Some(self.timeout_minutes.unwrap_or(DEFAULT_WAIT_MINUTES) * 60.0),
         )?;
-        let (data, now) =
-            team.engine.await_output(&self.session_id, &self.dependency_key, wait, team.cancel)?;
+        let (data, now) = Sessions(team.engine).await_output(
+            &self.session_id,
+            &self.dependency_key,
+            wait,
+            team.cancel,
+        )?;
         Ok(json!({
             "session_id": self.session_id, "dependency_key": self.dependency_key, "data": data,
             "resolved_at": timestamp(now),
@@ -377,8 +395,12 @@ impl TeamCall for AwaitDependency {
 impl TeamCall for PublishOutput {
     fn run(self, team: &Team<'_>) -> Result<Value> {
         let (worker, data) = (self.worker_id.as_deref(), self.data.into());
-        let output =
-            team.engine.publish_output(&self.session_id, &self.output_key, worker, &data)?;
+        let output = Sessions(team.engine).publish_output(
+            &self.session_id,
+            &self.output_key,
+            worker,
+            &data,
+        )?;
         Ok(
             json!({ "session_id": self.session_id, "output_key": self.output_key, "published_at": timestamp(output.at) }),
         )
@@ -387,7 +409,7 @@ impl TeamCall for PublishOutput {
 
 impl TeamCall for GetSessionStats {
     fn run(self, team: &Team<'_>) -> Result<Value> {
-        let (sessions, discoveries) = team.engine.session_counts()?;
+        let (sessions, discoveries) = Sessions(team.engine).session_counts()?;
         Ok(
             json!({ "active": sessions, "total_contexts": sessions, "total_discoveries": discoveries }),
         )

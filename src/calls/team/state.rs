@@ -2,21 +2,22 @@
 
 use std::path::PathBuf;
 
+use engine::api::Result;
+use engine::log::Entry;
+use engine::{Engine, limits, timestamp};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use team::{Decision, Documents, Name, Packets};
 
 use super::{Team, TeamCall, page_size, with_more};
-use crate::api::Result;
 use crate::calls::seconds;
-use crate::engine::team::{Decision, Entry, Name};
-use crate::{engine::Engine, engine::timestamp, limits};
 
 fn name<'a>(namespace: &'a Option<String>, name: &'a str) -> Name<'a> {
     Name { namespace: namespace.as_deref(), name }
 }
 
 pub fn keys(engine: &Engine, namespace: Option<&str>, after: Option<&str>) -> Result<Value> {
-    let page = engine.document_keys(namespace, after)?;
+    let page = Documents(engine).document_keys(namespace, after)?;
     let record = |(key, version): &(String, u64)| json!({ "key": key, "version": version });
     Ok(with_more(
         json!({ "documents": page.items.iter().map(record).collect::<Value>() }),
@@ -34,7 +35,8 @@ pub struct GetState {
 
 impl TeamCall for GetState {
     fn run(self, team: &Team<'_>) -> Result<Value> {
-        let found = team.engine.document(&name(&self.namespace, &self.key), self.version)?;
+        let found =
+            Documents(team.engine).document(&name(&self.namespace, &self.key), self.version)?;
         Ok(json!({
             "key": self.key, "exists": found.version > 0, "etag": found.etag,
             "version": found.version, "updated_by": found.author, "state": found.state,
@@ -55,7 +57,8 @@ pub struct UpdateState {
 impl TeamCall for UpdateState {
     fn run(self, team: &Team<'_>) -> Result<Value> {
         let name = name(&self.namespace, &self.key);
-        let written = team.engine.put_document(&name, &self.state, self.if_match.as_deref())?;
+        let written =
+            Documents(team.engine).put_document(&name, &self.state, self.if_match.as_deref())?;
         Ok(json!({ "key": self.key, "etag": written.etag, "version": written.version }))
     }
 }
@@ -70,7 +73,7 @@ pub struct RaceCheck {
 
 impl TeamCall for RaceCheck {
     fn run(self, team: &Team<'_>) -> Result<Value> {
-        let found = team.engine.document(&name(&self.namespace, &self.key), None)?;
+        let found = Documents(team.engine).document(&name(&self.namespace, &self.key), None)?;
         Ok(json!({
             "key": self.key, "current": found.has(&self.etag), "version": found.version,
             "updated_by": found.author,
@@ -89,7 +92,9 @@ pub struct AcquireLease {
 impl TeamCall for AcquireLease {
     fn run(self, team: &Team<'_>) -> Result<Value> {
         let ttl = seconds("ttl_seconds", self.ttl_seconds, limits::DEFAULT_CLAIM)?;
-        let holder = team.engine.acquire_lease(&name(&self.namespace, &self.resource), ttl)?.holder;
+        let holder = Documents(team.engine)
+            .acquire_lease(&name(&self.namespace, &self.resource), ttl)?
+            .holder;
         Ok(json!({
             "resource": self.resource, "held_by": holder.held_by,
             "expires_in_seconds": holder.expires_in_seconds,
@@ -106,7 +111,8 @@ pub struct ReleaseLease {
 
 impl TeamCall for ReleaseLease {
     fn run(self, team: &Team<'_>) -> Result<Value> {
-        let released = team.engine.release_lease(&name(&self.namespace, &self.resource))?;
+        let released =
+            Documents(team.engine).release_lease(&name(&self.namespace, &self.resource))?;
         Ok(json!({ "resource": self.resource, "released": released }))
     }
 }
@@ -122,7 +128,8 @@ pub struct RecordDecision {
 impl TeamCall for RecordDecision {
     fn run(self, team: &Team<'_>) -> Result<Value> {
         let decision = Decision { decision: self.decision, rationale: self.rationale };
-        let entry = team.engine.record_decision(self.namespace.as_deref(), &decision)?;
+        let entry =
+            Documents(team.engine).record_decision(self.namespace.as_deref(), &decision)?;
         Ok(json!({ "id": entry.id, "time": timestamp(entry.at) }))
     }
 }
@@ -138,8 +145,11 @@ pub struct ListDecisions {
 impl TeamCall for ListDecisions {
     fn run(self, team: &Team<'_>) -> Result<Value> {
         let since = self.since.unwrap_or(0);
-        let page =
-            team.engine.decisions(self.namespace.as_deref(), since, page_size(self.limit))?;
+        let page = Documents(team.engine).decisions(
+            self.namespace.as_deref(),
+            since,
+            page_size(self.limit),
+        )?;
         let record = |Entry { id, at, author, body, .. }: &Entry<Decision>| {
             json!({
                 "id": id, "time": timestamp(*at), "agent": author, "decision": body.decision,
@@ -168,7 +178,7 @@ impl TeamCall for Handoff {
         let (namespace, to, paths) =
             (self.namespace.as_deref(), self.to.as_deref(), self.paths.unwrap_or_default());
         Ok(
-            json!({ "id": team.engine.hand_off(namespace, &self.summary, &self.state, to, &paths)? }),
+            json!({ "id": Packets(team.engine).hand_off(namespace, &self.summary, &self.state, to, &paths)? }),
         )
     }
 }
@@ -182,7 +192,7 @@ pub struct Resume {
 
 impl TeamCall for Resume {
     fn run(self, team: &Team<'_>) -> Result<Value> {
-        let resumed = team.engine.resume(self.namespace.as_deref(), self.id)?;
+        let resumed = Packets(team.engine).resume(self.namespace.as_deref(), self.id)?;
         let Entry { id, at, author, body, .. } = resumed.entry;
         Ok(json!({
             "id": id, "from": author, "time": timestamp(at), "repeat": resumed.is_repeat,

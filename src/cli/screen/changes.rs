@@ -1,11 +1,12 @@
 //! Diffs, and the running feed of `watch`.
 
 use anstyle::Style;
+use engine::api::File;
 use jiff::Timestamp;
 
 use super::table::{Columns, cell, plain};
 use super::{BAD, GOOD, NAME, STRONG, Screen, events};
-use crate::{api::File, calls::Answer};
+use crate::calls::Answer;
 
 impl Screen {
     pub(super) fn diff(&mut self, diff: &str) {

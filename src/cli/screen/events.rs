@@ -1,11 +1,13 @@
 //! The history, an event to a row.
 
 use anstyle::Style;
-use jiff::{Timestamp, tz::TimeZone};
+use engine::api::Event;
+use engine::quoting;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 
 use super::table::{Cell, cell, plain};
 use super::{BAD, FAINT, GOOD, NAME, NOTABLE, Screen};
-use crate::{api::Event, quoting};
 
 impl Screen {
     pub(super) fn history(&mut self, events: &[Event]) {
@@ -36,7 +38,7 @@ pub fn local_time(time: Timestamp) -> Cell {
 
 fn style_of(action: &str) -> Style {
     match action {
-        "commit" | "edit" | "delete" | "rename" | "restore" => GOOD,
+        "commit" | "edit" | "delete" | "rename" | "checkout" | "restore" => GOOD,
         "refused" | "claim_forced" | "claim_expired" | "holder_died" => BAD,
         "outside_edit" | "late_edit" | "old_copy" | "reconcile" => NOTABLE,
         _ => Style::new(),

@@ -6,10 +6,11 @@ mod status;
 mod table;
 
 use anstyle::{AnsiColor, Style};
+use engine::quoting;
+
+use crate::calls::Answer;
 
 pub use changes::Feed;
-
-use crate::{calls::Answer, quoting};
 
 const FAINT: Style = Style::new().dimmed();
 const STRONG: Style = Style::new().bold();

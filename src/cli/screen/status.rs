@@ -1,12 +1,12 @@
 //! Who is here, who holds what, and each agent's state.
 
 use anstyle::Style;
+use engine::api::{FileStatus, Held, Status};
+use engine::quoting;
 use jiff::SignedDuration;
 
 use super::table::{Cell, Columns, cell, plain};
 use super::{BAD, FAINT, GOOD, NAME, NOTABLE, STRONG, Screen};
-use crate::api::{FileStatus, Held, Status};
-use crate::quoting;
 
 impl Screen {
     pub(super) fn status(&mut self, status: &Status) {
@@ -33,7 +33,7 @@ impl Screen {
     }
 }
 
-fn claim(Held { path, holder }: &Held) -> [Cell; 4] {
+fn claim(Held { path, holder, .. }: &Held) -> [Cell; 4] {
     let left = SignedDuration::from_secs(holder.expires_in_seconds.try_into().unwrap_or(i64::MAX));
     let who = match &holder.offered_by {
         Some(giver) => format!("{}, offered by {giver}", holder.held_by),

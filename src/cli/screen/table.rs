@@ -1,10 +1,10 @@
 //! Columns that line up, whatever script their cells are in.
 
 use anstyle::Style;
+use engine::quoting;
 use unicode_width::UnicodeWidthStr;
 
 use super::{FAINT, Screen};
-use crate::quoting;
 
 /// A longer cell pushes the rest of its own row along, and no other row.
 const WIDEST_COLUMN: usize = 48;

@@ -2,8 +2,7 @@
 
 use clap::Subcommand;
 use serde_json::Value;
-
-use crate::engine::team::Kind;
+use team::Kind;
 
 #[derive(Subcommand)]
 pub enum TeamCommand {
@@ -26,13 +25,13 @@ pub enum TeamCommand {
     /// List the messages to the room, to you and from you, oldest first
     Inbox {
         /// Only those after this one
-        #[arg(long, alias = "since", value_name = "ID")]
+        #[arg(long, value_name = "ID")]
         since_id: Option<u64>,
         /// At most this many [default: 50]
         #[arg(long, value_name = "N")]
         limit: Option<i64>,
         /// Wait this long for one
-        #[arg(long, alias = "wait", value_name = "SECONDS")]
+        #[arg(long, value_name = "SECONDS")]
         wait_seconds: Option<f64>,
     },
     /// List everyone's unfinished tasks, newest first, or work on one
@@ -81,10 +80,10 @@ pub enum TaskAction {
     /// Take the oldest task that is ready for you
     Next {
         /// How long it is yours [default: 60]
-        #[arg(long, alias = "lease", value_name = "SECONDS")]
+        #[arg(long, value_name = "SECONDS")]
         lease_seconds: Option<i64>,
         /// Wait this long for one
-        #[arg(long, alias = "wait", value_name = "SECONDS")]
+        #[arg(long, value_name = "SECONDS")]
         wait_seconds: Option<f64>,
     },
     /// Report on a task that you took
@@ -93,13 +92,13 @@ pub enum TaskAction {
         /// Such as started, succeeded, failed or needs_review
         state: String,
         /// The token that came with the task
-        #[arg(long, alias = "token", value_name = "TOKEN")]
+        #[arg(long, value_name = "TOKEN")]
         lease_token: String,
         /// What the sender is told
         #[arg(long, allow_hyphen_values = true)]
         error: Option<String>,
         /// Renew the lease for this long
-        #[arg(long, alias = "lease", value_name = "SECONDS")]
+        #[arg(long, value_name = "SECONDS")]
         lease_seconds: Option<i64>,
     },
     /// Queue a task again that failed, needs review or is a dead letter

@@ -3,16 +3,18 @@
 mod args;
 
 pub use args::TeamCommand;
-use args::{DecisionAction, StateAction, TaskAction};
+
+use ::team::{Rights, Room};
+use engine::Engine;
+use engine::api::{Cancel, Refusal, Result};
+use engine::quoting::{escaped, quoted};
+use protocol::Agent;
 use serde_json::Value;
 
 use super::input;
-use crate::api::{Cancel, Refusal, Result};
 use crate::calls::team::{self, Team, TeamCall, room, state};
 use crate::calls::{Answer, parse};
-use crate::engine::{Engine, team::Rights};
-use crate::protocol::Agent;
-use crate::quoting::{escaped, quoted};
+use args::{DecisionAction, StateAction, TaskAction};
 
 type Words = fn(&Value) -> Vec<String>;
 
@@ -27,14 +29,14 @@ pub fn run(command: TeamCommand, engine: &Engine) -> Result<Answer> {
         }
         TeamCommand::Inbox { since_id, limit, wait_seconds } => {
             (room::Inbox { since_id, limit, wait_seconds }.run(team)?, |it| {
-                listed(it, ("messages", "--since", "id"), message)
+                listed(it, ("messages", "--since-id", "id"), message)
             })
         }
         TeamCommand::Tasks { action: Some(action), all: false, limit: None, before: None } => {
             task(action, team)?
         }
         TeamCommand::Tasks { all, limit, before, action: None } => {
-            let page = engine.tasks(all, before, team::page_size(limit))?;
+            let page = Room(engine).tasks(all, before, team::page_size(limit))?;
             (room::jobs(&page), |it| listed(it, ("jobs", "--before", "id"), message))
         }
         TeamCommand::State { namespace, after, action: None } => {

@@ -2,16 +2,20 @@
 
 mod tools;
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
+use engine::api::{Cancel, Refusal, Result};
+use engine::ops::not_text;
+use engine::{Engine, limits};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Reply, Toolset, schema::Tool, team::with_room_fields};
-use crate::api::{Cancel, Refusal, Result};
+use super::schema::Tool;
+use super::team::with_room_fields;
+use super::{Reply, Toolset};
 use crate::calls::{self, Answer, Call};
-use crate::engine::{Engine, not_text};
-use crate::{limits, text};
+use crate::text;
 
 /// What an answer keeps free for its heading and its notices.
 const FRAME_CHARS: usize = 6000;
@@ -25,7 +29,7 @@ pub struct Files {
 
 impl Files {
     pub fn new(engine: &Engine, structured: bool, room: Option<Duration>) -> Self {
-        Self { engine: engine.with_room(limits::ANSWER_CHARS - FRAME_CHARS), structured, room }
+        Self { engine: engine.with_budget(limits::ANSWER_CHARS - FRAME_CHARS), structured, room }
     }
 
     fn run<C: Call + DeserializeOwned>(&self, arguments: Value, cancel: &Cancel) -> Result<Answer> {

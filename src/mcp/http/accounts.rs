@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
+use engine::Engine;
 use hyper::header::HeaderMap;
 use tokio::sync::{OnceCell, Semaphore};
 
+use super::bounds;
+use super::rejection::TOKEN;
+use super::sessions::Sessions;
 use super::tokens::Token;
-use super::{bounds, rejection::TOKEN, sessions::Sessions};
-use crate::engine::Engine;
-use crate::http::{Rejection, bearer, bearer::Digest};
+use crate::http::Rejection;
+use crate::http::bearer::{self, Digest};
 use crate::mcp::server::Lanes;
 
 pub enum Accounts {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-pub const BODY_BYTES: usize = crate::mcp::intake::MESSAGE_BYTES;
+pub const BODY_BYTES: usize = crate::mcp::input_limits::MESSAGE_BYTES;
 /// The bodies of all requests in flight, together.
 pub const ALL_BODY_BYTES: usize = 256 << 20;
 

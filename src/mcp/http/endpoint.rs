@@ -1,10 +1,16 @@
 //! The MCP route: admits a request, and hands it to rmcp as the right agent's.
 
-use std::{io, net::SocketAddr, sync::Arc, time::Duration};
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
 
+use engine::api::{Cancel, Result};
+use engine::{Engine, Identity};
 use http_body_util::Full;
+use hyper::body::{Bytes, Incoming};
 use hyper::header::{CONTENT_TYPE, HeaderMap};
-use hyper::{Method, StatusCode, body::Bytes, body::Incoming};
+use hyper::{Method, StatusCode};
 use rmcp::transport::common::http_header::HEADER_SESSION_ID;
 use rmcp::transport::streamable_http_server::session::SessionId;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
@@ -13,14 +19,14 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 
 use super::accounts::{Account, NamedAgent};
+use super::bounds;
 use super::rejection::{AGENT_BUSY, PROTOCOL, SESSIONS, STOPPING, UNKNOWN_SESSION};
-use super::{bounds, telemetry::Telemetry};
-use crate::api::{Cancel, Result};
-use crate::engine::{Engine, Identity};
+use super::telemetry::Telemetry;
 use crate::http::rejection::{BODY_TOO_LARGE, SERVER_BUSY};
 use crate::http::{Bodies, Rejection, Request, Response};
+use crate::mcp::input_limits::Message;
 use crate::mcp::server::{Observer, Server};
-use crate::mcp::{Options, Reply, ToolsetName, intake::Message};
+use crate::mcp::{Options, Reply, ToolsetName};
 
 pub struct Endpoint {
     nobody: Engine,
@@ -42,7 +48,7 @@ pub struct Endpoint {
 
 /// What a request holds of the limits. It travels with the request, so it lasts as long as the call.
 #[derive(Clone)]
-struct Ticket {
+struct ToolCallId {
     _permits: Arc<[OwnedSemaphorePermit; 3]>,
 }
 
@@ -100,11 +106,11 @@ impl Endpoint {
 
     /// Turns new requests away and ends waits. Returns when the other calls are done.
     pub async fn stop(&self) {
-        const LOOK_EVERY: Duration = Duration::from_millis(10);
+        const POLL_EVERY: Duration = Duration::from_millis(10);
         self.stopping.cancel();
         self.closing.cancel();
         while self.in_flight() > 0 {
-            tokio::time::sleep(LOOK_EVERY).await;
+            tokio::time::sleep(POLL_EVERY).await;
         }
     }
 
@@ -119,7 +125,7 @@ impl Endpoint {
         let (mut head, body) = request.into_parts();
         let received = self.stopping.run_until_cancelled(self.receive(body)).await;
         let (body, share) = received.unwrap_or(Err(STOPPING))?;
-        head.extensions.insert(Ticket { _permits: Arc::new([of_server, of_account, share]) });
+        head.extensions.insert(ToolCallId { _permits: Arc::new([of_server, of_account, share]) });
 
         let session = session_in(&head.headers);
         let server = Arc::new(match &account.agent {
@@ -190,7 +196,7 @@ impl Endpoint {
             // If the store is at fault, the first call says so.
             let work = move || {
                 if engine.join().is_ok() && has_room {
-                    _ = engine.enter_room(None, None);
+                    _ = team::Room(&engine).enter_room(None, None);
                 }
             };
             _ = tokio::task::spawn_blocking(work).await;

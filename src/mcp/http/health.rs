@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use engine::{Engine, ops};
 use hyper::StatusCode;
 use serde_json::json;
 use tokio::sync::Mutex;
 
 use super::bounds;
-use crate::engine::Engine;
 use crate::http::{Response, response};
 
 pub struct Health {
@@ -36,7 +36,7 @@ impl Health {
         let (turn, engine) = (self.asking.clone().lock_owned().await, self.engine.clone());
         let ask = move || {
             let _turn = turn;
-            engine.known_files(None, 1).is_ok()
+            ops::known_files(&engine, None, 1).is_ok()
         };
         tokio::task::spawn_blocking(ask).await.unwrap_or(false)
     }

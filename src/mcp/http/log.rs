@@ -2,18 +2,20 @@
 
 use std::io::{self, Write};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::mpsc::{self, SyncSender};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use backend::local::SystemClock;
+use engine::timestamp;
+use engine::traits::Clock;
 use serde_json::{Value, json};
-
-use crate::{engine::timestamp, local::SystemClock, seams::Clock};
 
 /// One more is dropped, and counted.
 const WAITING_LINES: usize = 4096;
-const LOOK_EVERY: Duration = Duration::from_millis(1);
+const POLL_EVERY: Duration = Duration::from_millis(1);
 
 pub struct Log {
     lines: SyncSender<String>,
@@ -55,7 +57,7 @@ impl Log {
     pub fn flush(&self, longest: Duration) {
         let began = Instant::now();
         while self.unwritten.load(SeqCst) > 0 && began.elapsed() < longest {
-            thread::sleep(LOOK_EVERY);
+            thread::sleep(POLL_EVERY);
         }
     }
 }

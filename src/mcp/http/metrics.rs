@@ -1,6 +1,7 @@
 //! Counters, in Prometheus's text format. Every label value is a word of ours, never a caller's.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
+use std::time::Duration;
 
 use super::rejection;
 use crate::http::{self, Rejection};

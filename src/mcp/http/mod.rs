@@ -14,13 +14,17 @@ mod sessions;
 mod telemetry;
 mod tokens;
 
-use std::{net::SocketAddr, path::PathBuf, sync::Arc};
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use engine::Engine;
+use engine::api::{Refusal, Result};
 
 use super::Options;
-use crate::api::{Refusal, Result};
-use crate::engine::Engine;
 use crate::http::{self, Origins};
-use {routes::Routes, telemetry::Telemetry};
+use routes::Routes;
+use telemetry::Telemetry;
 
 /// Who can reach the server.
 pub struct Access {

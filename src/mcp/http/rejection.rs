@@ -1,4 +1,4 @@
-//! Why this door turns a request away before it becomes a call.
+//! Why this front end turns a request away before it becomes a call.
 
 use hyper::StatusCode;
 use rmcp::model::ErrorCode;

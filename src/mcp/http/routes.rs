@@ -1,14 +1,21 @@
 //! The three routes, and what the listener tells the log.
 
-use std::{net::SocketAddr, sync::Arc};
+use std::net::SocketAddr;
+use std::sync::Arc;
 
+use engine::Engine;
+use engine::api::Result;
 use hyper::{Method, StatusCode};
 use serde_json::json;
 
-use super::{accounts::Accounts, endpoint::Endpoint, health::Health};
-use super::{rejection, telemetry::Telemetry, tokens::Token};
+use super::accounts::Accounts;
+use super::endpoint::Endpoint;
+use super::health::Health;
+use super::rejection;
+use super::telemetry::Telemetry;
+use super::tokens::Token;
 use crate::http::{self, Event, Rejection, Request, Response, Service, response};
-use crate::{api::Result, engine::Engine, mcp::Options};
+use crate::mcp::Options;
 
 const MCP: &str = "/mcp";
 const HEALTH: &str = "/health";

@@ -3,12 +3,11 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
+use engine::lock;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::session::{SessionId, SessionManager};
 
 use super::bounds;
-
-use crate::held;
 
 pub struct Sessions {
     pub manager: Arc<LocalSessionManager>,
@@ -28,7 +27,7 @@ impl Sessions {
     pub async fn keep_fresh(&self, id: SessionId) {
         let surplus = {
             let open = self.manager.sessions.read().await;
-            let mut by_use = held(&self.by_use);
+            let mut by_use = lock(&self.by_use);
             by_use.retain(|other| *other != id && open.contains_key(other));
             by_use.extend(open.contains_key(&id).then_some(id));
             (by_use.len() > bounds::SESSIONS).then(|| by_use.pop_front()).flatten()

@@ -1,14 +1,18 @@
 //! Each call and each rejection, as a log line and in the metrics. Nothing that a caller sent is.
 
+use std::io;
+use std::net::SocketAddr;
 use std::sync::{Mutex, MutexGuard};
-use std::{io, net::SocketAddr, time::Duration};
+use std::time::Duration;
 
+use engine::api::Reason;
+use engine::lock;
 use serde_json::{Value, json};
 
 use super::log::Log;
 use super::metrics::{self, Metrics};
-use crate::held;
-use crate::{api::Reason, http::Rejection, mcp::Reply};
+use crate::http::Rejection;
+use crate::mcp::Reply;
 
 pub struct Telemetry {
     pub log: Log,
@@ -44,7 +48,7 @@ impl Telemetry {
     }
 
     fn metrics(&self) -> MutexGuard<'_, Metrics> {
-        held(&self.metrics)
+        lock(&self.metrics)
     }
 }
 

@@ -1,10 +1,14 @@
 //! The file of bearer tokens. No message repeats a word of it, since any word may be a token.
 
-use std::{fs::File, io::Read, path::Path};
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
 
-use crate::api::{Refusal, Result};
+use engine::api::{Refusal, Result};
+use engine::{Identity, limits};
+
+use crate::calls::team;
 use crate::http::bearer::{Digest, digest};
-use crate::{calls::team, engine::Identity, limits};
 
 const SHORTEST: usize = 32;
 const LONGEST: usize = 512;

@@ -1,11 +1,11 @@
 //! Our refusals in the words of agent-coherence.
 
+use engine::api::{Reason, Refusal};
+use engine::quoting::sentence;
+use protocol::HandoffDenial;
 use serde_json::{Map, Value, json};
 
 use super::Success;
-use crate::api::{Reason, Refusal};
-use crate::protocol::HandoffDenial;
-use crate::quoting::sentence;
 
 pub struct Failure {
     pub fields: Map<String, Value>,

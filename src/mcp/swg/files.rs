@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use engine::api::{Base, Change, File, Publish, Read, Reason, Refusal, Result};
+use engine::ops::{self, not_text};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Failure, Outcome, Success, Swg, handoffs};
-use crate::api::{Base, Change, File, Publish, Read, Reason, Refusal, Result};
-use crate::engine::not_text;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -46,12 +46,12 @@ impl Swg {
     }
 
     pub(super) fn read(&self, call: OnePath) -> Outcome {
-        let files = self.engine.read(&[Read::new(&call.path)]);
+        let files = ops::read(&self.engine, &[Read::new(&call.path)]);
         self.show(files.map_err(|refusal| self.unreadable(&call.path, refusal))?.swap_remove(0))
     }
 
     pub(super) fn reacquire(&self, call: OnePath) -> Outcome {
-        let file = self.engine.reacquire(&Read::new(&call.path));
+        let file = ops::reacquire(&self.engine, &Read::new(&call.path));
         let mut shown = self.show(file.map_err(|refusal| self.unreadable(&call.path, refusal))?)?;
         shown.fields["note"] = "Redo your change on this text. Do not resend the old one.".into();
         Ok(shown)
@@ -105,7 +105,7 @@ impl Swg {
     fn commit(&self, change: Change, overwrite: Option<bool>) -> Result<Success> {
         let unguarded = matches!(change.base, Base::Unguarded);
         let write = Publish::new([change]).overwrite(unguarded || overwrite.unwrap_or(false));
-        let written = self.engine.write(write)?.swap_remove(0);
+        let written = ops::write(&self.engine, write)?.swap_remove(0);
         let version = if unguarded { 0 } else { written.version };
         let mut fields = json!({ "ok": true, "path": written.path, "version": version });
         if let Some(handoff) = &written.handoff {
@@ -130,8 +130,7 @@ impl Swg {
             );
             return Err(unmanaged.with("hold_cause", "version_unconfirmed"));
         }
-        self.engine
-            .gate_numbered(&call.path, version, generation)
+        ops::gate_numbered(&self.engine, &call.path, version, generation)
             .map_err(|refusal| gate_failure(refusal, &path, version))?;
         let fields = json!({ "decision": "proceed", "path": path, "version": version, "owner_generation": generation });
         Ok(Success {

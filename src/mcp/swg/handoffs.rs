@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use engine::api::{Handoff, Reason, Refusal, Result, Step, Transfer};
+use engine::{limits, ops, word};
+use protocol::HandoffDenial;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{Failure, Outcome, Success, Swg, files::OnePath};
-use crate::api::{Handoff, Reason, Refusal, Result, Step, Transfer};
-use crate::protocol::HandoffDenial;
-use crate::{engine::word, limits};
+use super::files::OnePath;
+use super::{Failure, Outcome, Success, Swg};
 
 const PATHS_PER_TRANSFER: usize = 64;
 
@@ -57,7 +58,7 @@ impl Swg {
         let id = uuid_of(&self.engine.join()?);
         let (mut per_path, mut text) =
             (Map::new(), format!("coordinator: on\nsession_agent_id: {id}"));
-        let known = self.engine.known_files(None, limits::ITEMS_PER_CALL)?;
+        let known = ops::known_files(&self.engine, None, limits::ITEMS_PER_CALL)?;
         for file in known.iter().filter(|file| file.exists && self.managed.is_match(&file.path)) {
             let mut entry = json!({ "version": file.version, "status": "enforced" });
             if let Some(handoff) = &file.handoff {
@@ -102,7 +103,7 @@ impl Swg {
                 &format!("Give 1 to {PATHS_PER_TRANSFER} different paths."),
             ));
         }
-        let agents = self.engine.agents()?;
+        let agents = ops::agents(&self.engine)?;
         let (mut grants, mut lines, mut first_failure) = (Vec::new(), Vec::new(), None);
         for path in &paths {
             let offered =
@@ -138,7 +139,7 @@ impl Swg {
     }
 
     fn offer(&self, path: &str, successor: &str) -> Result<Handoff, Failure> {
-        let status = self.engine.status(&[path.into()])?;
+        let status = ops::status(&self.engine, &[path.into()])?;
         let file = &status.files[0];
         let has_copy = file.states.get(&status.me).is_some_and(|state| state != "invalid");
         // The engine would offer a free path unread. This toolset promises not to.
@@ -150,7 +151,7 @@ impl Swg {
             return Err(Failure::new("handoff_not_held", "check_handoff", &detail));
         }
         let offer = Transfer { ends_on_write: true, ..Transfer::offer([path], successor) };
-        self.engine.transfer(&offer).map(|mut handoffs| handoffs.swap_remove(0)).map_err(
+        ops::transfer(&self.engine, &offer).map(|mut handoffs| handoffs.swap_remove(0)).map_err(
             |refusal| {
                 let in_flight = file.handoff.as_ref().is_some_and(|handoff| handoff.live);
                 let reason = if in_flight { "handoff_in_flight" } else { "handoff_other_holder" };
@@ -166,7 +167,7 @@ impl Swg {
 
     /// To add to a refusal, which stands even if this look fails.
     fn live_handoff(&self, path: &str) -> Option<Handoff> {
-        self.engine.status(&[path.into()]).ok()?.files.pop()?.handoff.filter(|it| it.live)
+        ops::status(&self.engine, &[path.into()]).ok()?.files.pop()?.handoff.filter(|it| it.live)
     }
 
     pub(super) fn answer_offer(&self, call: OnePath, step: Step) -> Outcome {
@@ -184,8 +185,9 @@ impl Swg {
                 .iter()
                 .fold(failure, |failure, status| failure.with("status", status_word(status)))
         };
-        let handoff =
-            self.engine.transfer(&Transfer::new([&path], step)).map_err(failed)?.swap_remove(0);
+        let handoff = ops::transfer(&self.engine, &Transfer::new([&path], step))
+            .map_err(failed)?
+            .swap_remove(0);
         let status = status_word(&handoff.state);
         Ok(Success {
             fields: json!({ "path": path, "ok": true, "status": status }),

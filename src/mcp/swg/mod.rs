@@ -9,12 +9,15 @@ mod tools;
 
 use std::sync::Arc;
 
+use engine::Engine;
+use engine::api::{Cancel, Refusal, Result};
 use globset::{GlobBuilder, GlobSet};
 use serde_json::{Value, json};
 
-use super::{Reply, Toolset, schema::Tool};
-use crate::api::{Cancel, Refusal, Result};
-use crate::{calls::parse, engine::Engine, text};
+use super::schema::Tool;
+use super::{Reply, Toolset};
+use crate::calls::parse;
+use crate::text;
 use errors::Failure;
 
 #[derive(Clone)]
@@ -58,9 +61,9 @@ impl Swg {
             "swg_gate" => self.gate(parse(arguments)?),
             "swg_status" => self.status(parse(arguments)?),
             "swg_transfer" => self.transfer(parse(arguments)?),
-            "swg_accept" => self.answer_offer(parse(arguments)?, crate::api::Step::Accept),
-            "swg_decline" => self.answer_offer(parse(arguments)?, crate::api::Step::Decline),
-            "swg_withdraw" => self.answer_offer(parse(arguments)?, crate::api::Step::Withdraw),
+            "swg_accept" => self.answer_offer(parse(arguments)?, engine::api::Step::Accept),
+            "swg_decline" => self.answer_offer(parse(arguments)?, engine::api::Step::Decline),
+            "swg_withdraw" => self.answer_offer(parse(arguments)?, engine::api::Step::Withdraw),
             _ => Err(Refusal::argument(format!("There is no tool named {tool}.")).into()),
         }
     }

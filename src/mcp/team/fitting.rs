@@ -1,11 +1,11 @@
 //! Keeps an answer short enough for hosts to pass on whole. The engine does that for the lists
 //! that have a cursor; this is for the rest.
 
+use engine::api::Notice;
+use engine::limits;
+use engine::log::json_chars;
+use engine::quoting::clipped;
 use serde_json::{Value, json};
-
-use crate::api::Notice;
-use crate::engine::team::json_chars;
-use crate::{limits, quoting::clipped};
 
 /// The lists that may lose their end, by their parent's pointer.
 const LISTS: &[(&str, &[&str])] = &[
@@ -36,12 +36,12 @@ pub fn fit(fields: &mut Value) {
     let sized = |(at, name)| Some((json_chars(fields.pointer(at)?.get(name)?), at, name));
     let mut lists: Vec<(usize, &str, &str)> = places.filter_map(sized).collect();
     let all_chars: usize = lists.iter().map(|(chars, ..)| chars).sum();
-    let mut room = all_chars.saturating_sub(excess).max(LEAST_LIST_CHARS);
+    let mut budget = all_chars.saturating_sub(excess).max(LEAST_LIST_CHARS);
     // Each gets an equal share of what the shorter ones leave.
     lists.sort_unstable();
     for (done, &(chars, at, name)) in lists.iter().enumerate() {
-        let share = chars.min(room / (lists.len() - done));
-        room -= share;
+        let share = chars.min(budget / (lists.len() - done));
+        budget -= share;
         if let Some(parent) = fields.pointer_mut(at).filter(|_| share < chars) {
             parent[format!("{name}_left_out")] = cut(&mut parent[name], share).into();
         }
@@ -49,12 +49,12 @@ pub fn fit(fields: &mut Value) {
 }
 
 /// Says how many items it took off the end.
-fn cut(list: &mut Value, room: usize) -> usize {
+fn cut(list: &mut Value, budget: usize) -> usize {
     let Value::Array(items) = list else { return 0 };
     let (mut chars, count) = (0, items.len());
     items.retain(|item| {
         chars += json_chars(item) + 1;
-        chars <= room
+        chars <= budget
     });
     count - items.len()
 }
@@ -68,9 +68,9 @@ pub fn add_notices(fields: &mut Value, mut notices: Vec<Notice>) -> Vec<Notice> 
         // JSON may double its length.
         notice.detail = clipped(&notice.detail, limits::PAGE_CHARS / 2).into();
     }
-    let room = (limits::ANSWER_CHARS - MARGIN_CHARS).saturating_sub(json_chars(fields));
+    let budget = (limits::ANSWER_CHARS - MARGIN_CHARS).saturating_sub(json_chars(fields));
     let mut told = json!(notices);
-    let untold = notices.split_off(notices.len() - cut(&mut told, room));
+    let untold = notices.split_off(notices.len() - cut(&mut told, budget));
     if !notices.is_empty() {
         fields["notices"] = told;
     }

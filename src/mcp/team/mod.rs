@@ -7,15 +7,18 @@ mod state;
 
 use std::sync::Arc;
 
-pub use room::{Room, with_room_fields};
+use engine::api::{Cancel, Refusal, Result};
+use engine::{Engine, limits};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use team::Rights;
 
-use super::{Reply, Toolset, schema::Tool};
-use crate::api::{Cancel, Notice, Refusal, Result};
+use super::schema::Tool;
+use super::{Reply, Toolset};
+use crate::calls;
 use crate::calls::team::{Team, TeamCall};
-use crate::engine::{Engine, team::Rights};
-use crate::{calls, limits};
+
+pub use room::{Room, with_room_fields};
 
 type Run = fn(Value, &Team<'_>) -> Result<Value>;
 
@@ -82,16 +85,16 @@ impl TeamTools {
 }
 
 fn paged(engine: &Engine) -> Engine {
-    engine.with_room(limits::PAGE_CHARS)
+    engine.with_budget(limits::PAGE_CHARS)
 }
 
 fn say_if_unused(engine: &Engine, variable: &str) {
-    if crate::variable(variable).is_some() {
+    if engine::variable(variable).is_some() {
         let detail = format!(
             "{variable} is not used: state belongs to the workspace, in its .writefence folder."
         );
         eprintln!("{detail}");
-        engine.keep_notices(vec![Notice { kind: "setting_unused".into(), path: None, detail }]);
+        engine.keep_notices([engine::notices::notice("setting_unused", None, detail)]);
     }
 }
 

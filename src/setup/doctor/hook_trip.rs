@@ -3,11 +3,13 @@
 use std::fs;
 use std::path::Path;
 
+use backend::os;
 use serde_json::{Value, json};
 
 use super::Verdict;
 use super::trial::{FILE, FIRST_LINE, Trial};
-use crate::setup::{Host, hooks::Found};
+use crate::setup::Host;
+use crate::setup::hooks::Found;
 
 const SESSION: &str = "00000000-0000-4000-8000-000000000001";
 
@@ -37,7 +39,7 @@ fn denial(trial: &Trial, hooks: &[Found], mut payload: Value) -> Verdict<Option<
     payload["cwd"] = trial.root().to_string_lossy().into();
     payload["transcript_path"] = trial.root().join("transcript.jsonl").to_string_lossy().into();
 
-    let mut shell = trial.command("/bin/sh");
+    let mut shell = trial.command(os::SHELL);
     shell.args(["-c", &hook.command]);
     let mut running = trial.start(shell, &hook.command)?;
     running.send(&payload);

@@ -6,14 +6,17 @@ mod trial;
 
 use std::path::Path;
 
+use backend::local::STATE_FOLDER;
+use engine::Engine;
+use engine::api::Result;
+use engine::ops::{self, Check};
 use serde_json::Value;
 
 use super::hosts::{Hooks, Host};
+use super::json_file::JsonFile;
+use super::plan::Plan;
 use super::program::Program;
-use super::{hooks, json_file::JsonFile, plan::Plan, server};
-use crate::api::Result;
-use crate::engine::{Check, Engine};
-use crate::local::STATE_FOLDER;
+use super::{hooks, server};
 
 /// The error is a problem, in words for the user.
 type Verdict<T = ()> = std::result::Result<T, String>;
@@ -28,8 +31,9 @@ pub struct Checkup {
 pub fn doctor(root: &Path, engine: &Engine) -> Checkup {
     let mut checkup = Checkup::default();
     checkup.notes.extend(engine.store_name().map(|store| format!("The store is {store}.")));
+    let mut store_checks = Vec::new();
     if root.join(STATE_FOLDER).exists() || engine.has_store() {
-        checkup.checks = engine.doctor();
+        store_checks = ops::doctor(engine);
     } else {
         checkup.notes.push("There is no store yet. The first agent to work here makes it.".into());
     }
@@ -43,13 +47,21 @@ pub fn doctor(root: &Path, engine: &Engine) -> Checkup {
         }
         is_any_wired = true;
     }
-    checkup.notes.push(if is_any_wired {
-        "No host was started, so this does not show that you have trusted the folder and its \
-         hooks, or that a host has this PATH. `writefence init --dry-run` lists the trust steps."
-            .into()
+    let unwired = "No agent host is wired in this project. Run `writefence init`.".to_owned();
+    // The first check is that the store opens, and the others count what it holds.
+    let is_in_use = store_checks.iter().skip(1).any(|check| check.checked > 0);
+    if is_any_wired {
+        checkup.notes.push(
+            "No host was started, so this does not show that you have trusted the folder and its \
+             hooks, or that a host has this PATH. `writefence init --dry-run` lists the trust steps."
+                .into(),
+        );
+    } else if is_in_use {
+        checkup.notes.push(unwired);
     } else {
-        "No agent host is wired in this project. Run `writefence init`.".into()
-    });
+        checkup.checks.push(Check { check: "hosts".into(), checked: 0, problems: vec![unwired] });
+    }
+    checkup.checks.extend(store_checks);
     checkup
 }
 

@@ -2,18 +2,17 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Seek, Write};
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use backend::local::roots::CONFIG_FILE;
+use backend::os;
 use serde_json::Value;
 use tempfile::TempDir;
 
 use super::Verdict;
-use crate::config::CONFIG_FILE;
 use crate::setup::hosts::HOOK_SECONDS;
 
 pub const FILE: &str = "plan.md";
@@ -81,7 +80,7 @@ impl Running {
     fn start(mut command: Command, label: &str) -> io::Result<Self> {
         let complaints = tempfile::tempfile()?;
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(complaints.try_clone()?);
-        let mut child = command.process_group(0).spawn()?;
+        let mut child = os::spawn_group(&mut command)?;
         let (sender, lines) = mpsc::channel();
         if let Some(output) = child.stdout.take() {
             let mut output =
@@ -150,7 +149,7 @@ impl Drop for Running {
     fn drop(&mut self) {
         // Once it has been reaped, its id may be another process's.
         if matches!(self.child.try_wait(), Ok(None)) {
-            _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
+            os::kill_group(&self.child);
             _ = self.child.wait();
         }
     }

@@ -12,6 +12,7 @@ const ACTIONS = {
   edit: ["commit", "edited"],
   delete: ["commit", "deleted"],
   rename: ["commit", "renamed"],
+  checkout: ["commit", "checked out"],
   restore: ["commit", "restored"],
   reconcile: ["commit", "reconciled"],
   outside_edit: ["outside", "edited"],

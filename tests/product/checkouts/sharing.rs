@@ -127,11 +127,13 @@ fn an_outside_delete_spreads_unless_the_copy_lagged() {
 #[test]
 fn a_wait_ends_at_a_commit_in_another_checkout() {
     let [main, side] = two_checkouts();
-    let ada = main.agent("ada");
-    let wait = json!({ "views": views("plan.md", &ada.view("plan.md")), "timeout_seconds": 100 });
+    let (ada, bo) = (main.agent("ada"), side.agent("bo"));
+    add_line(&side);
+    let wait = json!({ "views": views("plan.md", &bo.view("plan.md")), "timeout_seconds": 100 });
     std::thread::scope(|scope| {
-        scope.spawn(|| ada.call("wait", wait).ok().says("+epsilon"));
-        add_line(&side);
+        scope.spawn(|| ada.call("wait", wait).ok().says("+zeta"));
+        eventually("the wait has brought its copy up to date", || main.text("plan.md") == LONGER);
+        side.run("edit plan.md --append zeta --agent bo").exits(0);
     });
 }
 

@@ -30,7 +30,7 @@ fn a_claim_that_was_taken_away_costs_one_denial_and_one_that_ran_out_alone_none(
     on_each_host(|host| {
         let scratch = with_plan();
         let ada = scratch.session(host);
-        ada.shell("cat plan.md; writefence claim plan.md --ttl 0.05").ok();
+        ada.shell("cat plan.md; writefence claim plan.md --ttl-seconds 0.05").ok();
         eventually("it has run out", || claimed_paths(&scratch) == json!([]));
         ada.write("plan.md", MINE).ok();
 

@@ -70,7 +70,7 @@ fn the_claim_is_renewed() {
     let scratch = with_plan();
     // A stall can let one claim run out, so it need only be seen to outlive its length once.
     eventually("a claim outlives its length", || {
-        let _runner = running(&scratch, "--ttl 0.6");
+        let _runner = running(&scratch, "--ttl-seconds 0.6");
         std::thread::sleep(std::time::Duration::from_millis(700));
         claimed_paths(&scratch) == json!(["plan.md"])
     });

@@ -11,9 +11,9 @@ fn a_person_talks_with_the_agents() {
     scratch.run("send adda ready?").exits(3).says("not_found").says("anyone, ada, pat.");
     assert_eq!(each(&inbox(&ada), "text"), json!(["hello", "ready?"]));
     tell(&ada, "pat", "yes\nand more");
-    let read = scratch.run("inbox --agent pat --since 2 --wait 240").exits(0);
+    let read = scratch.run("inbox --agent pat --since-id 2 --wait-seconds 240").exits(0);
     read.says(r#"ada to pat, chat: "yes\nand more""#);
-    scratch.run("inbox --agent pat --limit 1").exits(0).says("go on with --since 1");
+    scratch.run("inbox --agent pat --limit 1").exits(0).says("go on with --since-id 1");
 }
 
 #[test]
@@ -25,11 +25,11 @@ fn a_script_takes_a_task_and_reports_on_it() {
     let task = scratch.run("tasks next --agent sh --json").exits(0).json()["task"].clone();
     let token = task["lease_token"].as_str().unwrap();
     let ack = |rest: &str| scratch.run(&format!("tasks ack {id} {rest} --agent sh"));
-    ack("succeeded --token 00").exits(3).says("lease_lost");
-    ack(&format!("done --token {token}")).exits(2);
-    ack(&format!("started --token {token}")).exits(0);
+    ack("succeeded --lease-token 00").exits(3).says("lease_lost");
+    ack(&format!("done --lease-token {token}")).exits(2);
+    ack(&format!("started --lease-token {token}")).exits(0);
     scratch.run("tasks").exits(0).says("ada to sh, task started");
-    ack(&format!("succeeded --token {token}")).exits(0);
+    ack(&format!("succeeded --lease-token {token}")).exits(0);
     scratch.run("tasks").exits(0).says("None.");
     scratch.run("tasks --all").exits(0).says("task succeeded");
 }

@@ -1,7 +1,8 @@
 //! An agent's call: what it types, what a hook can tell from that, and what it really does.
 
-use writefence::internal::hooks::{Effects, Lines, Source, ToolCall, ToolResult, Write};
-use writefence::internal::protocol::Ticket;
+use hooks::effects::{Effects, Lines, Source, Write};
+use hooks::handler::{ToolCall, ToolResult};
+use shipped::ToolCallId;
 
 use super::git::Git;
 use super::machine::Machine;
@@ -58,7 +59,7 @@ impl Call {
 
     pub fn for_hook(&self) -> ToolCall<'_> {
         ToolCall {
-            ticket: Ticket(self.id),
+            call_id: ToolCallId(self.id),
             delivery: self.id,
             is_shell: self.step.op.is_shell(),
             may_go_unreported: false,

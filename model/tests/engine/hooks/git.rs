@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use writefence::internal::seams::{Difference, Tree, TreeStatus};
+use engine::traits::{Difference, Tree, TreeStatus};
 
 use super::machine::{Machine, file_of};
 use super::script::PATHS;

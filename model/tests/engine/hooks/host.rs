@@ -1,9 +1,9 @@
 //! The host of the agents: it runs their hooks, and passes on what those say.
 
+use engine::{HostIdentity, Identity};
+use hooks::handler::{Hooks, Report, Settings, Stopped, Told};
+use shipped::{Agent, Fate, ToolCallId};
 use writefence::Result;
-use writefence::internal::Identity;
-use writefence::internal::hooks::{Config, Hooks, Hosted, Report, Stopped, Told};
-use writefence::internal::protocol::{Agent, Fate, Ticket};
 
 use super::calls::Call;
 use super::ledger::{Message, Sight};
@@ -16,10 +16,11 @@ impl Run {
     /// Each hook is a process of its own, which remembers nothing.
     fn hook<T>(&mut self, who: Who, sight: Sight, work: impl FnOnce(&mut Hooks) -> Result<T>) -> T {
         let name = Agent::new(&who.to_string());
-        let identity = Identity::of_host(Hosted::new("host", &name.0, None), Some(name), false);
-        let (engine, config) = (self.machine.engine(identity), Config::default());
+        let identity =
+            Identity::of_host(HostIdentity::new("host", &name.0, None), Some(name), false);
+        let (engine, settings) = (self.machine.engine(identity), Settings::default());
         self.ledger.hook_runs(sight);
-        let answer = work(&mut Hooks::open(&engine, &config, None).unwrap()).unwrap();
+        let answer = work(&mut Hooks::open(&engine, &settings, None).unwrap()).unwrap();
         let dropped = std::mem::take(&mut self.machine.state().dropped);
         (!dropped.is_empty()).then(|| self.ledger.notes_are_lost());
         dropped.iter().for_each(|it| self.say(format!("  {who}'s note on {it} is dropped")));
@@ -81,7 +82,7 @@ impl Run {
 
     fn calls_ended(&mut self, call: &Call) {
         let told = self.hook(call.step.who, Sight::Nothing, |hooks| {
-            hooks.calls_ended(&[Ticket(call.id)])?;
+            hooks.calls_ended(&[ToolCallId(call.id)])?;
             hooks.tell()
         });
         self.hear(call.step.who, told);

@@ -5,10 +5,12 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use writefence::internal::protocol::{Retention, Span, Time};
-use writefence::internal::seams::{Batch, Clock, Listener, Notes, Order, Records, Row, Seams};
-use writefence::internal::seams::{Stamp, Store, Watch, Writer};
-use writefence::internal::{Engine, Identity};
+use engine::traits::{
+    Backend, Batch, Clock, FileStat, Listener, Notes, Order, Records, Row, Store,
+};
+use engine::traits::{Watch, Writer};
+use engine::{Engine, Identity};
+use shipped::{Retention, Span, Time};
 use writefence::{Cancel, Result};
 
 use super::git::Git;
@@ -45,7 +47,7 @@ impl Machine {
     }
 
     pub fn engine(&self, identity: Identity) -> Engine {
-        let seams = Seams {
+        let backend = Backend {
             store: Box::new(self.clone()),
             disk: Box::new(MemoryDisk(self.clone())),
             tree: Box::new(self.clone()),
@@ -53,7 +55,7 @@ impl Machine {
             presence: Box::new(Quiet),
             watch: Box::new(self.clone()),
         };
-        Engine::new(seams, identity, Retention { age: Span::hours(30 * 24), versions: 20 })
+        Engine::new(backend, identity, Retention { age: Span::hours(30 * 24), versions: 20 })
     }
 
     pub fn texts(&self) -> Texts {
@@ -81,21 +83,21 @@ impl Access for Machine {
         done
     }
 
-    /// Two texts of one size within one tick have the same stamp, as on a real disk.
-    fn stamp(&self, path: &str) -> Option<Stamp> {
+    /// Two texts of one size within one tick have the same stat, as on a real disk.
+    fn stat(&self, path: &str) -> Option<FileStat> {
         let (state, file) = (self.state(), PATHS.iter().position(|it| *it == path)?);
         let (size, touched) = (state.texts[file].len() as u64, state.touched[file]);
-        Some(Stamp { digest: touched.0 << 16 | size, size, touched, is_folder: false })
+        Some(FileStat { digest: touched.0 << 16 | size, size, touched, is_folder: false })
     }
 }
 
 /// One transaction runs at a time, so the rows need neither a copy nor a lock.
 impl Store for Machine {
-    fn snapshot(&self) -> Result<Box<dyn Records>> {
+    fn snapshot(&self) -> Result<Box<dyn Records>, engine::Fault> {
         Ok(Box::new(self.clone()))
     }
 
-    fn lock(&self, _: Duration) -> Result<Box<dyn Writer>> {
+    fn lock(&self, _: Duration) -> Result<Box<dyn Writer>, engine::Fault> {
         Ok(Box::new(self.clone()))
     }
 }
@@ -105,11 +107,16 @@ impl Records for Machine {
         self.state().clock.now()
     }
 
-    fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>> {
+    fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>, engine::Fault> {
         Ok(self.state().rows.get(key).cloned())
     }
 
-    fn scan(&self, keys: Range<&[u8]>, order: Order, limit: usize) -> Result<Vec<Row>> {
+    fn scan(
+        &self,
+        keys: Range<&[u8]>,
+        order: Order,
+        limit: usize,
+    ) -> Result<Vec<Row>, engine::Fault> {
         let state = self.state();
         let rows = state.rows.range(keys.start.to_vec()..keys.end.to_vec());
         let rows = rows.map(|(key, value)| (key.clone(), value.clone()));
@@ -121,7 +128,7 @@ impl Records for Machine {
 }
 
 impl Writer for Machine {
-    fn commit(&mut self, batch: Batch) -> Result<()> {
+    fn commit(&mut self, batch: Batch) -> Result<(), engine::Fault> {
         let rows = &mut self.state().rows;
         for (key, value) in batch {
             match value {
@@ -178,7 +185,7 @@ impl Watch for Machine {
         unreachable!("this test does not wait")
     }
 
-    fn ring(&self) {}
+    fn notify(&self) {}
 
     fn pause(&self, length: Duration) {
         self.state().clock.advance(length.max(Duration::from_secs(1)));

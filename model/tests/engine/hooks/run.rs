@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use writefence::internal::Identity;
+use engine::Identity;
 use writefence::{Change, Edit, File, Read, Workspace};
 
 use super::calls::Call;
@@ -16,7 +16,7 @@ use super::text::{self, Texts};
 
 const FIRST_LINES: usize = 3;
 const MOST_ATTEMPTS: usize = 3;
-/// Some pass within a lease and before a stamp settles, and some do not.
+/// Some pass within a lease and before a stat settles, and some do not.
 const PAUSES_MS: [u64; 5] = [1, 40, 300, 900, 4000];
 
 #[derive(Default)]

@@ -1,17 +1,17 @@
-//! loom runs each test under every order of its threads' steps at the seams, up to a bound.
+//! loom runs each test under every order of its threads' steps in the backend, up to a bound.
 
 mod world;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use loom::thread::JoinHandle;
-use world::{Flaw, World};
-use writefence::internal::seams::Disk;
 use writefence::{Cancel, Change, Claim, Publish, Read, Reason};
 
-use crate::files::{Access, MemoryDisk};
+use crate::files::Access;
+use world::{Flaw, World};
 
 /// loom's own stacks are far too small for the engine.
 const STACK: usize = 1 << 17;
@@ -63,27 +63,6 @@ fn of_two_commits_from_one_version_exactly_one_lands() {
         assert_ne!(ada, bo);
         assert_eq!(world.text("plan.md"), if ada { "ada\n" } else { "bo\n" });
         ada
-    }));
-}
-
-/// Ada wrote the file last, so she stages a draft whenever she finds Bo holding the lock.
-#[test]
-fn a_draft_lands_only_if_its_write_is_admitted() {
-    both_outcomes_occur(schedules(Flaw::None, |world| {
-        let (ada, bo) = (world.agent("ada"), world.agent("bo"));
-        let start = ada.read("plan.md").unwrap().view;
-        let own = ada.commit(Change::text("plan.md", "first\n").base(&start)).unwrap();
-        let view = bo.read("plan.md").unwrap().view;
-        let peer = spawn(move || {
-            bo.claim(&Claim::new(["notes.md"])).unwrap();
-            bo.commit(Change::text("plan.md", "bo\n").base(&view)).is_ok()
-        });
-        let landed = ada.commit(Change::text("plan.md", "ada\n").base(&own.view.unwrap())).is_ok();
-        assert_ne!(landed, peer.join().unwrap());
-        assert_eq!(world.text("plan.md"), if landed { "ada\n" } else { "bo\n" });
-        let staged = MemoryDisk(world).staged_names().unwrap();
-        assert!(!staged.iter().any(|name| name.starts_with("waiting-")), "{staged:?}");
-        landed
     }));
 }
 

@@ -5,11 +5,9 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
+use engine::traits::{Batch, Clock, Listener, Order, Records, Row, Store, Watch, Writer};
 use loom::sync::{Condvar, Mutex};
-use writefence::internal::protocol::Time;
-use writefence::internal::seams::{
-    Batch, Clock, Listener, Order, Records, Row, Store, Watch, Writer,
-};
+use shipped::Time;
 use writefence::{Cancel, Result, Workspace};
 
 use crate::files::{Access, Files, MemoryDisk};
@@ -17,7 +15,7 @@ use crate::quiet::{self, TestClock};
 
 type Rows = Arc<BTreeMap<Vec<u8>, Vec<u8>>>;
 
-/// A seam that breaks its contract, to show that the tests can fail.
+/// A part that breaks its contract, to show that the tests can fail.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Flaw {
     None,
@@ -74,7 +72,7 @@ impl Access for World {
         let changed = files.text("plan.md") != before;
         drop(files);
         if changed {
-            self.ring();
+            self.notify();
         }
         done
     }
@@ -88,7 +86,7 @@ struct Transaction {
 }
 
 impl Store for World {
-    fn snapshot(&self) -> Result<Box<dyn Records>> {
+    fn snapshot(&self) -> Result<Box<dyn Records>, engine::Fault> {
         let store = self.0.store.lock().unwrap();
         Ok(Box::new(Transaction {
             world: self.clone(),
@@ -98,11 +96,7 @@ impl Store for World {
         }))
     }
 
-    fn is_locked(&self) -> bool {
-        self.0.store.lock().unwrap().1
-    }
-
-    fn lock(&self, _: Duration) -> Result<Box<dyn Writer>> {
+    fn lock(&self, _: Duration) -> Result<Box<dyn Writer>, engine::Fault> {
         let mut store = self.0.store.lock().unwrap();
         while store.1 && self.0.flaw != Flaw::LockExcludesNobody {
             store = self.0.unlocked.wait(store).unwrap();
@@ -122,11 +116,16 @@ impl Records for Transaction {
         self.now
     }
 
-    fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>> {
+    fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>, engine::Fault> {
         Ok(self.rows.get(key).cloned())
     }
 
-    fn scan(&self, keys: Range<&[u8]>, order: Order, limit: usize) -> Result<Vec<Row>> {
+    fn scan(
+        &self,
+        keys: Range<&[u8]>,
+        order: Order,
+        limit: usize,
+    ) -> Result<Vec<Row>, engine::Fault> {
         let rows = self.rows.range(keys.start.to_vec()..keys.end.to_vec());
         let rows = rows.map(|(key, value)| (key.clone(), value.clone()));
         Ok(if order == Order::Ascending {
@@ -138,7 +137,7 @@ impl Records for Transaction {
 }
 
 impl Writer for Transaction {
-    fn commit(&mut self, batch: Batch) -> Result<()> {
+    fn commit(&mut self, batch: Batch) -> Result<(), engine::Fault> {
         let mut store = self.world.0.store.lock().unwrap();
         let rows = Arc::make_mut(&mut store.0);
         for (key, value) in batch {
@@ -171,7 +170,7 @@ impl Watch for World {
         Box::new(Sleeper { world: self.clone(), hints_seen: *self.0.hints.lock().unwrap() })
     }
 
-    fn ring(&self) {
+    fn notify(&self) {
         *self.0.hints.lock().unwrap() += 1;
         self.0.hinted.notify_all();
     }

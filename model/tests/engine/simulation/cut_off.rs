@@ -3,9 +3,11 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use backend::local::StateFolder;
+use backend::store::RedbStore;
+use engine::traits::{Clock, Disk, Records, Store, Writer};
+use shipped::{Outcome, Swap};
 use tempfile::TempDir;
-use writefence::internal::seams::{Disk, Records, RedbStore, StateFolder, Store};
-use writefence::internal::seams::{Swap, Swapped, Writer};
 use writefence::{Change, Result, Workspace};
 
 use super::faults::{Fault, Shared};
@@ -29,7 +31,7 @@ impl Scene {
     fn new(path: &str, steps: usize) -> Self {
         let folder = Arc::new(TempDir::new().unwrap());
         let scene = Self { machine: Shared::default(), clock: TestClock::default(), folder };
-        scene.machine.0.lock().unwrap().fold_after_bytes = super::FOLD_NEVER;
+        scene.machine.0.lock().unwrap().flush_after_bytes = super::FLUSH_NEVER;
         scene.save(path, OLD);
         let ada = scene.agent(scene.store(), scene.machine.clone());
         let view = ada.read(path).unwrap().view;
@@ -67,11 +69,11 @@ impl Scene {
 struct Losable(RedbStore);
 
 impl Store for Losable {
-    fn snapshot(&self) -> Result<Box<dyn Records>> {
+    fn snapshot(&self) -> Result<Box<dyn Records>, engine::Fault> {
         self.0.snapshot()
     }
 
-    fn lock(&self, wait: Duration) -> Result<Box<dyn Writer>> {
+    fn lock(&self, wait: Duration) -> Result<Box<dyn Writer>, engine::Fault> {
         self.0.lock(wait)
     }
 
@@ -86,7 +88,7 @@ struct Waking {
     machine: Shared,
     staged: String,
     path: &'static str,
-    progress: Arc<Mutex<(usize, Option<Swapped>)>>,
+    progress: Arc<Mutex<(usize, Option<Outcome>)>>,
 }
 
 impl Access for Waking {
@@ -135,6 +137,20 @@ fn a_writer_that_lost_the_lock_harms_nothing_whenever_it_wakes() {
             assert_eq!(agent.read(path).unwrap().content.unwrap(), both, "{path}, step {steps}");
             assert_eq!(scene.text(path), both);
         }
-        assert!(outcomes.contains(&Swapped::Done) && outcomes.contains(&Swapped::Raced));
+        assert!(outcomes.contains(&Outcome::Done) && outcomes.contains(&Outcome::Raced));
     }
+}
+
+#[test]
+fn a_late_edit_that_keeps_the_size_is_found_by_its_time() {
+    let scene = Scene::new(PRIVATE, Scene::steps_to_exchange(PRIVATE));
+    let agent = scene.agent(scene.store(), scene.machine.clone());
+    assert_eq!(agent.read(PRIVATE).unwrap().content.unwrap(), NEW);
+    scene.clock.advance(Duration::from_millis(5));
+    scene.machine.with(|files| {
+        files.now = scene.clock.now();
+        let displaced = files.open_displaced(PRIVATE).unwrap();
+        files.rewrite_and_close(displaced, OLD.replace("alpha", "ALPHA").as_bytes());
+    });
+    assert_eq!(agent.read(PRIVATE).unwrap().content.unwrap(), NEW.replace("alpha", "ALPHA"));
 }

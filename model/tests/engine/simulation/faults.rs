@@ -7,9 +7,9 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
+use backend::store::Medium;
 use redb::backends::FileBackend;
 use redb::{BackendError, Builder, Database, DatabaseError, StorageBackend};
-use writefence::internal::seams::Medium;
 use writefence::{Reason, Refusal, Result};
 
 use crate::files::{Access, Files, Io};
@@ -42,7 +42,7 @@ struct Unsynced {
 #[derive(Default)]
 pub struct Machine {
     pub files: Files,
-    pub fold_after_bytes: u64,
+    pub flush_after_bytes: u64,
     pub steps: usize,
     /// The fault to strike, and the steps that succeed before it.
     pub armed: Option<(Fault, usize)>,
@@ -117,8 +117,8 @@ impl Medium for Shared {
         Box::new(Backend { is_journal: true, file: FileBackend::new(file), machine: self.clone() })
     }
 
-    fn fold_after_bytes(&self) -> u64 {
-        self.0.lock().unwrap().fold_after_bytes
+    fn flush_after_bytes(&self) -> u64 {
+        self.0.lock().unwrap().flush_after_bytes
     }
 }
 

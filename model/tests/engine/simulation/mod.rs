@@ -9,18 +9,19 @@ mod run;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use faults::{FAULTS, Fault};
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
+
+use faults::{FAULTS, Fault};
 use reference::Operation;
 use run::Run;
 
 const SEEDS_IN_CI: &str = "0..150";
-/// Lengths at which the journal is folded into the database.
-const FOLD_ALWAYS: u64 = 0;
-const FOLD_OFTEN: u64 = 4096;
-const FOLD_NEVER: u64 = u64::MAX;
+/// Lengths at which the journal is flushed into the database.
+const FLUSH_ALWAYS: u64 = 0;
+const FLUSH_OFTEN: u64 = 4096;
+const FLUSH_NEVER: u64 = u64::MAX;
 
 fn operation() -> impl Strategy<Value = Operation> {
     let files = || proptest::sample::subsequence(vec![0, 1, 2], 1..=3).prop_shuffle();
@@ -57,9 +58,9 @@ fn script(seed: u64) -> Script {
 }
 
 /// Returns the steps that the last operation took.
-fn play(seed: u64, fold_after_bytes: u64, script: &Script) -> usize {
+fn play(seed: u64, flush_after_bytes: u64, script: &Script) -> usize {
     let played = catch_unwind(AssertUnwindSafe(|| {
-        let mut run = Run::new(seed, fold_after_bytes);
+        let mut run = Run::new(seed, flush_after_bytes);
         let mut steps = 0;
         for (agent, operation, fault) in script {
             let before = {
@@ -81,7 +82,7 @@ fn random_faults_lose_no_acknowledged_write_and_tear_no_publish() {
     let seeds = std::env::var("SEEDS").unwrap_or(SEEDS_IN_CI.into());
     let (first, end) = seeds.split_once("..").expect("SEEDS is FIRST..END");
     for seed in first.parse().unwrap()..end.parse().unwrap() {
-        play(seed, [FOLD_OFTEN, FOLD_NEVER][seed as usize % 2], &script(seed));
+        play(seed, [FLUSH_OFTEN, FLUSH_NEVER][seed as usize % 2], &script(seed));
     }
 }
 
@@ -99,14 +100,14 @@ fn each_step_of_each_kind_of_write_fails_in_each_way() {
         Operation::Claim(0),
     ];
     let mut runs = 0;
-    let with_fold = (writes[0].clone(), FOLD_ALWAYS);
-    for (write, fold) in writes.map(|write| (write, FOLD_NEVER)).into_iter().chain([with_fold]) {
-        let steps = play(0, fold, &vec![(0, write.clone(), None)]);
+    let with_flush = (writes[0].clone(), FLUSH_ALWAYS);
+    for (write, flush) in writes.map(|write| (write, FLUSH_NEVER)).into_iter().chain([with_flush]) {
+        let steps = play(0, flush, &vec![(0, write.clone(), None)]);
         for (fault, step) in
             FAULTS.into_iter().flat_map(|fault| (0..steps).map(move |step| (fault, step)))
         {
             runs += 1;
-            play(runs, fold, &vec![(0, write.clone(), Some((fault, step)))]);
+            play(runs, flush, &vec![(0, write.clone(), Some((fault, step)))]);
         }
     }
     println!("{runs} runs");

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use backend::local::StateFolder;
+use backend::store::RedbStore;
+use engine::traits::Clock;
 use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use tempfile::TempDir;
-use writefence::internal::seams::{RedbStore, StateFolder};
 use writefence::{Change, Claim, Edit, Publish, Read, Reason, Result, View, Workspace};
 
 use super::faults::{FAULTS, Fault, Shared};
@@ -34,7 +36,7 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn new(seed: u64, fold_after_bytes: u64) -> Self {
+    pub fn new(seed: u64, flush_after_bytes: u64) -> Self {
         let mut run = Self {
             agents: Vec::new(),
             machine: Shared::default(),
@@ -46,7 +48,7 @@ impl Run {
             chance: TestRng::from_seed(RngAlgorithm::ChaCha, &[seed.to_le_bytes(); 4].concat()),
             folder: TempDir::new().unwrap(),
         };
-        run.machine.0.lock().unwrap().fold_after_bytes = fold_after_bytes;
+        run.machine.0.lock().unwrap().flush_after_bytes = flush_after_bytes;
         run.agents = AGENTS.map(|name| run.agent(name)).into();
         for agent in 0..AGENTS.len() {
             run.perform(agent, &Operation::OutsideSave { file: 2 * agent, ends_line: agent > 0 });
@@ -65,6 +67,7 @@ impl Run {
     pub fn perform(&mut self, agent: usize, operation: &Operation) {
         self.lines += 1;
         self.clock.advance(Duration::from_millis(700));
+        self.machine.with(|files| files.now = self.clock.now());
         let line = format!("line {}", self.lines);
         self.append_in_place(|_| String::new());
         match *operation {

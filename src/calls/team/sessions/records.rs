@@ -1,10 +1,10 @@
 //! The records of a session as JSON.
 
+use engine::log::Entry;
+use engine::quoting::{clipped, names};
+use protocol::{JobState, Time};
 use serde_json::{Value, json};
-
-use crate::engine::team::{Context, Delta, Discovery, Entry, Output, Session, Unit};
-use crate::protocol::{JobState, Time};
-use crate::quoting::{clipped, names};
+use team::{Context, Delta, Discovery, Output, Session, Unit};
 
 const SUMMARY_TASK_CHARS: usize = 200;
 const SUMMARY_FILES: usize = 3;
@@ -60,17 +60,17 @@ pub fn session(session: &Session, all: &Delta) -> Value {
 
 pub fn unit(unit: &Unit) -> Value {
     let (job, result) = (&unit.job, unit.result());
-    let taking = job.taking.as_ref();
-    let took = taking
+    let job_lease = job.job_lease.as_ref();
+    let took = job_lease
         .filter(|_| job.state == JobState::Succeeded)
         .map(|it| job.changed.since(it.since).0 / 1000);
     let more = [
         ("status", json!(unit.status())),
         ("created_at", json!(unit.created)),
         ("updated_at", json!(job.changed)),
-        ("claimed_by", json!(taking.and_then(|taking| taking.role.as_ref()))),
+        ("claimed_by", json!(job_lease.and_then(|job_lease| job_lease.role.as_ref()))),
         ("estimated_duration", json!(unit.estimate)),
-        ("started_at", json!(taking.map(|taking| taking.since))),
+        ("started_at", json!(job_lease.map(|job_lease| job_lease.since))),
         ("actual_duration", json!(took)),
         ("blocked_because", json!(job.remark.as_ref().filter(|_| result.is_none()))),
         ("result", json!(result)),

@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use engine::api::{Cancel, Event, Held, History, Reason, Result};
+use engine::quoting::clipped;
+use engine::{Engine, limits, ops};
+use protocol::{Action, LONGEST_CLAIM};
 use serde_json::{Value, json};
 
 use super::Room;
-use crate::api::{Cancel, Event, Held, History, Reason, Result};
 use crate::calls::{self, Answer, Call, ClaimCall};
-use crate::engine::Engine;
-use crate::protocol::{Action, LONGEST_CLAIM};
-use crate::{limits, quoting::clipped};
 
 pub const LONGEST: Duration = Duration::from_millis(LONGEST_CLAIM.0);
 
@@ -26,7 +26,7 @@ fn shown(path: &str, root: Option<&Path>) -> String {
     }
 }
 
-pub fn record(Held { path, holder }: &Held, root: Option<&Path>) -> Value {
+pub fn record(Held { path, holder, .. }: &Held, root: Option<&Path>) -> Value {
     json!({
         "path": shown(path, root), "held_by": holder.held_by,
         "purpose": clipped(holder.purpose.as_deref().unwrap_or_default(), limits::REMARK_CHARS),
@@ -69,7 +69,7 @@ fn add_fields(
         }
         Err(refusal) if tool == "claim" => {
             refusal.facts.path.as_ref().inspect(|path| fields["path"] = shown(path, root).into());
-            let conflicts = engine.claims_in_the_way(paths).unwrap_or_default();
+            let conflicts = ops::claims_in_the_way(engine, paths).unwrap_or_default();
             (fields["ok"], fields["granted"]) = (false.into(), json!([]));
             fields["conflicts"] = conflicts.iter().map(|held| record(held, root)).collect();
         }
@@ -108,7 +108,7 @@ impl Room {
             outcome => outcome,
         };
         // The claim stands even if this fails.
-        _ = engine.enter_room(status.as_deref(), Some(&self.cwd));
+        _ = ::team::Room(engine).enter_room(status.as_deref(), Some(&self.cwd));
         Ok(self.fields("claim", &paths, &outcome))
     }
 
@@ -126,15 +126,15 @@ impl Room {
             let limit = limit.unwrap_or(limits::DEFAULT_HISTORY).clamp(1, limits::PAGE_ITEMS);
             let path = path.filter(|path| !path.as_os_str().is_empty());
             // That the store came across a file is nothing that an agent did.
-            let request = History { path, limit, before };
-            Answer::History(engine.history_without(&request, Some(Action::FirstSeen))?)
+            let request = History { path, limit, before, by: None };
+            Answer::History(ops::history_without(engine, &request, Some(Action::FirstSeen))?)
         };
         Ok(self.fields(tool, &[], &Ok(answer)))
     }
 
     pub(super) fn owner(&self, path: &Path) -> Result<Value> {
         let (engine, root) = (&self.team.engine, self.shown_root.as_deref());
-        let held = engine.holder_of(path)?;
+        let held = ops::holder_of(engine, path)?;
         Ok(held
             .map_or_else(|| json!({ "path": path, "held_by": null }), |held| record(&held, root)))
     }

@@ -4,18 +4,22 @@ mod claims;
 mod tools;
 
 use std::path::{Path, PathBuf};
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
-pub use claims::with_room_fields;
+use ::team::Presence;
+use engine::api::{Cancel, Reason, Refusal, Result};
+use engine::{Engine, limits, ops};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{TeamTools, paged, say_if_unused};
-use crate::api::{Cancel, Reason, Refusal, Result};
+use crate::calls::parse;
 use crate::calls::team::{self, room};
-use crate::engine::{Engine, team::Presence};
-use crate::mcp::{Reply, Toolset, schema::Tool};
-use crate::{calls::parse, limits};
+use crate::mcp::schema::Tool;
+use crate::mcp::{Reply, Toolset};
+
+pub use claims::with_room_fields;
 
 const RECENT_MESSAGES: usize = 10;
 
@@ -55,7 +59,7 @@ impl Room {
         };
         if engine.has_given_name() {
             // Others can then address it. If the store is at fault, the first call says so.
-            _ = engine.enter_room(Some(""), Some(&room.cwd));
+            _ = ::team::Room(engine).enter_room(Some(""), Some(&room.cwd));
         }
         Ok(room)
     }
@@ -66,15 +70,17 @@ impl Room {
 
     fn room(&self, call: RoomCall) -> Result<Value> {
         let engine = &self.team.engine;
-        engine.enter_room(call.status.as_deref().filter(|it| !it.is_empty()), Some(&self.cwd))?;
-        let peers = engine.members()?.into_iter().map(|(member, presence, seconds)| json!({
+        ::team::Room(engine)
+            .enter_room(call.status.as_deref().filter(|it| !it.is_empty()), Some(&self.cwd))?;
+        let peers = ::team::Room(engine).members()?.into_iter().map(|(member, presence, seconds)| json!({
             "agent": member.agent, "status": member.status, "cwd": member.cwd,
             "seen_seconds_ago": seconds, "active": !matches!(presence, Presence::Stalled | Presence::Offline),
             "presence": presence, "limited_until": member.limited_until.map(room::epoch_seconds),
         }));
-        let (status, root) = (engine.status(&[])?, self.shown_root.as_deref());
+        let (status, root) = (ops::status(engine, &[])?, self.shown_root.as_deref());
         let held = status.claims.iter().map(|held| claims::record(held, root));
-        let recent = engine.with_room(limits::ANSWER_CHARS / 2).recent_messages(RECENT_MESSAGES)?;
+        let recent = ::team::Room(&engine.with_budget(limits::ANSWER_CHARS / 2))
+            .recent_messages(RECENT_MESSAGES)?;
         Ok(json!({
             "me": status.me, "peers": peers.collect::<Value>(), "claims": held.collect::<Value>(),
             "recent_messages": recent.iter().map(room::message).collect::<Value>(),

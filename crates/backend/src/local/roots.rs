@@ -1,0 +1,54 @@
+//! Which folder is the root of a workspace.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use engine::api::{Reason, Refusal, Result};
+
+use super::STATE_FOLDER;
+use crate::git::Repository;
+
+pub const CONFIG_FILE: &str = "writefence.toml";
+
+/// The folder that stands for `root` in the main worktree, if `root` is in a linked one.
+pub fn main_worktree(root: &Path) -> Option<PathBuf> {
+    Repository::above(root)?.in_main_worktree(root)
+}
+
+/// Whether writefence is in use with `folder` as its root. A linked worktree is in use as soon as
+/// its main one is.
+pub fn is_workspace(folder: &Path) -> bool {
+    let is_marked =
+        |folder: &Path| [STATE_FOLDER, CONFIG_FILE].iter().any(|mark| folder.join(mark).exists());
+    is_marked(folder)
+        || Repository::at(folder)
+            .and_then(|it| it.in_main_worktree(folder))
+            .is_some_and(|main| is_marked(&main))
+}
+
+/// The nearest folder at or above `start` that marks a root, or else `start`.
+pub fn find_root(start: &Path) -> PathBuf {
+    start.ancestors().find(|folder| marks_root(folder)).unwrap_or(start).into()
+}
+
+/// For a host that tells only the folder of each call. A submodule, or a folder that is in no
+/// project, must not become a workspace by that.
+pub fn root_of_call(folder: &Path) -> Option<PathBuf> {
+    let is_submodule =
+        |git: &Path| fs::read_to_string(git).is_ok_and(|it| it.contains("/modules/"));
+    let is_repository = |git: &Path| git.exists() && !is_submodule(git);
+    let is_root = |it: &&Path| is_workspace(it) || is_repository(&it.join(".git"));
+    folder.ancestors().find(is_root).map(Into::into)
+}
+
+pub fn marks_root(folder: &Path) -> bool {
+    is_workspace(folder) || folder.join(".git").exists()
+}
+
+pub fn canonical_root(root: &Path) -> Result<PathBuf> {
+    let invalid =
+        |why: String| Refusal::new(Reason::InvalidPath, format!("The root {root:?} {why}."));
+    let real =
+        fs::canonicalize(root).map_err(|error| invalid(format!("cannot be opened: {error}")))?;
+    if real.is_dir() { Ok(real) } else { Err(invalid("is not a folder".into())) }
+}

@@ -1,0 +1,303 @@
+//! The working tree as a whole: git's list of what differs, or without git, a walk.
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use engine::limits;
+use engine::traits::{Difference, Tree, TreeStatus};
+
+use super::state_folder::SET_ASIDE;
+use super::{STATE_FOLDER, StateFolder, file_kinds, git_ignore, paths, roots};
+use crate::git::{self, Repository, Standing};
+
+/// When git fails, a small tree is saved whole instead.
+const FILES_WITHOUT_GIT: usize = 2_000;
+/// Of repositories inside repositories.
+const DEEPEST_NESTING: usize = 4;
+
+pub struct LocalTree(pub StateFolder);
+
+/// An empty `.git` folder is no repository, to git either.
+fn repository_above(folder: &Path) -> Option<Repository> {
+    folder.ancestors().filter_map(Repository::at).find(|it| it.own.join("HEAD").exists())
+}
+
+fn is_reserved(name: &OsStr) -> bool {
+    name == ".git" || name == STATE_FOLDER
+}
+
+fn entries(folder: &Path) -> Vec<(PathBuf, fs::FileType)> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let entries = entries.filter(|entry| !is_reserved(&entry.file_name()));
+    entries.filter_map(|entry| Some((entry.path(), entry.file_type().ok()?))).collect()
+}
+
+/// Fills a [`TreeStatus`].
+struct Lister<'a> {
+    root: &'a Path,
+    status: TreeStatus,
+    /// How many more untracked files may be listed.
+    room: usize,
+}
+
+impl Lister<'_> {
+    /// `None` for a path that is not this workspace's, or that cannot be a key.
+    fn name(&mut self, path: &Path) -> Option<String> {
+        let inside = path.strip_prefix(self.root).ok().filter(|it| !it.iter().any(is_reserved))?;
+        let name = paths::plain_name(inside);
+        if name.is_none() {
+            self.status.left_out.push(inside.into());
+        }
+        name.map(Into::into)
+    }
+
+    fn add(&mut self, path: &Path, difference: Difference) {
+        if let Some(name) = self.name(path) {
+            self.status.differing.insert(name, difference);
+        }
+    }
+
+    fn add_ignored(&mut self, path: &Path) {
+        let is_folder = path.is_dir();
+        let is_ours = !(is_folder && roots::is_workspace(path));
+        let inside = path.strip_prefix(self.root).ok().filter(|it| !it.iter().any(is_reserved));
+        if let Some(name) = inside.and_then(paths::plain_name).filter(|_| is_ours) {
+            match file_kinds::is_rebuildable(path, is_folder, true) {
+                true => self.status.rebuildable.insert(name.into()),
+                false => self.status.ignored.insert(name.into()),
+            };
+        }
+    }
+
+    fn ask_git(
+        &mut self,
+        folder: &Path,
+        top: &Path,
+        depth: usize,
+    ) -> Result<git::Status, git::Fault> {
+        let mut status = git::status(folder, folder == top)?;
+        let mut untracked = Vec::new();
+        for (path, standing) in std::mem::take(&mut status.entries) {
+            let path = top.join(OsStr::from_bytes(&path));
+            let is_folder = || path.symlink_metadata().is_ok_and(|it| it.is_dir());
+            match standing {
+                // The root itself can be the folder that is untracked or ignored.
+                _ if self.root.starts_with(&path) => untracked.push(self.root.to_owned()),
+                Standing::Ignored => self.add_ignored(&path),
+                Standing::Untracked => untracked.push(path),
+                _ if is_folder() && path.join(".git").exists() => untracked.push(path),
+                Standing::Modified => self.add(&path, Difference::Modified),
+                Standing::Staged => self.add(&path, Difference::Staged),
+            }
+        }
+        self.add_untracked(untracked, depth);
+        Ok(status)
+    }
+
+    /// Loose files come first, so that a flood in one folder does not crowd them out.
+    fn add_untracked(&mut self, paths: Vec<PathBuf>, depth: usize) {
+        let kinds =
+            paths.into_iter().filter_map(|it| Some((it.symlink_metadata().ok()?.file_type(), it)));
+        let (folders, files): (Vec<_>, Vec<_>) = kinds.partition(|(kind, _)| kind.is_dir());
+        for (_, file) in files.iter().filter(|(kind, _)| kind.is_file()) {
+            self.add_all(file, vec![file.clone()]);
+        }
+        for (_, folder) in folders {
+            if folder == self.root {
+                self.add_root_without_git(depth);
+            } else if let Some(files) = self.walk(&folder, depth) {
+                self.add_all(&folder, files);
+            } else {
+                self.leave_out(&folder);
+            }
+        }
+    }
+
+    fn add_root_without_git(&mut self, depth: usize) {
+        let paths = self.unignored_in(self.root).into_iter().map(|(path, _)| path).collect();
+        self.add_untracked(paths, depth);
+    }
+
+    fn add_all(&mut self, of: &Path, files: Vec<PathBuf>) {
+        match self.room.checked_sub(files.len()) {
+            Some(room) => self.room = room,
+            None => return self.leave_out(of),
+        }
+        files.iter().for_each(|file| self.add(file, Difference::Untracked));
+    }
+
+    fn leave_out(&mut self, path: &Path) {
+        self.status.left_out.extend(path.strip_prefix(self.root).map(Into::into));
+    }
+
+    /// The rest of its entries are noted as ignored.
+    fn unignored_in(&mut self, folder: &Path) -> Vec<(PathBuf, fs::FileType)> {
+        let kept: BTreeSet<PathBuf> = git_ignore::entries_of(folder).collect();
+        let (kept, ignored): (Vec<_>, Vec<_>) =
+            entries(folder).into_iter().partition(|(path, _)| kept.contains(path));
+        ignored.iter().for_each(|(path, _)| self.add_ignored(path));
+        kept
+    }
+
+    /// The files in an untracked folder. `None`: there is no room for them.
+    fn walk(&mut self, folder: &Path, depth: usize) -> Option<Vec<PathBuf>> {
+        let (mut files, mut folders, mut visits) = (Vec::new(), vec![folder.to_owned()], 0);
+        while let Some(folder) = folders.pop() {
+            visits += 1;
+            (files.len() <= self.room && visits <= limits::UNTRACKED_FILES).then_some(())?;
+            if file_kinds::is_rebuildable(&folder, true, false) {
+                let name = self.name(&folder);
+                self.status.rebuildable.extend(name);
+            } else if roots::is_workspace(&folder) {
+            } else if repository_above(&folder).is_some_and(|it| it.top == folder) {
+                (depth < DEEPEST_NESTING).then_some(())?;
+                self.ask_git(&folder, &folder, depth + 1).ok()?;
+            } else {
+                for (path, kind) in self.unignored_in(&folder) {
+                    if kind.is_dir() {
+                        folders.push(path);
+                    } else if kind.is_file() {
+                        files.push(path);
+                    }
+                }
+            }
+        }
+        Some(files)
+    }
+}
+
+impl LocalTree {
+    fn root(&self) -> &Path {
+        self.0.root()
+    }
+}
+
+impl Tree for LocalTree {
+    fn status(&self) -> TreeStatus {
+        let root = self.root();
+        let mut lister =
+            Lister { root, status: TreeStatus::default(), room: limits::UNTRACKED_FILES };
+        let Some(repository) = repository_above(root) else {
+            lister.add_root_without_git(0);
+            return lister.status;
+        };
+        match lister.ask_git(root, &repository.top, 0) {
+            Ok(git::Status { head, branch, .. }) => TreeStatus { head, branch, ..lister.status },
+            Err(fault) => {
+                lister.room = FILES_WITHOUT_GIT;
+                lister.add_root_without_git(DEEPEST_NESTING);
+                TreeStatus { fault: Some(fault.to_string()), ..lister.status }
+            }
+        }
+    }
+
+    fn has_git(&self) -> bool {
+        repository_above(self.root()).is_some()
+    }
+
+    fn changed_between(&self, old: &str, new: &str) -> Result<Vec<String>, String> {
+        let changed = git::changed_between(self.root(), old, new).map_err(|it| it.to_string())?;
+        let names =
+            changed.iter().filter_map(|it| paths::plain_name(Path::new(OsStr::from_bytes(it))));
+        Ok(names.map(Into::into).collect())
+    }
+
+    fn texts_in_git(&self, revision: &str, paths: &[&str]) -> Result<Vec<Option<Vec<u8>>>, String> {
+        let top_of = |path: &str| Some(repository_above(self.root().join(path).parent()?)?.top);
+        let mut texts = Vec::new();
+        while let Some(first) = paths.get(texts.len()) {
+            let Some(top) = top_of(first) else {
+                texts.push(None);
+                continue;
+            };
+            // A submodule has commits of its own.
+            let inner = top.strip_prefix(self.root()).ok().filter(|it| !it.as_os_str().is_empty());
+            let (cwd, skip) = inner.map_or((self.root(), 0), |it| (&top, it.as_os_str().len() + 1));
+            let revision = if inner.is_some() && !revision.is_empty() { "HEAD" } else { revision };
+            let together =
+                paths[texts.len()..].iter().take_while(|it| top_of(it).as_ref() == Some(&top));
+            let together: Vec<&str> = together.map(|path| &path[skip..]).collect();
+            let found = git::texts(cwd, together.iter().map(|path| (revision, *path)))
+                .map_err(|it| it.to_string())?;
+            let is_cut = found.len() < together.len();
+            let is_too_large = found.is_empty();
+            texts
+                .extend(found.into_iter().map(|it| it.filter(|it| it.len() <= limits::FILE_BYTES)));
+            texts.extend(is_too_large.then_some(None));
+            if is_cut {
+                break;
+            }
+        }
+        Ok(texts)
+    }
+
+    fn recent_texts(&self, path: &str) -> Vec<Vec<u8>> {
+        let commits = git::recent_commits(self.root()).unwrap_or_default();
+        let texts = git::texts(self.root(), commits.iter().map(|it| (it.as_str(), path)));
+        let mut texts: Vec<Vec<u8>> = texts.into_iter().flatten().flatten().collect();
+        texts.dedup();
+        texts
+    }
+
+    fn fork_of_abandoned(&self, commit: &str) -> Option<String> {
+        git::fork_of_abandoned(self.root(), commit).ok()?
+    }
+
+    fn is_rebuildable(&self, path: &str) -> bool {
+        let file = self.root().join(path);
+        let is_ignored = git_ignore::is_ignored(&file);
+        let mut folders = file.ancestors().skip(1).take_while(|folder| *folder != self.root());
+        is_ignored
+            && (file_kinds::is_rebuildable(&file, false, true)
+                || folders.any(|it| {
+                    file_kinds::is_rebuildable(it, true, git_ignore::is_ignored(&it.join("any")))
+                }))
+    }
+
+    fn is_named_like_a_secret(&self, path: &str) -> bool {
+        file_kinds::is_named_like_a_secret(path)
+    }
+
+    fn ignored_files(&self, path: &str, most: usize) -> Option<Vec<String>> {
+        let start = self.root().join(path);
+        let Ok(found) = start.symlink_metadata() else { return Some(Vec::new()) };
+        let (mut files, mut rest, mut visits) = (Vec::new(), vec![(start, found.file_type())], 0);
+        while let Some((path, kind)) = rest.pop() {
+            visits += 1;
+            (files.len() <= most && visits <= limits::UNTRACKED_FILES).then_some(())?;
+            if file_kinds::is_rebuildable(&path, kind.is_dir(), true) {
+            } else if kind.is_dir() && !roots::is_workspace(&path) {
+                rest.extend(entries(&path));
+            } else if kind.is_file() {
+                files.push(paths::plain_name(path.strip_prefix(self.root()).ok()?)?.into());
+            }
+        }
+        Some(files).filter(|files| files.len() <= most)
+    }
+
+    fn is_unnameable(&self, path: &Path) -> bool {
+        paths::is_unnameable(self.root(), path)
+    }
+
+    fn set_copy_aside(&self, path: &Path) -> io::Result<Option<PathBuf>> {
+        let file = self.root().join(path);
+        let Some(found) = file.metadata().ok().filter(fs::Metadata::is_file) else {
+            return Ok(None);
+        };
+        if git_ignore::is_ignored(&file) || found.len() > limits::FILE_BYTES as u64 {
+            return Err(io::ErrorKind::InvalidInput.into());
+        }
+        // Named by content, so that the copies do not pile up.
+        let bytes = fs::read(&file)?;
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        let name: String =
+            name.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '.').take(64).collect();
+        let name = format!("{}-{name}", &blake3::hash(&bytes).to_hex()[..16]);
+        let copy = self.0.join(SET_ASIDE).join(&name);
+        self.0.within(SET_ASIDE, || fs::write(&copy, &bytes))?;
+        Ok(Some(Path::new(STATE_FOLDER).join(SET_ASIDE).join(name)))
+    }
+}

@@ -1,0 +1,13 @@
+//! What the layers above need of the operating system.
+
+mod ancestors;
+mod files;
+mod signals;
+
+pub use ancestors::{Process, ancestors};
+pub use files::{fill_with_secret, is_executable, new_file_permissions, path_from_bytes};
+pub use signals::{allow_open_files, catch_signals, exit_code, kill_group, spawn_group};
+pub use signals::{stop_signal, supervise};
+
+/// What hosts run a hook's command with.
+pub const SHELL: &str = "/bin/sh";

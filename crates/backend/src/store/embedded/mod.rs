@@ -1,0 +1,284 @@
+//! The default store: a redb database and a short journal, which any number of processes share.
+
+mod files;
+mod journal;
+mod panics;
+mod root_lock;
+mod rows;
+
+use std::io;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
+
+use engine::traits::{Batch, Clock, Order, Records, Row, Store, Writer};
+use engine::{Fault, FaultKind, limits, lock};
+use protocol::Time;
+use redb::{BackendError, ReadOnlyDatabase, ReadableDatabase, ReadableTableMetadata};
+
+use crate::local::StateFolder;
+use files::{FileId, Files, RECORDS, RealFiles};
+use journal::{Journal, Position};
+use panics::caught;
+use root_lock::RootLock;
+use rows::Rows;
+
+pub use files::Medium;
+pub use panics::silence_caught_panics;
+
+pub struct RedbStore(Arc<Shared>);
+
+struct Shared {
+    files: Files,
+    clock: Box<dyn Clock>,
+    open: Mutex<Option<Arc<Handle>>>,
+}
+
+/// The database is opened for writing only to flush the journal into it.
+struct Handle {
+    file: FileId,
+    database: ReadOnlyDatabase,
+    journal: Mutex<Journal>,
+}
+
+impl RedbStore {
+    pub fn new(folder: StateFolder, clock: Box<dyn Clock>) -> Self {
+        Self::on(Box::new(RealFiles), folder, clock)
+    }
+
+    pub fn on(medium: Box<dyn Medium>, folder: StateFolder, clock: Box<dyn Clock>) -> Self {
+        Self(Arc::new(Shared { files: Files::new(folder, medium), clock, open: Mutex::new(None) }))
+    }
+
+    pub fn is_in(folder: &StateFolder) -> bool {
+        folder.join(files::DATABASE).exists()
+    }
+
+    pub fn set_aside(folder: &StateFolder) -> io::Result<()> {
+        files::set_aside(folder)
+    }
+
+    fn locked(&self, wait: Duration) -> Result<Transaction, Fault> {
+        let lock = RootLock::take(self.0.files.folder.root(), wait)?;
+        let handle = self.0.guarded(|| self.0.handle_or_mend())?;
+        let transaction = Transaction::begin(&self.0, handle, Some(lock))?;
+        self.0.guarded(|| transaction.handle.journal().expire_claims().map_err(backend_error))?;
+        Ok(transaction)
+    }
+}
+
+impl Store for RedbStore {
+    fn snapshot(&self) -> Result<Box<dyn Records>, Fault> {
+        let handle = match caught(|| self.0.handle()) {
+            Ok(Ok(Some(handle))) => handle,
+            _ => self.locked(limits::LOCK_WAIT)?.handle,
+        };
+        Ok(Box::new(Transaction::begin(&self.0, handle, None)?))
+    }
+
+    fn lock(&self, wait: Duration) -> Result<Box<dyn Writer>, Fault> {
+        Ok(Box::new(self.locked(wait)?))
+    }
+
+    fn exists(&self) -> bool {
+        !matches!(self.0.files.id(), Ok(None))
+    }
+
+    fn check_pages(&self) -> Result<(), Fault> {
+        let _locked = self.locked(limits::LOCK_WAIT)?;
+        self.0.guarded(|| self.0.files.check_pages())
+    }
+
+    fn compact(&self) {
+        _ = self.locked(limits::LOCK_WAIT).and_then(|mut transaction| transaction.flush(true));
+    }
+}
+
+impl Shared {
+    fn open(&self) -> MutexGuard<'_, Option<Arc<Handle>>> {
+        lock(&self.open)
+    }
+
+    /// `None` if there is no store.
+    fn handle(&self) -> Result<Option<Arc<Handle>>, redb::Error> {
+        let Some(file) = self.files.id()? else { return Ok(None) };
+        if let Some(handle) = self.open().clone().filter(|handle| handle.file == file) {
+            return Ok(Some(handle));
+        }
+        let database = self.files.open_database()?;
+        let journal = self.files.open_journal(files::position(&database.begin_read()?)?)?;
+        let handle = Arc::new(Handle { file, database, journal: Mutex::new(journal) });
+        handle.check_journal()?;
+        // If the store was replaced meanwhile, the two files may not belong together.
+        let is_one_store = self.files.id()? == Some(file);
+        Ok(is_one_store.then(|| self.open().insert(handle).clone()))
+    }
+
+    /// Needs the write lock.
+    fn handle_or_mend(&self) -> Result<Arc<Handle>, redb::Error> {
+        match self.handle() {
+            Ok(Some(handle)) => return Ok(handle),
+            Err(redb::Error::RepairAborted) => self.files.repair()?,
+            Err(error) if self.files.id()?.is_some() => return Err(error),
+            Ok(None) | Err(_) => self.files.create()?,
+        }
+        Ok(self.handle()?.ok_or_else(|| io::Error::other("it was removed while in use"))?)
+    }
+
+    /// redb may panic on a damaged file, and a handle is useless after an I/O error.
+    fn guarded<T>(&self, work: impl FnOnce() -> Result<T, redb::Error>) -> Result<T, Fault> {
+        let error = match caught(work) {
+            Ok(Ok(value)) => return Ok(value),
+            Ok(Err(error)) => Some(error),
+            Err(_) => None,
+        };
+        let broken = self.open().take();
+        _ = caught(|| drop(broken));
+        Err(store_fault(&self.files.database, error))
+    }
+}
+
+impl Handle {
+    fn journal(&self) -> MutexGuard<'_, Journal> {
+        lock(&self.journal)
+    }
+
+    /// Frames beyond a gap are a race with a writer if reading on closes the gap.
+    fn check_journal(&self) -> Result<(), redb::Error> {
+        self.rows()?;
+        let stopped_at = self.journal().last;
+        if self.journal().has_later_frame().map_err(backend_error)? {
+            self.rows()?;
+            if self.journal().last == stopped_at {
+                return Err(redb::Error::Corrupted("a commit in its journal is unreadable".into()));
+            }
+        }
+        Ok(())
+    }
+
+    /// The journal is read first. If the database has not moved on by the time that is done,
+    /// nobody has started the journal again under us.
+    fn rows(&self) -> Result<Rows, redb::Error> {
+        let mut journal = self.journal();
+        loop {
+            journal.catch_up().map_err(backend_error)?;
+            let transaction = self.database.begin_read()?;
+            let position = files::position(&transaction)?;
+            if position == journal.position {
+                return Ok(Rows {
+                    table: transaction.open_table(RECORDS)?,
+                    overlay: journal.overlay.clone(),
+                });
+            }
+            journal.restart(position).map_err(backend_error)?;
+        }
+    }
+}
+
+/// The fields drop in order, the lock last.
+struct Transaction {
+    /// `None` after a fault.
+    rows: Option<Rows>,
+    handle: Arc<Handle>,
+    store: Arc<Shared>,
+    _lock: Option<RootLock>,
+}
+
+impl Transaction {
+    fn begin(
+        store: &Arc<Shared>,
+        handle: Arc<Handle>,
+        lock: Option<RootLock>,
+    ) -> Result<Self, Fault> {
+        let rows = Some(store.guarded(|| handle.rows())?);
+        Ok(Self { rows, handle, store: store.clone(), _lock: lock })
+    }
+
+    fn read<T>(&self, read: impl FnOnce(&Rows) -> Result<T, redb::Error>) -> Result<T, Fault> {
+        self.store.guarded(|| read(self.rows.as_ref().ok_or(redb::Error::PreviousIo)?))
+    }
+
+    fn flush(&mut self, compact: bool) -> Result<(), Fault> {
+        self.rows = None;
+        let (overlay, position) = {
+            let journal = self.handle.journal();
+            (journal.overlay.clone(), Position { flushed: journal.last, ..journal.position })
+        };
+        self.store.guarded(|| {
+            // A store that has been removed is not worth it, and its successor must not get it.
+            if self.store.files.id()? == Some(self.handle.file) {
+                self.store.files.flush(&overlay, position, compact)?;
+                self.handle.journal().shrink(compact).map_err(backend_error)?;
+            }
+            Ok(())
+        })
+    }
+}
+
+impl Records for Transaction {
+    fn now(&self) -> Time {
+        self.store.clock.now()
+    }
+
+    fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>, Fault> {
+        self.read(|rows| rows.get(key))
+    }
+
+    fn scan(&self, keys: Range<&[u8]>, order: Order, limit: usize) -> Result<Vec<Row>, Fault> {
+        self.read(|rows| rows.scan(keys, order, limit))
+    }
+
+    fn estimated_count(&self) -> u64 {
+        self.read(|rows| Ok(rows.table.len()? + rows.overlay.len() as u64)).unwrap_or(0)
+    }
+}
+
+impl Writer for Transaction {
+    fn commit(&mut self, batch: Batch) -> Result<(), Fault> {
+        // Letting go of the overlay lets it grow in place.
+        let table = self.rows.take().map(|rows| rows.table);
+        let mut journal = self.handle.journal();
+        self.rows = Some(self.store.guarded(|| {
+            let table = table.ok_or(redb::Error::PreviousIo)?;
+            journal.append(&batch).map_err(backend_error)?;
+            Ok(Rows { table, overlay: journal.overlay.clone() })
+        })?);
+        let is_full = journal.end >= self.store.files.medium.flush_after_bytes();
+        drop(journal);
+        if is_full {
+            // The commit is safe. If the flush fails, the next commit tries again.
+            _ = self.flush(false);
+            self.rows = self.store.guarded(|| self.handle.rows()).ok();
+        }
+        Ok(())
+    }
+}
+
+fn backend_error(error: BackendError) -> redb::Error {
+    match error {
+        BackendError::Io(error) => error.into(),
+        other => io::Error::other(other.to_string()).into(),
+    }
+}
+
+fn store_fault(path: &Path, error: Option<redb::Error>) -> Fault {
+    let cause = error.as_ref().map_or_else(|| "unreadable pages".into(), ToString::to_string);
+    let is_damage = match &error {
+        None | Some(redb::Error::Corrupted(_) | redb::Error::TableDoesNotExist(_)) => true,
+        Some(redb::Error::Io(error)) => {
+            matches!(error.kind(), io::ErrorKind::InvalidData | io::ErrorKind::UnexpectedEof)
+        }
+        Some(_) => false,
+    };
+    let path = path.display();
+    let detail = if is_damage {
+        format!(
+            "The store {path} is damaged ({cause}). Your files are intact: move the store away \
+             to start a new history."
+        )
+    } else {
+        format!("The store {path} failed: {cause}.")
+    };
+    Fault::new(FaultKind::Io, detail)
+}

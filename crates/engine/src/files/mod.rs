@@ -1,0 +1,84 @@
+//! Files on the disk. Every read and write of one goes through the protocol's [`Machine`].
+
+mod driver;
+mod provenance;
+
+use protocol::{FileWrite, Found, Key, Machine, Retry, Scope};
+
+use crate::api::{Reason, Refusal};
+use crate::error::{Attempt, Stop};
+use crate::limits;
+use crate::store::rows::Tag;
+use crate::store::tables::INTENTS;
+use crate::txn::Txn;
+use driver::Driver;
+
+pub use provenance::provenance;
+
+/// Finishes what crashed processes have left in this checkout. It needs the lock.
+pub(crate) fn recover(txn: &mut Txn<'_>) -> Attempt<()> {
+    txn.load_under(&INTENTS, &Tag::Intent.row().scope(Scope::Checkout(txn.checkout())))?;
+    let unfinished: Vec<Key> = txn.state().intents.keys().cloned().collect();
+    Machine(Driver(txn)).recover(&unfinished)?;
+    txn.call().git.need_answers()
+}
+
+/// The file as it is, which is then also the recorded version. This can commit and write.
+pub fn refresh(txn: &mut Txn<'_>, key: &Key) -> Attempt<Option<Found>> {
+    txn.load_path(key)?;
+    let Some(found) = Machine(Driver(txn)).refresh(key)? else { return Ok(None) };
+    // A file that is passed through writefence itself needs its history, to merge and to restore.
+    if !txn.keeps_only_hash_if_ignored() && txn.history().is_withheld(key)? {
+        txn.need_lock()?;
+        txn.keep_current(key, Some(&found.bytes), Some(found.mode))?;
+    }
+    txn.budget_mut().bytes_read += found.bytes.len();
+    if txn.budget_mut().bytes_read > limits::BYTES_PER_CALL {
+        let what = "The size of the files in one call";
+        return Err(Refusal::too_large(what, limits::BYTES_PER_CALL, "bytes").into());
+    }
+    Ok(Some(found))
+}
+
+/// The same for a path that may be a folder, or a file past the limit.
+pub fn refresh_if_file(txn: &mut Txn<'_>, key: &Key) -> Attempt<()> {
+    let before = txn.keep_only_hash_if_ignored(true);
+    let refreshed = refresh(txn, key);
+    txn.keep_only_hash_if_ignored(before);
+    match refreshed {
+        Err(Stop::Refused(Refusal { reason: Reason::InvalidPath | Reason::TooLarge, .. })) => {
+            Ok(())
+        }
+        refreshed => refreshed.map(drop),
+    }
+}
+
+/// Puts a version that has just been recorded on the disk.
+pub fn reconcile(txn: &mut Txn<'_>, key: &Key) -> Attempt<()> {
+    Machine(Driver(txn)).reconcile(key).map(drop)
+}
+
+pub(crate) fn write<T>(
+    txn: &mut Txn<'_>,
+    writes: &[&FileWrite],
+    has_receipt: bool,
+    answer: impl FnOnce(&mut Txn<'_>) -> Attempt<T>,
+) -> Attempt<T> {
+    Machine(Driver(txn)).write(writes, has_receipt, |driver| answer(driver.0))
+}
+
+pub(crate) fn retire_staged_files(txn: &mut Txn<'_>, key: &Key) -> Attempt<()> {
+    Machine(Driver(txn)).retire_staged_files(key)?;
+    txn.call().git.need_answers()
+}
+
+/// Does `work` for each item. All their questions for git then cost one restart together.
+pub fn for_all<I, T>(
+    txn: &mut Txn<'_>,
+    items: impl IntoIterator<Item = I>,
+    mut work: impl FnMut(&mut Txn<'_>, I) -> Attempt<T>,
+) -> Attempt<Vec<T>> {
+    let outcomes = items.into_iter().map(|item| work(txn, item));
+    let done = outcomes.filter(|it| !matches!(it, Err(Stop::Retry(Retry::NeedsGit)))).collect();
+    txn.call().git.need_answers().and(done)
+}

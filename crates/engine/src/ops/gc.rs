@@ -1,0 +1,115 @@
+//! `gc` and `forget`: removing at once what retention would remove in time, or a whole history.
+
+use std::path::Path;
+
+use protocol::{Action, Event, Found, Key, Version, as_bytes};
+use serde::de::IgnoredAny;
+
+use crate::api::{Removed, Result, Written};
+use crate::error::Attempt;
+use crate::handle::Engine;
+use crate::history::{body_row, revision_row};
+use crate::retention::{ROWS_PER_STEP, delete_event, sweep_step, tidy_beside_store, trim};
+use crate::store::events::events_of;
+use crate::store::rows::{RowKey, Tag, damaged, encode, number_at};
+use crate::store::tables::RECEIPTS;
+use crate::traits::Order;
+use crate::txn::Txn;
+use crate::{events, files};
+
+/// Each step is its own transaction, so agents keep working meanwhile.
+pub fn gc(engine: &Engine) -> Result<Removed> {
+    let mut removed = Removed::default();
+    engine.transact(|txn| {
+        txn.meta_mut().sweep.row.clear();
+        tidy_beside_store(txn)?;
+        Ok(())
+    })?;
+    loop {
+        let (step, done) = engine.transact(sweep_step)?;
+        removed += step;
+        if done {
+            break;
+        }
+    }
+    let mut from = Tag::Artifact.row();
+    loop {
+        let (step, last) = engine.transact(|txn| {
+            txn.save()?;
+            let end = Tag::Artifact.row().end();
+            let (mut step, mut rows) = (
+                Removed::default(),
+                txn.rows().scan(&from, &end, Order::Ascending, ROWS_PER_STEP)?,
+            );
+            for (_, row) in &rows {
+                let (key, _): (Key, IgnoredAny) = txn.rows().decode(row)?;
+                step += trim(txn, &key)?;
+            }
+            Ok((step, rows.pop()))
+        })?;
+        removed += step;
+        match last {
+            None => break,
+            Some((last, _)) if step.versions == 0 => from = RowKey(last).bytes(&[0]),
+            Some(_) => {}
+        }
+    }
+    engine.backend().store.compact();
+    Ok(removed)
+}
+
+/// Removes every version of a file but the current one, pinned or not, and all its events.
+pub fn forget(engine: &Engine, path: &Path) -> Result<Removed> {
+    let key = engine.key(path)?;
+    let removed = engine.transact(|txn| {
+        files::retire_staged_files(txn, &key)?;
+        let found = files::refresh(txn, &key)?;
+        events::take_spool(txn);
+        txn.save()?;
+        let mut removed = purge(txn, &key)?;
+        if txn.state().artifact(&key).version != Version(0) {
+            txn.keep_current(
+                &key,
+                as_bytes(&Found::bytes_of(&found)),
+                found.map(|found| found.mode),
+            )?;
+            removed.versions = removed.versions.saturating_sub(1);
+            let mut event = Event::new(txn.now(), Action::Forget, txn.me(), &key);
+            event.version = Some(txn.state().artifact(&key).version);
+            txn.protocol_mut().events.push(event);
+        }
+        Ok(removed)
+    })?;
+    engine.backend().store.compact();
+    Ok(removed)
+}
+
+fn purge(txn: &mut Txn<'_>, key: &Key) -> Attempt<Removed> {
+    let mut removed = Removed::default();
+    let index = events_of(key);
+    for (row, version) in txn.rows().under(&index, usize::MAX)? {
+        let version = Version(number_at(&version, 0));
+        if let Some(revision) = txn.history().revision(key, version)? {
+            let bodies = revision.bodies(version);
+            bodies.for_each(|body| txn.rows_mut().delete(body_row(key, body)));
+            txn.rows_mut().delete(revision_row(key, version));
+            removed.versions += 1;
+        }
+        delete_event(txn, key, number_at(&row, index.0.len()), &mut removed);
+    }
+    purge_receipts(txn, key)?;
+    Ok(removed)
+}
+
+/// A remembered answer may quote the file in a diff.
+fn purge_receipts(txn: &mut Txn<'_>, key: &Key) -> Attempt<()> {
+    txn.load_under(&RECEIPTS, &Tag::Receipt.row())?;
+    for receipt in txn.protocol_mut().state.receipts.values_mut() {
+        let mut answer: Vec<Written> = serde_json::from_str(&receipt.answer).map_err(damaged)?;
+        for file in answer.iter_mut().filter(|file| file.path == key.path && file.diff.is_some()) {
+            (file.diff, file.view) = (None, None);
+        }
+        receipt.answer = String::from_utf8_lossy(&encode(&answer)).into();
+    }
+    Ok(())
+}

@@ -1,0 +1,49 @@
+//! The events of a file, or of the workspace.
+
+use std::path::Path;
+
+use protocol::{Action, Event, Key, Version};
+
+use crate::api::{self, History, Refusal, Result};
+use crate::handle::Engine;
+use crate::{events, files, limits};
+
+pub fn history(engine: &Engine, request: &History) -> Result<Vec<api::Event>> {
+    history_without(engine, request, None)
+}
+
+/// Events of the action `left_out` do not count towards the limit.
+pub fn history_without(
+    engine: &Engine,
+    request: &History,
+    left_out: Option<Action>,
+) -> Result<Vec<api::Event>> {
+    if request.limit > limits::ITEMS_PER_CALL {
+        return Err(Refusal::too_large("limit", limits::ITEMS_PER_CALL, "events"));
+    }
+    let key = request.path.as_deref().map(|path| engine.key(path)).transpose()?;
+    if !engine.has_store() {
+        return Ok(Vec::new());
+    }
+    engine.query(|txn| {
+        if let Some(key) = &key {
+            files::refresh_if_file(txn, key)?;
+        }
+        events::complete_history(txn)?;
+        let ids = 0..request.before.unwrap_or(u64::MAX);
+        // A file has an index of its own. Any other path may be a folder.
+        let file = key.as_ref().filter(|key| txn.state().artifact(key).version != Version(0));
+        let is_wanted = |event: &Event| {
+            let is_inside =
+                |folder: &Key| Key { scope: event.key.scope, ..folder.clone() }.covers(&event.key);
+            Some(event.action) != left_out
+                && key.as_ref().is_none_or(is_inside)
+                && request
+                    .by
+                    .as_ref()
+                    .is_none_or(|name| Path::new(&event.agent.0).starts_with(name))
+        };
+        let events = events::list(txn, file, ids, request.limit, is_wanted)?;
+        Ok(events.into_iter().map(|(id, event)| events::shown(id, txn.now(), event)).collect())
+    })
+}

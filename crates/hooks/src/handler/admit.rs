@@ -1,0 +1,361 @@
+//! The hook before a tool: judging its writes, all or none, and opening the call.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use engine::api::{Reason, Refusal, Result};
+use engine::store::rows::Tag;
+use engine::store::tables::CLAIMS;
+use engine::{Attempt, Txn, events, limits};
+use protocol::{Act, AutoClaim, Ground, Keeping, Key, OpenWrite, Pass, SaveEvidence, Span, Terms};
+
+use super::crediting::Crediting;
+use super::deny::{self, Explained};
+use super::evidence::Case;
+use super::file::{self, File};
+use super::open_calls::{OpenCall, Opened, Role, Stage};
+use super::targets::{Target, Targets};
+use super::tree_snapshot::TreeSnapshot;
+use super::{Hooks, Stopped, ToolCall};
+use crate::effects::Write;
+use crate::handler::formatters;
+use crate::handler::judge::{Judge, Judged};
+
+/// A turn's claims are renewed as it goes on. These lengths matter only if its end is not reported.
+const TURN_CLAIM: Span = Span::seconds(1800);
+const SCRIPT_CLAIM: Span = Span::seconds(600);
+/// A stale write is denied without the lock, so the first wait for it is short.
+const FIRST_LOCK_WAIT: Duration = Duration::from_millis(300);
+/// How often a call is judged again because a file has changed meanwhile.
+const MOST_ROUNDS: usize = 12;
+/// The rest of a call's files get no lease. What happens to them is found afterwards all the same.
+const MOST_LEASES: usize = 64;
+const LOCKED: &str = "another process has kept the store locked";
+
+impl Hooks<'_> {
+    /// `None` lets the call run.
+    pub fn before_tool(&mut self, call: &ToolCall<'_>) -> Result<Option<Stopped>> {
+        self.close_unreported()?;
+        // The tool is about to read this checkout's copy.
+        for key in call.effects.reads.iter().filter_map(|(path, _)| self.context.guarded(path)) {
+            key.is_shared().then(|| self.context.query(|txn| File::sync(txn, &key))).transpose()?;
+        }
+        if let Some(cause) = call.effects.doubt.clone().filter(|_| !call.is_consented) {
+            return self.in_doubt(call, cause, true, &[]);
+        }
+        if call.effects.writes.is_empty() && !call.effects.opaque {
+            return Ok(None);
+        }
+        self.context.set_lock_wait(FIRST_LOCK_WAIT);
+        let outcome = self.admit(call);
+        self.context.set_lock_wait(limits::LOCK_WAIT);
+        outcome
+    }
+
+    fn admit(&mut self, call: &ToolCall<'_>) -> Result<Option<Stopped>> {
+        let mut tree = self.snapshot_before(call)?;
+        let targets = self.finder().targets(call, tree.as_ref())?;
+        let destroys = targets.destroys;
+        if call.is_consented {
+            self.context.set_lock_wait(limits::LOCK_WAIT);
+            self.save_for_discard(&targets)?;
+        }
+        let (mut is_patient, mut is_locked_out) = (call.is_consented, false);
+        for _ in 0..MOST_ROUNDS {
+            let judged = self.judge().writes(call, &targets.files, &targets.folders)?;
+            if !judged.unrecorded.is_empty() && !is_locked_out {
+                is_locked_out = !self.record_targets(&judged.unrecorded)?;
+                continue;
+            }
+            if let Some(cause) = judged.git_fault.clone().filter(|_| !call.is_consented && destroys)
+            {
+                return self.in_doubt(call, cause, true, &[]);
+            }
+            if !judged.denied.is_empty() {
+                let is_formatted = |it: &Explained| {
+                    !is_locked_out
+                        && formatters::credit(&self.context, self.activity.progress.turn, &it.key)
+                            .unwrap_or(false)
+                };
+                if judged.explained.iter().filter(|it| is_formatted(it)).count() > 0 {
+                    continue;
+                }
+                return self.deny(call, judged).map(Some);
+            }
+            // With consent, the store may go only if it is not to keep what else goes.
+            let is_needed = || match call.is_consented {
+                true => Ok(judged.passed.iter().any(|(case, _)| case.is_examined)),
+                false => self.is_store_needed(call, tree.as_ref()),
+            };
+            if targets.removes_store && is_needed()? {
+                return Ok(Some(Stopped::RemovesStore));
+            }
+            is_locked_out |= tree.as_ref().is_some_and(|tree| tree.recorded.is_locked_out);
+            if !std::mem::replace(&mut is_patient, true) {
+                self.context.set_lock_wait(limits::LOCK_WAIT);
+                if std::mem::take(&mut is_locked_out) {
+                    if tree.as_ref().is_some_and(|tree| tree.recorded.is_locked_out) {
+                        tree = self.snapshot_before(call)?;
+                    }
+                    is_locked_out = tree.as_ref().is_some_and(|tree| tree.recorded.is_locked_out);
+                    continue;
+                }
+            }
+            if let Some(stopped) = self.check_gaps(call, &targets, tree.as_ref(), destroys)? {
+                return Ok(Some(stopped));
+            }
+            let opened = if is_locked_out { Err(busy()) } else { self.open_writes(call, &judged) };
+            let opened = match opened {
+                Ok(None) => continue,
+                Ok(Some(opened)) => opened,
+                Err(refusal) if refusal.reason == Reason::Busy => {
+                    let unfinished = tree.iter().flat_map(|tree| &tree.recorded.unfinished);
+                    let unsaved = judged
+                        .unrecorded
+                        .iter()
+                        .map(|key| (key, true))
+                        .chain(unfinished.map(|key| (key, false)));
+                    let unsaved: Vec<_> = unsaved
+                        .map(|(key, is_replaced)| (PathBuf::from(&key.path), is_replaced))
+                        .collect();
+                    if let Some(stopped) = self.in_doubt(call, LOCKED.into(), destroys, &unsaved)? {
+                        return Ok(Some(stopped));
+                    }
+                    Vec::new()
+                }
+                Err(refusal) => return Err(refusal),
+            };
+            self.open_call(call, (&targets, tree.as_ref()), &judged, opened);
+            return Ok(None);
+        }
+        self.in_doubt(call, "the file keeps changing".into(), true, &[])
+    }
+
+    /// New files are credited to the agent's commands in the background, if it has any.
+    fn snapshot_before(&mut self, call: &ToolCall<'_>) -> Result<Option<TreeSnapshot>> {
+        if !self.context.needs_tree_snapshot(call) {
+            return Ok(None);
+        }
+        self.snapshot_between_calls().map(Some)
+    }
+
+    pub(super) fn snapshot_between_calls(&mut self) -> Result<TreeSnapshot> {
+        let mut calls = self.calls().own();
+        calls.retain(|call| matches!(call.stage, Stage::Background | Stage::Detached));
+        let crediting: Vec<Crediting<'_>> =
+            calls.iter().rev().map(|call| self.crediting(call, "")).collect();
+        self.snapshot_tree(&crediting)
+    }
+
+    /// False if the lock was not to be had.
+    fn record_targets(&self, keys: &[Key]) -> Result<bool> {
+        let candidates = keys.iter().map(|key| self.recorder().candidate(key)).collect();
+        Ok(!self.recorder().record_files(candidates, &[])?.is_locked_out)
+    }
+
+    /// The user wants these gone, so what is otherwise kept only as a hash is saved.
+    fn save_for_discard(&self, targets: &Targets) -> Result<()> {
+        let mut budget = limits::SNAPSHOT_TRACKED_BYTES;
+        for Target { key, .. } in
+            targets.files.iter().filter(|it| !it.is_rebuildable && !it.is_clean)
+        {
+            let size =
+                self.context.engine.backend().disk.stat(&key.path).map_or(0, |stat| stat.size);
+            let is_within_limits = budget.checked_sub(size).map(|left| budget = left).is_some();
+            self.context.query(|txn| {
+                let evidence =
+                    SaveEvidence { may_be_secret: true, is_within_limits, is_consented: true };
+                txn.keep_only_hash_if_ignored(txn.protocol().keeping(evidence) == Keeping::Hash);
+                File::sync(txn, key)
+            })?;
+        }
+        Ok(())
+    }
+
+    fn judge(&self) -> Judge<'_> {
+        Judge { context: &self.context, began: self.activity.progress.began }
+    }
+
+    fn deny(&self, call: &ToolCall<'_>, judged: Judged) -> Result<Stopped> {
+        let is_first = self.context.query(|txn| {
+            let mut is_first = judged.explained.is_empty();
+            for explained in &judged.explained {
+                let is_again = deny::forget_same_delivery(txn, &explained.key, call.delivery);
+                is_first |= explained.note(txn, call.delivery)? && !is_again;
+            }
+            Ok(is_first)
+        })?;
+        self.context.snapshot(|txn| {
+            txn.refusal_mut().stops_overwrite = is_first;
+            events::log_refusal(txn, &judged.denied[0].refusal);
+            Ok(())
+        })?;
+        let harmless = judged
+            .passed
+            .iter()
+            .filter(|(case, _)| case.evidence.act.destroys() && case.is_examined);
+        let harmless = harmless.map(|(case, _)| case.key.path.to_string()).collect();
+        Ok(Stopped::Conflicts { denied: judged.denied, harmless })
+    }
+
+    /// Without the store, others would lose their views and claims, and their work its author.
+    fn is_store_needed(&self, call: &ToolCall<'_>, tree: Option<&TreeSnapshot>) -> Result<bool> {
+        let is_in_use = self.context.snapshot(|txn| {
+            txn.load_under(&CLAIMS, &Tag::Claim.row())?;
+            let mut claims =
+                txn.state().claims.values().filter(|it| txn.protocol().lapse(it).is_none());
+            Ok(claims.any(|claim| claim.holder != self.context.me) || !self.parties(txn).is_alone())
+        })?;
+        let uncommitted = tree
+            .filter(|_| call.effects.checks_out)
+            .map(|tree| self.finder().uncommitted_targets(tree));
+        Ok(is_in_use
+            || !self.judge().writes(call, &uncommitted.unwrap_or_default(), &[])?.denied.is_empty())
+    }
+
+    /// Takes the leases and automatic claims. `None` if something has changed since it was judged.
+    fn open_writes(&self, call: &ToolCall<'_>, judged: &Judged) -> Result<Option<Vec<Opened>>> {
+        let is_leased = |(case, _): &&(Case, Pass)| {
+            case.is_examined || self.context.settings.auto_claim.cover(&case.key.path)
+        };
+        let writes: Vec<&(Case, Pass)> =
+            judged.passed.iter().filter(is_leased).take(MOST_LEASES).collect();
+        let scripts: Vec<Key> =
+            call.effects.scripts.iter().filter_map(|it| self.context.guarded(it)).collect();
+        if writes.is_empty() && scripts.is_empty() {
+            return Ok(Some(Vec::new()));
+        }
+        let opened = self.context.locked(|txn| {
+            for (case, _) in &writes {
+                txn.load_path(&case.key)?;
+                case.evidence
+                    .view
+                    .iter()
+                    .try_for_each(|view| txn.load_fences(view.reader, &case.key))?;
+                if txn.protocol_mut().judge_tool(&case.key, &case.evidence).is_err()
+                    || file::version(txn, &case.key) != case.version
+                {
+                    return Ok(None);
+                }
+            }
+            let opened = writes.iter().map(|(case, pass)| self.open_write(txn, call, case, *pass));
+            let opened = opened.collect::<Attempt<Option<Vec<Opened>>>>()?;
+            for key in scripts.iter().filter(|_| opened.is_some()) {
+                claim_automatically(
+                    txn,
+                    key,
+                    "running it",
+                    SCRIPT_CLAIM,
+                    AutoClaim::Call(call.call_id),
+                )?;
+            }
+            Ok(opened)
+        })?;
+        Ok(opened)
+    }
+
+    fn open_write(
+        &self,
+        txn: &mut Txn<'_>,
+        call: &ToolCall<'_>,
+        case: &Case,
+        pass: Pass,
+    ) -> Attempt<Option<Opened>> {
+        let Case { key, leaves, knows, .. } = case;
+        // A write that changes nothing passes under anyone's claim, so it must keep nobody out.
+        if pass.ground() != Ground::NoChange {
+            let lease = (pass, *leaves);
+            if txn
+                .protocol_mut()
+                .open_write(key, lease, call.call_id, limits::WRITE_LEASE.into())
+                .is_err()
+            {
+                return Ok(None);
+            }
+            txn.protocol_mut().state.open_writes.clear();
+            if self.context.settings.auto_claim.cover(&key.path) {
+                claim_automatically(
+                    txn,
+                    key,
+                    "editing it in this turn",
+                    TURN_CLAIM,
+                    AutoClaim::Turn,
+                )?;
+            }
+        }
+        let write = OpenWrite { call_id: call.call_id, base: case.version, at: txn.now() };
+        let (act, has_stakes) = (case.evidence.act, !case.owners.is_empty());
+        Ok(Some(Opened {
+            key: key.clone(),
+            write,
+            act,
+            leaves: *leaves,
+            knows: *knows,
+            has_stakes,
+        }))
+    }
+
+    fn open_call(
+        &mut self,
+        call: &ToolCall<'_>,
+        (targets, tree): (&Targets, Option<&TreeSnapshot>),
+        judged: &Judged,
+        opened: Vec<Opened>,
+    ) {
+        let mut named = targets.named.clone();
+        let moved = judged.passed.iter().filter(|(case, _)| case.evidence.act == Act::Edit);
+        let moved: BTreeMap<&Key, &Case> = moved.map(|(case, _)| (&case.key, case)).collect();
+        for target in &targets.files {
+            if let (Write::CopyOf(source), Some(named)) =
+                (&target.write, named.get_mut(&target.key.path))
+            {
+                let carries = self
+                    .context
+                    .engine
+                    .key(source)
+                    .ok()
+                    .and_then(|it| Some(moved.get(&it)?.foreign_authors()));
+                named.role = Role::Copy {
+                    is_secret: self.may_be_secret(source),
+                    carries: carries.unwrap_or_default(),
+                };
+            }
+        }
+        let tree_serial = tree.map_or(0, |it| it.serial);
+        let open = OpenCall {
+            named,
+            opened,
+            tree_serial,
+            ..self.calls().new_call(call, judged.next_event)
+        };
+        if open.is_command || !open.named.is_empty() {
+            self.activity.progress.turn.get_or_insert((self.context.now, judged.next_event));
+            self.calls().keep(&open);
+        }
+    }
+
+    fn may_be_secret(&self, path: &Path) -> bool {
+        self.context.engine.key(path).is_ok_and(|key| {
+            self.context.engine.backend().disk.is_ignored_by_git(&key.path)
+                || self.context.tree().is_named_like_a_secret(&key.path)
+        })
+    }
+}
+
+fn busy() -> Refusal {
+    Refusal::new(Reason::Busy, LOCKED)
+}
+
+fn claim_automatically(
+    txn: &mut Txn<'_>,
+    key: &Key,
+    purpose: &str,
+    length: Span,
+    auto: AutoClaim,
+) -> Attempt<()> {
+    txn.load_tree(key)?;
+    txn.protocol_mut()
+        .claim_auto(key, &Terms { purpose: Some(purpose.into()), length, auto: Some(auto) });
+    Ok(())
+}

@@ -1,0 +1,178 @@
+//! Guarding a host's own tools, which read and write between two hooks.
+//!
+//! This gathers the evidence, and the protocol decides. Whatever takes time, such as asking
+//! git or comparing versions, is done on a snapshot of the store. The write lock is taken only to
+//! record, and then for a bounded batch.
+
+mod activity;
+mod admit;
+mod burial;
+mod close;
+mod committed;
+mod context;
+mod crediting;
+mod deny;
+mod doubt;
+mod evidence;
+mod file;
+mod formatters;
+mod judge;
+mod lineage;
+mod losses;
+mod news;
+mod open_calls;
+mod outcomes;
+mod reads;
+mod recording;
+mod scene;
+mod targets;
+mod tool_call;
+mod tool_write;
+mod tree_snapshot;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use engine::api::{Held, Result};
+use engine::store::rows::Tag;
+use engine::store::tables::CLAIMS;
+use engine::{Engine, Txn, explain};
+use protocol::{Agent, AutoClaim, Time, ToolCallId};
+
+use crate::handler::activity::Activity;
+use crate::handler::context::Context;
+use crate::handler::lineage::Parties;
+use crate::handler::open_calls::{OpenCalls, Stage};
+use crate::handler::recording::Recorder;
+use crate::handler::targets::TargetFinder;
+
+pub use context::Settings;
+pub use open_calls::awaits_hook;
+pub use outcomes::*;
+pub use tool_call::{ToolCall, ToolResult};
+
+/// One run of one hook, for one agent in one checkout.
+pub struct Hooks<'a> {
+    context: Context<'a>,
+    activity: Activity,
+    saved_activity: Activity,
+    /// What this run has found to say.
+    told: Told,
+}
+
+impl<'a> Hooks<'a> {
+    /// `started` is when the hook's process did. Without it there is no limit on its time.
+    pub fn open(engine: &Engine, settings: &'a Settings, started: Option<Instant>) -> Result<Self> {
+        let context = Context::open(engine, settings, started)?;
+        let saved_activity =
+            Activity::load(context.notes(), context.checkout, &context.stable_name);
+        let activity = saved_activity.heard_from(&context.me, context.store, context.now);
+        Ok(Self { context, activity, saved_activity, told: Told::default() })
+    }
+
+    /// The host asks the user about the last call. That can take minutes, and the answer can be no.
+    pub fn approval_asked(&mut self) {
+        self.calls().doubt_presumed();
+    }
+
+    /// These calls are over, whether they ran or not.
+    pub fn calls_ended(&mut self, call_ids: &[ToolCallId]) -> Result<()> {
+        self.close_unreported()?;
+        let over = self.calls().own().into_iter();
+        let over: Vec<_> = over
+            .filter(|it| it.stage == Stage::Announced && call_ids.contains(&it.call_id))
+            .collect();
+        over.iter().for_each(|call| self.calls().forget(call.call_id));
+        self.release_auto_claims(|auto| {
+            over.iter().any(|call| auto == AutoClaim::Call(call.call_id))
+        })
+    }
+
+    pub fn turn_ended(&mut self) -> Result<()> {
+        self.close_unreported()?;
+        formatters::credit_all(&self.context, self.activity.progress.turn)?;
+        self.end_turn();
+        self.release_auto_claims(|_| true)
+    }
+
+    /// Frees the claims and jobs of the agent and of its subagents.
+    pub fn session_ended(&mut self) -> Result<()> {
+        self.calls().own().iter().for_each(|call| self.calls().forget(call.call_id));
+        self.forget_tree_snapshot();
+        self.activity.end(&self.context.stable_name);
+        self.save_activity();
+        self.context.locked(activity::release_all)
+    }
+
+    fn save_activity(&mut self) {
+        if self.activity != self.saved_activity && self.context.engine.host_identity().is_some() {
+            self.activity.save(
+                self.context.notes(),
+                self.context.checkout,
+                &self.context.stable_name,
+            );
+            self.saved_activity.clone_from(&self.activity);
+        }
+    }
+
+    /// A subagent's session began with its parent's.
+    fn parents_beginning(&self) -> Option<Time> {
+        let parent = Agent::new(self.context.stable_name.0.split_once('/')?.0);
+        Activity::load(self.context.notes(), self.context.checkout, &parent).progress.began
+    }
+
+    fn parties(&self, txn: &Txn<'_>) -> Parties {
+        Parties::new(txn, &self.context, self.activity.progress.began)
+    }
+
+    fn end_turn(&mut self) {
+        self.calls().end_turn();
+        self.activity.progress.turn = None;
+    }
+
+    fn recorder(&self) -> Recorder<'_> {
+        Recorder { context: &self.context }
+    }
+
+    fn finder(&self) -> TargetFinder<'_> {
+        TargetFinder { context: &self.context }
+    }
+
+    fn calls(&self) -> OpenCalls<'_> {
+        OpenCalls { context: &self.context }
+    }
+
+    fn release_auto_claims(&self, over: impl Fn(AutoClaim) -> bool) -> Result<()> {
+        self.context.query(|txn| {
+            txn.load_own_claims()?;
+            txn.protocol_mut().release_auto(&over);
+            if txn.state().claims == txn.saved().claims { Ok(()) } else { txn.need_lock() }
+        })
+    }
+}
+
+impl Drop for Hooks<'_> {
+    fn drop(&mut self) {
+        self.save_activity();
+    }
+}
+
+/// The claims that keep the caller from these paths, each once.
+pub fn claims_of_others(
+    engine: &Engine,
+    paths: &[PathBuf],
+    settings: &Settings,
+) -> Result<Vec<Held>> {
+    if !engine.backend().store.exists() {
+        return Ok(Vec::new());
+    }
+    engine.deferring_notices().query(|txn| {
+        txn.load_under(&CLAIMS, &Tag::Claim.row())?;
+        let keys = paths.iter().filter_map(|path| context::guarded(engine, path, settings));
+        let claims: BTreeMap<_, _> = keys.filter_map(|key| txn.protocol().holder(&key)).collect();
+        let others =
+            claims.into_iter().filter(|(_, it)| !txn.protocol().caller.acts_for(&it.holder));
+        Ok(others.map(|(key, claim)| explain::held(txn, key, claim)).collect())
+    })
+}

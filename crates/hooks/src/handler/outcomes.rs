@@ -1,0 +1,106 @@
+//! What a hook finds to say, before it is put into words.
+
+use std::path::PathBuf;
+
+use engine::api::{Held, Notice, Refusal};
+use protocol::{Act, Agent, Fate, Means, Version};
+use smol_str::SmolStr;
+
+#[derive(Debug, Default)]
+pub struct Told {
+    /// For the model.
+    pub reports: Vec<Report>,
+    /// For the user.
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Author {
+    pub agent: Agent,
+    /// The gist of the command that is credited with the change.
+    pub command: Option<SmolStr>,
+}
+
+#[derive(Debug)]
+pub enum Report {
+    /// Others changed a file since the agent read it. With the diff, it is up to date again.
+    Changed {
+        path: String,
+        by: Vec<Author>,
+        diff: Option<String>,
+        is_layout: bool,
+    },
+    /// The agent's whole text was merged with what had changed while its own command ran.
+    KeptInWrite {
+        path: String,
+        command: Option<SmolStr>,
+        diff: Option<String>,
+        is_layout: bool,
+    },
+    Lost(Loss),
+    Claimed(Held),
+    Notice(Notice),
+}
+
+/// Work that a later version dropped.
+#[derive(Clone, Debug)]
+pub struct Loss {
+    pub path: String,
+    pub by: Agent,
+    pub author: Agent,
+    /// The last version that has the work.
+    pub version: Version,
+    pub fate: Fate,
+    pub means: Means,
+    /// Some of the lines that are gone.
+    pub lines: Vec<String>,
+    /// Its author is a person or has ended, so the user hears of it instead.
+    pub is_for_user: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Warning {
+    /// The call ran though it could not be checked. What it may replace was copied to these places.
+    Unchecked { cause: String, copies: Vec<PathBuf> },
+    /// Git did not answer, so the tree was walked instead.
+    WithoutGit(String),
+    /// What commands do to these paths is not recorded.
+    LeftOut(Vec<PathBuf>),
+}
+
+#[derive(Debug)]
+pub enum Stopped {
+    Conflicts {
+        denied: Vec<Denied>,
+        /// The files that the call would have deleted or discarded without harm.
+        harmless: Vec<String>,
+    },
+    /// It could not be checked, for this reason.
+    Doubt { cause: String, destroys: bool },
+    /// It would remove the store, which others need, or which is to keep what the call discards.
+    RemovesStore,
+}
+
+/// Why one file stops a call.
+#[derive(Clone, Debug)]
+pub struct Denied {
+    /// Its reason, its path and the claim in the way.
+    pub refusal: Refusal,
+    pub act: Act,
+    pub by: Vec<Author>,
+    /// What the agent has to know in order to redo its write.
+    pub diff: Option<String>,
+    /// Some of the lines at stake.
+    pub lines: Vec<String>,
+    /// The agent now counts as having read the file.
+    pub is_a_read: bool,
+    /// Once the agent has read the file, it may delete it.
+    pub reading_helps: bool,
+    /// Only a hash of the file is kept.
+    pub is_unsaved: bool,
+    /// It is binary or too large, so reading it would not help.
+    pub is_unreadable: bool,
+    pub is_layout: bool,
+    /// The change that it missed took its own work out of the file.
+    pub took_own_work: bool,
+}

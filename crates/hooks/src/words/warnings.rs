@@ -1,0 +1,78 @@
+//! What the user is told.
+
+use engine::api::Refusal;
+use engine::limits;
+use engine::notices::Sides;
+use engine::quoting::{sentence, shell_word};
+use protocol::{Agent, Fate};
+
+use super::reports::grouped;
+use super::{list, short};
+use crate::handler::{Report, Told, Warning};
+
+const LIST_CHARS: usize = 240;
+
+/// The warnings, and the lost work whose author cannot be told otherwise.
+pub fn for_user(told: &Told) -> Vec<String> {
+    let losses = told
+        .reports
+        .iter()
+        .filter_map(|it| if let Report::Lost(loss) = it { Some(loss) } else { None });
+    let losses = grouped(losses.filter(|loss| loss.is_for_user), LIST_CHARS).into_iter().map(
+        |(loss, files)| {
+            let what = Sides { by: &loss.by, author: &loss.author, reader: &Agent::OUTSIDE }
+                .what(&loss.means, &files);
+            let kept = match (loss.fate, &loss.means.kept_in) {
+                (Fate::Gone, _) => "Only its hash was kept.".into(),
+                (_, Some(place)) => format!("It is in {place}."),
+                _ => format!(
+                    "To see it: writefence read {} --version {}",
+                    shell_word(&loss.path),
+                    loss.version.0
+                ),
+            };
+            format!("writefence: {what} {kept}")
+        },
+    );
+    losses.chain(told.warnings.iter().map(warning)).map(|line| sentence(&line)).collect()
+}
+
+fn warning(warning: &Warning) -> String {
+    let paths = |paths: &[std::path::PathBuf]| {
+        list(
+            &paths.iter().map(|path| short(&path.to_string_lossy())).collect::<Vec<_>>(),
+            LIST_CHARS,
+        )
+    };
+    match warning {
+        Warning::Unchecked { cause, copies } => {
+            let copies = (!copies.is_empty())
+                .then(|| format!(" What it may replace is copied to {}.", paths(copies)));
+            format!(
+                "writefence did not guard this step: {cause}.{} `writefence doctor` may say more.",
+                copies.unwrap_or_default()
+            )
+        }
+        Warning::WithoutGit(fault) => format!(
+            "writefence: {fault}, so it cannot tell what is committed. Until git answers, agents can delete \
+             less, and in a large tree their commands are recorded only for files that were seen before."
+        ),
+        Warning::LeftOut(left_out) => format!(
+            "writefence does not record what commands do to {}: it saves up to {} untracked files, with plain \
+             names. Have git ignore what is no work of yours.",
+            paths(left_out),
+            limits::UNTRACKED_FILES
+        ),
+    }
+}
+
+pub fn pass_on(fault: &Refusal) -> String {
+    sentence(&format!("Tell the user that files are not guarded at the moment. {}", fault.detail))
+}
+
+pub fn failed_open(fault: &Refusal) -> String {
+    sentence(&format!(
+        "writefence did not guard this step. {} `writefence doctor` may say more.",
+        fault.detail
+    ))
+}
