@@ -1,4 +1,4 @@
-//! The limits of the listener. `docs/serve.md` lists them.
+//! The limits of the listener. `specs/http.md` lists them.
 
 use std::time::Duration;
 

@@ -154,7 +154,7 @@ fn damage_in_the_middle_of_the_journal_is_refused_not_rolled_back() {
 #[test]
 fn doctor_and_export_create_no_store() {
     let scratch = Scratch::new();
-    scratch.run("doctor").exits(0).says("no store").says("writefence init");
+    scratch.run("doctor").exits(1).says("no store").says("writefence init");
     scratch.run("export all.wf").exits(1).says("no store");
     assert!(!scratch.has(".writefence") && !scratch.has("all.wf"));
 }

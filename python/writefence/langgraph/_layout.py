@@ -1,4 +1,4 @@
-"""Items as files. This is a stored format, which `docs/python.md` describes."""
+"""Items as files. This is a stored format, which `specs/langgraph.md` describes."""
 
 import hashlib
 import json

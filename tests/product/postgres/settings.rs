@@ -160,7 +160,7 @@ fn a_host_that_the_project_names_gets_only_a_password_that_is_meant_for_it() {
 fn status_and_doctor_name_a_mistyped_workspace_and_do_not_join_it() {
     let scratch = Scratch::new().on(&Database::common().socket_url());
     scratch.run("status --workspace shpo").exits(0).says("\"shpo\"").says("no agent has used");
-    scratch.run("doctor --workspace shpo").exits(0).says("\"shpo\"");
+    scratch.run("doctor --workspace shpo").exits(1).says("\"shpo\"");
     scratch.run("edit plan.md --append one").exits(0);
     assert!(!scratch.run("status").exits(0).says(scratch.name()).out.contains("no agent"));
 }

@@ -21,7 +21,8 @@ fn a_claim_of_the_room_keeps_out_the_files_toolset() {
 
     ada.call("release", json!({})).has("released", src);
     owner(&bo, "src/a.rs").has("held_by", Value::Null);
-    assert_eq!(each(&bo.history("src"), "action"), json!(["release", "claim-refused", "claim"]));
+    let actions = json!(["release", "claim-refused", "blocked", "claim"]);
+    assert_eq!(each(&bo.history("src"), "action"), actions);
 }
 
 #[test]

@@ -134,7 +134,7 @@ fn an_outside_edit_is_noticed_but_a_hosted_agents_command_keeps_its_work() {
     call.report();
     assert_eq!(
         ui.story("plan.md"),
-        ["outside first_seen".into(), format!("{} commit", host.name())]
+        ["outside first_seen".into(), format!("{} edit", host.name())]
     );
     notices("again\n", 3);
 }

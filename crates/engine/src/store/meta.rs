@@ -11,6 +11,7 @@ const FORMAT: u32 = 1;
 /// Stands in for the record during an import.
 const UNFINISHED: &[u8] = b"importing";
 
+/// A store of format 1 can lack the fields that have a default.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Meta {
     format: u32,
@@ -22,12 +23,16 @@ pub struct Meta {
     pub floor: Generation,
     pub next_event: u64,
     /// The number of the newest entry of the log.
+    #[serde(default)]
     pub last_entry: u64,
     /// The tasks and packets that are unfinished.
+    #[serde(default)]
     pub open_jobs: u64,
     pub sweep: Progress,
     /// In an export: the checkout that made it. The one that imports it takes its place.
+    #[serde(default)]
     pub exporter: CheckoutId,
+    #[serde(default)]
     pub tally: Tally,
 }
 
@@ -40,6 +45,7 @@ pub struct Progress {
     #[serde(with = "hex")]
     pub row: Vec<u8>,
     /// Entries of the log before this one have been judged in this round.
+    #[serde(default)]
     pub entry: u64,
     pub last_step_event: u64,
     pub last_round: Time,

@@ -1,6 +1,6 @@
 //! Ordered rows in one PostgreSQL table, with presence and wake-ups on the same database.
 //!
-//! `docs/postgres.md` describes what it does on each fault.
+//! `specs/postgres.md` describes what it does on each fault.
 
 mod address;
 mod background;
