@@ -46,9 +46,7 @@ pub fn run(command: CallCommand, engine: &Engine, output: Output) -> ExitCode {
             Ok(()) => return ExitCode::SUCCESS,
             Err(refusal) => Err(refusal),
         },
-        CallCommand::Status { paths } => {
-            ops::status_with_store(engine, &paths).map(Answer::Status)
-        }
+        CallCommand::Status { paths } => ops::status_with_store(engine, &paths).map(Answer::Status),
         CallCommand::History { path, by, limit, before } => {
             let limit = limit.unwrap_or(engine::limits::DEFAULT_HISTORY);
             ops::history(engine, &History { path, by, limit, before }).map(Answer::History)

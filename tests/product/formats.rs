@@ -109,7 +109,8 @@ fn tags_in(export: &[u8]) -> Vec<char> {
 
 #[test]
 fn the_fixtures_have_every_kind_of_row() {
-    let source = fs::read_to_string(Path::new(PROJECT).join("crates/engine/src/store/rows.rs")).unwrap();
+    let source =
+        fs::read_to_string(Path::new(PROJECT).join("crates/engine/src/store/rows.rs")).unwrap();
     let declared = source.split(" = b'").skip(1).flat_map(|rest| rest.chars().next());
     // An export first finishes the unfinished writes.
     let expected: BTreeSet<char> = declared.filter(|tag| *tag != 'i').collect();

@@ -128,8 +128,7 @@ pub struct RecordDecision {
 impl TeamCall for RecordDecision {
     fn run(self, team: &Team<'_>) -> Result<Value> {
         let decision = Decision { decision: self.decision, rationale: self.rationale };
-        let entry =
-            Documents(team.engine).record_decision(self.namespace.as_deref(), &decision)?;
+        let entry = Documents(team.engine).record_decision(self.namespace.as_deref(), &decision)?;
         Ok(json!({ "id": entry.id, "time": timestamp(entry.at) }))
     }
 }

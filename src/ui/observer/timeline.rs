@@ -71,9 +71,8 @@ impl Observer {
     ) -> Result<Vec<Happening>> {
         let Some(engine) = self.engine() else { return Ok(Vec::new()) };
         let key = path.map(|path| engine.key(path)).transpose()?;
-        let events = engine.query(|txn| {
-            engine::events::list(txn, key.as_ref(), ids.clone(), limit, |_| true)
-        })?;
+        let events = engine
+            .query(|txn| engine::events::list(txn, key.as_ref(), ids.clone(), limit, |_| true))?;
         let events = events.into_iter().map(|(id, event)| Happening {
             id,
             at: event.at,

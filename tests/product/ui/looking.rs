@@ -132,10 +132,7 @@ fn an_outside_edit_is_noticed_but_a_hosted_agents_command_keeps_its_work() {
     let first = ui.state()["now"].as_u64().unwrap();
     eventually("the page has looked again", || ui.state()["now"].as_u64().unwrap() > first + 500);
     call.report();
-    assert_eq!(
-        ui.story("plan.md"),
-        ["outside first_seen".into(), format!("{} edit", host.name())]
-    );
+    assert_eq!(ui.story("plan.md"), ["outside first_seen".into(), format!("{} edit", host.name())]);
     notices("again\n", 3);
 }
 

@@ -77,9 +77,8 @@ impl Hooks<'_> {
                     let may_merge = round < MOST_ROUNDS && !by.call.checks_out;
                     let plan_with = |elsewhere: &str| {
                         let git = (InGit { text: text.as_deref(), elsewhere }, at_fork);
-                        self.context.snapshot(|txn| {
-                            self.plan(txn, (by, tree), suspect, git, may_merge)
-                        })
+                        self.context
+                            .snapshot(|txn| self.plan(txn, (by, tree), suspect, git, may_merge))
                     };
                     let mut plan = plan_with("")?;
                     if by.call.checks_out

@@ -114,9 +114,9 @@ impl Hooks<'_> {
         })?;
         if is_stale && !self.context.tree().is_rebuildable(&key.path) {
             formatters::credit(&self.context, self.activity.progress.turn, key)?;
-            let report = self.context.snapshot(|txn| {
-                change_since_view(txn, key, &self.parties(txn), Some(budget))
-            })?;
+            let report = self
+                .context
+                .snapshot(|txn| change_since_view(txn, key, &self.parties(txn), Some(budget)))?;
             self.told.reports.extend(report);
         }
         Ok(())
@@ -192,9 +192,9 @@ impl Hooks<'_> {
                 .filter(|(_, it)| it.key == *key)
                 .filter_map(|(_, it)| it.version)
                 .collect();
-            let loss = self.context.snapshot(|txn| {
-                losses::own_work_undone(txn, key, &versions, &self.parties(txn))
-            })?;
+            let loss = self
+                .context
+                .snapshot(|txn| losses::own_work_undone(txn, key, &versions, &self.parties(txn)))?;
             self.told.reports.extend(loss.map(Report::Lost));
         }
         self.activity.progress.unchecked_event = Some(next);

@@ -190,7 +190,9 @@ impl Shell {
 
     /// Runs what may run any number of times, or never. Its writes count.
     fn perhaps(&mut self, work: impl FnOnce(&mut Self)) {
-        self.spend(1 + self.scope.size() / 16);
+        if !self.spend(1 + self.scope.size() / 16) {
+            return;
+        }
         let before = self.scope.clone();
         let outer_branch = mem::replace(&mut self.ledger.branch, self.steps);
         work(self);
@@ -201,7 +203,9 @@ impl Shell {
     }
 
     pub fn subshell(&mut self, work: impl FnOnce(&mut Self)) {
-        self.spend(self.scope.size() / 16);
+        if !self.spend(self.scope.size() / 16) {
+            return;
+        }
         let outer = self.scope.clone();
         self.scope.has_jobs = false;
         work(self);

@@ -167,12 +167,7 @@ impl Room<'_> {
         limit: usize,
     ) -> Result<Page<Posted>> {
         run::query(self.0, |txn| {
-            listed(
-                txn,
-                if finished_too { &List::All } else { &List::Unfinished },
-                before,
-                limit,
-            )
+            listed(txn, if finished_too { &List::All } else { &List::Unfinished }, before, limit)
         })
     }
 }

@@ -12,7 +12,7 @@ use tokio_postgres::{AsyncMessage, Client, Config, NoTls};
 
 use super::address::{Address, SslMode};
 use super::error::{PgError, PgResult};
-use super::tls::Handshake;
+use super::tls::{self, Handshake};
 use super::{background, password_file};
 
 /// The driver tells this fault from others by its words alone.
@@ -42,7 +42,7 @@ pub fn dial(address: &Address, on_news: Option<NotifyCallback>) -> PgResult<Line
         config.options(options);
     }
     let has_tls = address.socket().is_none() && address.ssl_mode != SslMode::Disable;
-    let handshake = has_tls.then(|| Handshake::with(address)).transpose()?;
+    let handshake = has_tls.then(|| tls::handshake(address)).transpose()?;
     let mut dialling =
         background::runtime()?.spawn(open(address.clone(), config, handshake, on_news));
     let dialled = background::wait(address.connect_wait, &mut dialling);

@@ -1,13 +1,12 @@
 //! From the text of a command line to statements.
 //!
-//! Tree-sitter's grammar misreads common commands without reporting an error: it splits
-//! `$dir/$name.txt` in two, joins the next line to a pipeline of three, and ends a heredoc at any
-//! line that starts with its delimiter. So words, redirects and heredocs are read here, and the
-//! grammar is given an outline, such as `if c ; then c | c ; fi`, to tell how they nest.
+//! It is read here because a hook needs a right answer in bounded time. tree-sitter-bash misreads
+//! common commands without reporting an error, such as `$dir/$name.txt`. brush-parser takes seconds
+//! over two dozen open parentheses, and gives nothing of a script that has an error further on.
 
 mod lexer;
-mod outline;
 mod redirects;
+mod statements;
 mod words;
 
 use std::cell::OnceCell;

@@ -18,13 +18,24 @@ pub struct Heredoc {
 }
 
 impl Lexer<'_> {
-    pub fn at_redirect(&self) -> bool {
+    /// All that come next, and the blanks around them.
+    pub fn redirects(&mut self) -> Option<Vec<Redirect>> {
+        let mut redirects = Vec::new();
+        self.skip_blanks();
+        while self.at_redirect() {
+            redirects.push(self.redirect()?);
+            self.skip_blanks();
+        }
+        Some(redirects)
+    }
+
+    fn at_redirect(&self) -> bool {
         let operator = self.rest.trim_start_matches(|c: char| c.is_ascii_digit());
         self.rest.starts_with("&>")
             || operator.strip_prefix(['<', '>']).is_some_and(|after| !after.starts_with('('))
     }
 
-    pub fn redirect(&mut self) -> Option<Redirect> {
+    fn redirect(&mut self) -> Option<Redirect> {
         let descriptor = self.take_until(|c| !c.is_ascii_digit());
         let operator = self.eat_any(&OPERATORS)?;
         let mut target = self.next_word()?;
