@@ -33,7 +33,6 @@ enum Bounds {
     Ownership(ownership::Bounds),
     Disk(disk::Bounds),
     Queue(queue::Bounds),
-
     Tools(tools::Bounds),
 }
 
@@ -43,7 +42,6 @@ impl Size {
             Bounds::Ownership(bounds) => bounds.to_string(),
             Bounds::Disk(bounds) => bounds.to_string(),
             Bounds::Queue(bounds) => bounds.to_string(),
-
             Bounds::Tools(bounds) => bounds.to_string(),
         }
     }
@@ -57,7 +55,6 @@ impl Size {
             Bounds::Disk(bounds) => Box::new(Disk::new(bounds, invariants, switched_off)),
             Bounds::Ownership(bounds) => Box::new(Ownership::new(bounds, invariants, switched_off)),
             Bounds::Queue(bounds) => Box::new(JobQueue::new(bounds, invariants, switched_off)),
-
             Bounds::Tools(bounds) => Box::new(Tools::new(bounds, invariants, switched_off)),
         }
     }
@@ -173,15 +170,10 @@ const SHARED_APPENDS: disk::Bounds = disk::Bounds {
     features: &[D::Shared, D::Append, D::OpenFile, D::PowerCut],
     ..CHECKOUTS
 };
-const STALLS: disk::Bounds = disk::Bounds {
-    crashes: 0,
-    outside_edits: 0,
-    stalls: 1,
-    features: &[D::Save, D::SlowTidying],
-    ..CRASHES
-};
+const STALLS: disk::Bounds =
+    disk::Bounds { crashes: 0, stalls: 1, features: &[D::Save, D::SlowTidying], ..CRASHES };
 const SHARED_STALLS: disk::Bounds =
-    disk::Bounds { writes: 1, features: &[D::Shared, D::Save], ..STALLS };
+    disk::Bounds { writes: 1, outside_edits: 0, features: &[D::Shared, D::Save], ..STALLS };
 
 const PLAIN: ownership::Bounds = ownership::Bounds {
     agents: 3,
@@ -420,7 +412,7 @@ pub const MODELS: &[Entry] = &[
         name: "stalls",
         invariants: &[NoLostAck, OutsideEditKept, NoLateExchange, AlwaysRecoverable],
         usual: disk(STALLS, 0),
-        deep: disk(disk::Bounds { outside_edits: 1, ..STALLS }, 0),
+        deep: disk(disk::Bounds { crashes: 1, ..STALLS }, 0),
     },
     Entry {
         name: "shared-stalls",

@@ -3,18 +3,27 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::Args;
 use engine::api::{Cancel, Claim, Refusal, Result, Step, Transfer};
 use engine::{Engine, limits, ops};
 use serde::Deserialize;
 
+use super::flags::here;
 use super::{Answer, Call, seconds};
 
-#[derive(Deserialize)]
+#[derive(Args, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ClaimCall {
+    #[arg(required = true, value_parser = here)]
     pub paths: Vec<PathBuf>,
+    /// Tell others what it is for
+    #[arg(long, allow_hyphen_values = true)]
     pub purpose: Option<String>,
+    /// How long it lasts [default: 1800]
+    #[arg(long, value_name = "SECONDS")]
     pub ttl_seconds: Option<f64>,
+    /// Wait this long for another holder to finish
+    #[arg(long, value_name = "SECONDS")]
     pub wait_seconds: Option<f64>,
 }
 
@@ -52,13 +61,21 @@ pub enum TransferAction {
     Withdraw,
 }
 
-#[derive(Deserialize)]
+#[derive(Args, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TransferCall {
+    #[arg(required = true, value_parser = here)]
     pub paths: Vec<PathBuf>,
+    #[arg(long, default_value = "offer")]
     pub action: Option<TransferAction>,
+    /// The successor's name
+    #[arg(long, value_name = "NAME")]
     pub to: Option<String>,
+    /// A message to the successor
+    #[arg(long, allow_hyphen_values = true)]
     pub note: Option<String>,
+    /// How long the offer stands, and then the claim [default: 1800]
+    #[arg(long, value_name = "SECONDS")]
     pub ttl_seconds: Option<f64>,
 }
 

@@ -1,7 +1,9 @@
-//! The calls of the `files` toolset as JSON spells them. MCP and the command line share them.
+//! The calls of the `files` toolset as JSON spells them. MCP and the command line share them,
+//! and the doc comments of those that derive `Args` are `--help` texts.
 
 mod answer;
 mod claims;
+pub mod flags;
 mod reads;
 pub mod team;
 mod writes;
@@ -15,7 +17,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 pub use answer::Answer;
-pub use claims::{ClaimCall, ReleaseCall, TransferAction, TransferCall};
+pub use claims::{ClaimCall, ReleaseCall, TransferCall};
 pub use reads::{
     GateCall, HistoryCall, ReacquireCall, ReadCall, SnapshotCall, StatusCall, WaitCall,
 };

@@ -2,10 +2,12 @@
 
 use std::path::PathBuf;
 
+use clap::Args;
 use engine::api::{Cancel, History, Read, Refusal, Result, View};
 use engine::{Engine, limits, ops};
 use serde::Deserialize;
 
+use super::flags::{here, path_view, view};
 use super::{Answer, Call, PathView, pairs, seconds};
 
 #[derive(Deserialize)]
@@ -65,10 +67,13 @@ fn with_views(
     Ok(reads)
 }
 
-#[derive(Deserialize)]
+#[derive(Args, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ReacquireCall {
+    #[arg(value_parser = here)]
     pub path: PathBuf,
+    /// Print only what changed since this view
+    #[arg(long, value_name = "VIEW", value_parser = view)]
     pub have: Option<View>,
 }
 
@@ -79,9 +84,11 @@ impl Call for ReacquireCall {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Args, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct GateCall {
+    /// A file and its view; repeat for more
+    #[arg(long = "view", required = true, value_name = "PATH=VIEW", value_parser = path_view)]
     pub views: Vec<PathView>,
 }
 
@@ -91,12 +98,19 @@ impl Call for GateCall {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Args, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SnapshotCall {
+    #[arg(required_unless_present = "drop", value_parser = here)]
     pub paths: Option<Vec<PathBuf>>,
+    /// Make it a checkpoint, which stays until dropped
+    #[arg(long)]
     pub name: Option<String>,
+    /// How long it stays [default: 600]
+    #[arg(long, value_name = "SECONDS")]
     pub ttl_seconds: Option<f64>,
+    /// Drop this snapshot or checkpoint
+    #[arg(long, value_name = "NAME")]
     pub drop: Option<String>,
 }
 
@@ -118,10 +132,14 @@ impl Call for SnapshotCall {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Args, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct WaitCall {
+    /// A file and its view; repeat for more
+    #[arg(long = "view", required = true, value_name = "PATH=VIEW", value_parser = path_view)]
     pub views: Vec<PathView>,
+    /// Give up after this long [default: 60]
+    #[arg(long, value_name = "SECONDS")]
     pub timeout_seconds: Option<f64>,
 }
 

@@ -7,7 +7,8 @@ use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 use engine::api::View;
 
 use super::settings::Settings;
-use crate::calls::{PathView, TransferAction};
+use crate::calls::flags::{here, path_view, view};
+use crate::calls::{self, PathView};
 use crate::mcp::ToolsetName;
 
 /// Stops agents, and the people beside them, from overwriting each other's work on shared files.
@@ -114,15 +115,9 @@ pub enum CallCommand {
         write: WriteArgs,
     },
     /// Read a file after losing a claim, and take the claim again if it is free
-    Reacquire {
-        #[arg(value_parser = here)]
-        path: PathBuf,
-        /// Print only what changed since this view
-        #[arg(long, value_name = "VIEW", value_parser = view)]
-        have: Option<View>,
-    },
+    Reacquire(calls::ReacquireCall),
     /// Keep other writers out of files and folders; again to renew
-    Claim(ClaimArgs),
+    Claim(calls::ClaimCall),
     /// End your claims on these paths, or all of them
     Release {
         #[arg(value_parser = here)]
@@ -132,26 +127,15 @@ pub enum CallCommand {
         force: bool,
     },
     /// Hand paths to another agent, or answer such an offer
-    Transfer(TransferArgs),
+    Transfer(calls::TransferCall),
     /// Succeed only if these views still hold
-    Gate {
-        /// A file and its view; repeat for more
-        #[arg(long = "view", required = true, value_name = "PATH=VIEW", value_parser = path_view)]
-        views: Vec<PathView>,
-    },
+    Gate(calls::GateCall),
     /// Pin the current versions of files, or drop a snapshot
-    Snapshot(SnapshotArgs),
+    Snapshot(calls::SnapshotCall),
     /// Put back an old version of a file, or a whole snapshot
     Restore(RestoreArgs),
     /// Wait until a file differs from its view, and print the change
-    Wait {
-        /// A file and its view; repeat for more
-        #[arg(long = "view", required = true, value_name = "PATH=VIEW", value_parser = path_view)]
-        views: Vec<PathView>,
-        /// Give up after this long [default: 60]
-        #[arg(long, value_name = "SECONDS")]
-        timeout_seconds: Option<f64>,
-    },
+    Wait(calls::WaitCall),
     /// Print each change to these files, or keep this checkout's shared files up to date
     Watch {
         /// [default: the shared files]
@@ -313,53 +297,6 @@ pub struct UpdateArgs {
 }
 
 #[derive(Args)]
-pub struct ClaimArgs {
-    #[arg(required = true, value_parser = here)]
-    pub paths: Vec<PathBuf>,
-    /// Tell others what it is for
-    #[arg(long, allow_hyphen_values = true)]
-    pub purpose: Option<String>,
-    /// How long it lasts [default: 1800]
-    #[arg(long, value_name = "SECONDS")]
-    pub ttl_seconds: Option<f64>,
-    /// Wait this long for another holder to finish
-    #[arg(long, value_name = "SECONDS")]
-    pub wait_seconds: Option<f64>,
-}
-
-#[derive(Args)]
-pub struct TransferArgs {
-    #[arg(required = true, value_parser = here)]
-    pub paths: Vec<PathBuf>,
-    #[arg(long, default_value = "offer")]
-    pub action: TransferAction,
-    /// The successor's name
-    #[arg(long, value_name = "NAME")]
-    pub to: Option<String>,
-    /// A message to the successor
-    #[arg(long, allow_hyphen_values = true)]
-    pub note: Option<String>,
-    /// How long the offer stands, and then the claim [default: 1800]
-    #[arg(long, value_name = "SECONDS")]
-    pub ttl_seconds: Option<f64>,
-}
-
-#[derive(Args)]
-pub struct SnapshotArgs {
-    #[arg(required_unless_present = "drop", value_parser = here)]
-    pub paths: Vec<PathBuf>,
-    /// Make it a checkpoint, which stays until dropped
-    #[arg(long)]
-    pub name: Option<String>,
-    /// How long it stays [default: 600]
-    #[arg(long, value_name = "SECONDS")]
-    pub ttl_seconds: Option<f64>,
-    /// Drop this snapshot or checkpoint
-    #[arg(long, value_name = "NAME")]
-    pub drop: Option<String>,
-}
-
-#[derive(Args)]
 pub struct RestoreArgs {
     #[arg(required_unless_present = "snapshot", value_parser = here)]
     pub path: Option<PathBuf>,
@@ -377,20 +314,6 @@ pub struct RestoreArgs {
     pub views: Vec<PathView>,
     #[command(flatten)]
     pub write: WriteArgs,
-}
-
-/// Paths on a command line are relative to the working directory, not to the root.
-pub fn here(path: &str) -> std::io::Result<PathBuf> {
-    std::path::absolute(path)
-}
-
-fn view(token: &str) -> Result<View, std::convert::Infallible> {
-    Ok(token.into())
-}
-
-fn path_view(pair: &str) -> Result<PathView, String> {
-    let (path, view) = pair.rsplit_once('=').ok_or("expected PATH=VIEW")?;
-    Ok(PathView { path: here(path).map_err(|error| error.to_string())?, view: view.into() })
 }
 
 pub fn json(text: &str) -> serde_json::Result<serde_json::Value> {

@@ -5,8 +5,7 @@ use std::process::ExitCode;
 use engine::api::{Cancel, Change, File, History, Publish, Reason, Refusal, Result};
 use engine::{Engine, ops};
 
-use super::args::{CallCommand, ClaimArgs, CommitArgs, EditArgs, ReadArgs, RestoreArgs};
-use super::args::{SnapshotArgs, TransferArgs, WriteArgs};
+use super::args::{CallCommand, CommitArgs, EditArgs, ReadArgs, RestoreArgs, WriteArgs};
 use super::output::Output;
 use super::{archive, input, update, watch};
 use crate::calls::{self, Answer, Call, EditEntry};
@@ -24,24 +23,16 @@ pub fn run(command: CallCommand, engine: &Engine, output: Output) -> ExitCode {
         CallCommand::Publish { merge, write } => {
             publish(merge, write).and_then(|call| once(call, engine))
         }
-        CallCommand::Reacquire { path, have } => once(calls::ReacquireCall { path, have }, engine),
-        CallCommand::Claim(ClaimArgs { paths, purpose, ttl_seconds, wait_seconds }) => {
-            once(calls::ClaimCall { paths, purpose, ttl_seconds, wait_seconds }, engine)
-        }
+        CallCommand::Reacquire(call) => once(call, engine),
+        CallCommand::Claim(call) => once(call, engine),
         CallCommand::Release { paths, force } => {
             ops::release(engine, given(paths).as_deref(), force).map(Answer::Released)
         }
-        CallCommand::Transfer(TransferArgs { paths, action, to, note, ttl_seconds }) => {
-            once(calls::TransferCall { paths, action: Some(action), to, note, ttl_seconds }, engine)
-        }
-        CallCommand::Gate { views } => once(calls::GateCall { views }, engine),
-        CallCommand::Snapshot(SnapshotArgs { paths, name, ttl_seconds, drop }) => {
-            once(calls::SnapshotCall { paths: given(paths), name, ttl_seconds, drop }, engine)
-        }
+        CallCommand::Transfer(call) => once(call, engine),
+        CallCommand::Gate(call) => once(call, engine),
+        CallCommand::Snapshot(call) => once(call, engine),
+        CallCommand::Wait(call) => once(call, engine),
         CallCommand::Restore(args) => once(restore(args), engine),
-        CallCommand::Wait { views, timeout_seconds } => {
-            once(calls::WaitCall { views, timeout_seconds }, engine)
-        }
         CallCommand::Watch { paths } => match watch::run(engine, &paths, output) {
             Ok(()) => return ExitCode::SUCCESS,
             Err(refusal) => Err(refusal),
@@ -83,16 +74,8 @@ fn given<T>(list: Vec<T>) -> Option<Vec<T>> {
 fn read(args: ReadArgs) -> calls::ReadCall {
     let ReadArgs { mut paths, have, views, offset, limit, version, snapshot, raw: _ } = args;
     let path = if paths.len() == 1 && views.is_empty() { paths.pop() } else { None };
-    calls::ReadCall {
-        path,
-        have,
-        paths: given(paths),
-        views: given(views),
-        offset,
-        limit,
-        version,
-        snapshot,
-    }
+    let (paths, views) = (given(paths), given(views));
+    calls::ReadCall { path, have, paths, views, offset, limit, version, snapshot }
 }
 
 fn read_raw(engine: &Engine, args: ReadArgs) -> Result<File> {

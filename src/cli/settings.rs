@@ -57,8 +57,8 @@ impl Settings {
     /// In the shell of a host's agent, a command is that agent.
     pub fn open_in_shell(&self, identity: fn(Option<&str>) -> Result<Identity>) -> Result<Engine> {
         let (engine, _) = self.open(identity)?;
-        let host_identity = hosts::shell_caller(&engine, self.agent().as_deref(), identity(None)?);
-        Ok(host_identity.unwrap_or(engine))
+        let as_host = hosts::shell_caller(&engine, self.agent().as_deref(), identity(None)?);
+        Ok(as_host.unwrap_or(engine))
     }
 }
 

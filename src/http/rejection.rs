@@ -18,7 +18,7 @@ macro_rules! rejections {
     ($($name:ident = $cause:literal, $status:ident, $detail:literal;)*) => {
         $(pub const $name: Rejection =
             Rejection { cause: $cause, status: hyper::StatusCode::$status, detail: $detail };)*
-        #[allow(dead_code, reason = "only a door with metrics lists them")]
+        #[allow(dead_code, reason = "only a front end with metrics lists them")]
         pub const ALL: &[Rejection] = &[$($name,)*];
     };
 }

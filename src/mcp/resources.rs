@@ -9,11 +9,9 @@ use base64::engine::general_purpose::STANDARD;
 use engine::api::{Cancel, Refusal, Result, Waker};
 use engine::{Engine, limits, lock, ops};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-use rmcp::model::SubscriptionFilter;
-use rmcp::model::{
-    ListResourceTemplatesResult, ListResourcesResult, MetaObject, ReadResourceResult,
-};
-use rmcp::model::{Resource, ResourceContents, ResourceTemplate, ResourceUpdatedNotificationParam};
+use rmcp::model::{ListResourceTemplatesResult, ListResourcesResult, MetaObject};
+use rmcp::model::{ReadResourceResult, Resource, ResourceContents, ResourceTemplate};
+use rmcp::model::{ResourceUpdatedNotificationParam, SubscriptionFilter};
 use rmcp::service::{Peer, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};

@@ -1,9 +1,7 @@
 //! The wording of each kind of answer.
 
-use engine::api::{
-    Event, File, FileStatus, Handoff, Held, Holder, Page, Refusal, Result, Snapshot,
-};
-use engine::api::{Status, View, Written};
+use engine::api::{Event, File, FileStatus, Handoff, Held, Holder, Page, Refusal, Result};
+use engine::api::{Snapshot, Status, View, Written};
 use engine::explain::holder_in_words;
 use engine::ops::Check;
 use engine::quoting::{clipped, escaped, names, sentence};

@@ -9,10 +9,10 @@ use protocol::{Agent, CheckoutId, Span, Time};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
+use crate::Txn;
 use crate::identity::{self, note_name};
-use crate::store::rows::encode;
+use crate::store::encode;
 use crate::traits::Notes;
-use crate::txn::Txn;
 
 /// A host that is killed reports no end, so silence for this long counts as one.
 pub const AT_WORK_FOR: Span = Span::seconds(1800);

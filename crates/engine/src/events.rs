@@ -5,11 +5,9 @@ use std::ops::Range;
 use protocol::{Action, Event, Key, Time};
 
 use crate::api::{self, Reason, Refusal};
-use crate::error::Attempt;
-use crate::store::events::{event_row, events_of};
-use crate::store::rows::{Tag, damaged, encode, number_at};
+use crate::store::{Tag, damaged, encode, event_row, events_of, number_at};
 use crate::traits::Order;
-use crate::{Txn, word};
+use crate::{Attempt, Txn, word};
 
 /// A spool that has grown to this is moved into the store by the call that filled it.
 const SPOOL_BYTES: u64 = 256 * 1024;

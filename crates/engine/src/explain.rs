@@ -3,9 +3,8 @@
 use protocol::{Claim, Denial, HandoffDenial, Key, Retry, Time};
 
 use crate::api::{self, Holder, Reason, Refusal};
-use crate::error::{Attempt, Fault};
 use crate::quoting::remark;
-use crate::{Stop, Txn, notices, word};
+use crate::{Attempt, Fault, Stop, Txn, notices, word};
 
 pub const AS_BASE: &str = "as base";
 

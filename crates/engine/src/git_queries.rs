@@ -10,9 +10,8 @@ use std::time::Duration;
 
 use protocol::{Content, Key, Retry};
 
-use crate::error::{Attempt, Stop};
-use crate::limits;
 use crate::traits::{Disk, GitFault, Origin, Place};
+use crate::{Attempt, Stop, limits};
 
 /// Each question can cost a restart, so these two bound the restarts of a call.
 const MOST_FILES: usize = 2 * limits::SHARED_FILES;

@@ -7,13 +7,11 @@ use std::time::Duration;
 use protocol::{Caller, CheckoutId, Key, Retention};
 
 use crate::api::{Notice, Result};
-use crate::error::Attempt;
 use crate::globs::Globs;
 use crate::identity::{Current, HostIdentity, Identity};
-use crate::process::lock;
 use crate::traits::Backend;
 use crate::validate::check_count;
-use crate::{limits, notices};
+use crate::{Attempt, limits, lock, notices};
 
 /// Clones are the same agent.
 #[derive(Clone)]

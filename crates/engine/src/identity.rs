@@ -5,12 +5,10 @@ use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use crate::api::{Notice, Reason, Refusal, Result};
-use crate::error::Attempt;
-use crate::notices;
-use crate::process::random;
-use crate::store::rows::digest;
+use crate::store::digest;
 use crate::traits::{Attendance, Backend, Notes};
 use crate::validate::check_name;
+use crate::{Attempt, notices, random};
 
 /// The topic of the notes by which agents without a process are known.
 const KNOWN_AGENTS: &str = "agents";

@@ -7,9 +7,7 @@ use protocol::{Agent, JobId, Time};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
-use crate::store::job_index::{Channel, index_rows};
-use crate::store::rows::{RowKey, Tag, damaged, encode, number_at};
-use crate::store::tables::JOBS;
+use crate::store::{Channel, JOBS, RowKey, Tag, damaged, encode, index_rows, number_at};
 use crate::traits::Order;
 use crate::{Attempt, Txn, limits};
 

@@ -6,15 +6,12 @@ use std::time::Duration;
 use protocol::{Event, Key, Span, Version};
 
 use crate::api::Removed;
-use crate::error::Attempt;
 use crate::history::{body_row, revision_row};
 use crate::staging::recovered_row;
-use crate::store::events::{event_row, events_of};
-use crate::store::rows::{RowKey, Tag, number_at};
-use crate::store::tables::{ARTIFACTS, CLAIMS, ENDED_HANDOFFS, FENCES, INTENTS, NOTICES, RECEIPTS};
-use crate::store::tables::{SNAPSHOTS, Stored, Table};
+use crate::store::{ARTIFACTS, CLAIMS, ENDED_HANDOFFS, FENCES, INTENTS, NOTICES, RECEIPTS, RowKey};
+use crate::store::{SNAPSHOTS, Stored, Table, Tag, event_row, events_of, number_at};
 use crate::traits::Order;
-use crate::{Txn, log, roster};
+use crate::{Attempt, Txn, log, roster};
 
 const EVENTS_BETWEEN_STEPS: u64 = 256;
 const TIME_BETWEEN_ROUNDS: Span = Span::hours(1);

@@ -4,9 +4,8 @@ use protocol::{Agent, SessionId, Span, Time};
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use crate::error::Attempt;
-use crate::store::rows::{RowKey, Tag};
-use crate::txn::Txn;
+use crate::store::{RowKey, Tag};
+use crate::{Attempt, Txn};
 
 /// A name that was made up never comes back.
 const UNNAMED_LIFE: Span = Span::hours(24);

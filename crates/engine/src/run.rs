@@ -5,11 +5,9 @@ use std::time::Duration;
 use protocol::Retry;
 
 use crate::api::Result;
-use crate::error::{Attempt, Fault, FaultKind, Stop};
-use crate::handle::Engine;
-use crate::store::rows::Rows;
+use crate::store::Rows;
 use crate::txn::{Call, Mode, Txn};
-use crate::{events, files, retention};
+use crate::{Attempt, Engine, Fault, FaultKind, Stop, events, files, retention};
 
 /// How long a read that only has housekeeping to save waits for the lock, before it does without.
 const MAINTENANCE_WAIT: Duration = Duration::from_millis(200);

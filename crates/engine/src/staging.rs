@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use protocol::{CheckoutId, StagedFile};
 
-use crate::error::Attempt;
-use crate::store::rows::{RowKey, Rows, Tag};
+use crate::Attempt;
+use crate::store::{RowKey, Rows, Tag};
 use crate::traits::Disk;
 
 pub struct Staging<'a> {

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use protocol::{Agent, CheckoutId, Content, Found, Outcome, SessionId, Swap, Time};
 
+use crate::Fault;
 use crate::api::{Cancel, Result};
-use crate::error::Fault;
 
 pub struct Backend {
     pub store: Box<dyn Store>,

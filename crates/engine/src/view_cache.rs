@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::api::Notice;
 use crate::identity::note_name;
-use crate::store::rows::encode;
+use crate::store::encode;
 use crate::traits::Notes;
 
 const WRITES_REMEMBERED: usize = 8;

@@ -3,10 +3,8 @@
 use protocol::{Agent, Bytes, Found, Generation, Key, Shown, Version, View, as_bytes};
 
 use crate::api::{self, Reason, Refusal};
-use crate::error::Attempt;
-use crate::txn::Txn;
 use crate::view_cache::ReadState;
-use crate::{files, notices, token};
+use crate::{Attempt, Txn, files, notices, token};
 
 pub fn decode(txn: &Txn<'_>, key: &Key, token: &api::View) -> Attempt<View> {
     Ok(token::decode(txn.meta().id, key, token)?)

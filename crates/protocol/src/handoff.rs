@@ -5,10 +5,8 @@
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use crate::{
-    Action, Agent, Cause, Claim, Denial, Guard, HandoffDenial, Key, NoticeKind, SessionId,
-};
-use crate::{Span, Terms, Time, Transition, Version};
+use crate::{Action, Agent, Cause, Claim, Denial, Guard, HandoffDenial, Key, NoticeKind};
+use crate::{SessionId, Span, Terms, Time, Transition, Version};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Handoff {

@@ -147,7 +147,7 @@ impl Job {
 
     /// Who has it, or is to have it.
     pub fn recipient(&self) -> Option<&Agent> {
-        self.to.as_ref().or(self.job_lease.as_ref().map(|job_lease| &job_lease.taker))
+        self.to.as_ref().or(self.job_lease.as_ref().map(|lease| &lease.taker))
     }
 
     /// Retention never drops such a job.

@@ -2,9 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Agent, AgentId, Denial, Fence, Generation, Guard, Key, ShortHash, Transition, Version,
-};
+use crate::Version;
+use crate::{Agent, AgentId, Denial, Fence, Generation, Guard, Key, ShortHash, Transition};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct View {

@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 
 use engine::api::{Reason, Refusal};
 use engine::log::{self, Cursor};
-use engine::store::job_index::{ANYONE, Channel, List, job_of, recipient_of};
-use engine::store::rows::{Tag, damaged};
-use engine::store::tables::JOBS;
+use engine::store::{ANYONE, Channel, JOBS, List, Tag, damaged, job_of, recipient_of};
 use engine::{Attempt, Txn, limits, random, word};
 use protocol::{Agent, Job, JobDenial, JobId, JobState, Proof, Queue, Span, Token, Transition};
 

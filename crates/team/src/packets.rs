@@ -6,12 +6,10 @@ use std::path::PathBuf;
 
 use engine::api::Result;
 use engine::log::{self, Cursor, Entry, Keep};
-use engine::ops;
 use engine::ops::claims::{self, each_path_once};
-use engine::store::job_index::{ANYONE, Channel, List};
-use engine::store::rows::Tag;
+use engine::store::{ANYONE, Channel, List, Tag};
 use engine::validate::check_name;
-use engine::{Attempt, Engine, Txn, explain, limits};
+use engine::{Attempt, Engine, Txn, explain, limits, ops};
 use protocol::{Agent, Caller, Denial, JobId, JobState, Key, Offer, Queue, Terms};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

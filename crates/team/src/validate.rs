@@ -3,7 +3,7 @@
 use engine::api::{Reason, Refusal, Result};
 use engine::limits;
 use engine::log::json_chars;
-use engine::store::rows::encode;
+use engine::store::encode;
 use engine::validate::check_length;
 
 /// Keys and ids become parts of longer names, so they have no separators.

@@ -1,5 +1,6 @@
 //! Messages, tasks and presence, with the arguments and fields of agent-lease-mcp.
 
+use clap::Args;
 use engine::api::{Refusal, Result};
 use engine::limits::{NOTE_CHARS, REMARK_CHARS};
 use engine::log::Page;
@@ -28,7 +29,7 @@ fn lease_until(job: &Job) -> Option<f64> {
     job.job_lease
         .as_ref()
         .filter(|_| job.state.is_taken())
-        .map(|job_lease| epoch_seconds(job_lease.deadline))
+        .map(|lease| epoch_seconds(lease.deadline))
 }
 
 /// The fields that a message and a job share.
@@ -75,14 +76,20 @@ impl TeamCall for Say {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Args, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Send {
+    /// An agent's name; a task to '*' goes to the first taker
     pub to: String,
     pub text: String,
+    #[arg(long, default_value = "chat")]
     pub kind: Option<Kind>,
-    pub dedupe_key: Option<String>,
+    /// The message that this one answers
+    #[arg(long, value_name = "ID")]
     pub reply_to: Option<u64>,
+    /// A repeat with this key sends nothing
+    #[arg(long, value_name = "KEY")]
+    pub dedupe_key: Option<String>,
 }
 
 impl TeamCall for Send {
@@ -97,11 +104,17 @@ impl TeamCall for Send {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Args, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Inbox {
+    /// Only those after this one
+    #[arg(long, value_name = "ID")]
     pub since_id: Option<u64>,
+    /// At most this many [default: 50]
+    #[arg(long, value_name = "N")]
     pub limit: Option<i64>,
+    /// Wait this long for one
+    #[arg(long, value_name = "SECONDS")]
     pub wait_seconds: Option<f64>,
 }
 
@@ -136,10 +149,14 @@ impl TeamCall for Jobs {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Args, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NextTask {
+    /// How long it is yours [default: 60]
+    #[arg(long, value_name = "SECONDS")]
     pub lease_seconds: Option<i64>,
+    /// Wait this long for one
+    #[arg(long, value_name = "SECONDS")]
     pub wait_seconds: Option<f64>,
 }
 

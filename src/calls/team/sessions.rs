@@ -304,7 +304,7 @@ impl TeamCall for ClaimWorkUnit {
         Ok(json!({
             "session_id": self.session_id, "unit_id": self.unit_id, "worker_id": self.worker_id,
             "estimated_duration_minutes": self.estimated_duration_minutes, "status": unit.status(),
-            "expires_at": unit.job.job_lease.map(|job_lease| timestamp(job_lease.deadline)),
+            "expires_at": unit.job.job_lease.map(|lease| timestamp(lease.deadline)),
         }))
     }
 }

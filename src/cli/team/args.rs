@@ -2,38 +2,17 @@
 
 use clap::Subcommand;
 use serde_json::Value;
-use team::Kind;
+
+use crate::calls::team::room;
 
 #[derive(Subcommand)]
 pub enum TeamCommand {
     /// Tell every agent something
     Say { text: String },
     /// Send one agent a message or a task
-    Send {
-        /// An agent's name; a task to '*' goes to the first taker
-        to: String,
-        text: String,
-        #[arg(long, default_value = "chat")]
-        kind: Kind,
-        /// The message that this one answers
-        #[arg(long, value_name = "ID")]
-        reply_to: Option<u64>,
-        /// A repeat with this key sends nothing
-        #[arg(long, value_name = "KEY")]
-        dedupe_key: Option<String>,
-    },
+    Send(room::Send),
     /// List the messages to the room, to you and from you, oldest first
-    Inbox {
-        /// Only those after this one
-        #[arg(long, value_name = "ID")]
-        since_id: Option<u64>,
-        /// At most this many [default: 50]
-        #[arg(long, value_name = "N")]
-        limit: Option<i64>,
-        /// Wait this long for one
-        #[arg(long, value_name = "SECONDS")]
-        wait_seconds: Option<f64>,
-    },
+    Inbox(room::Inbox),
     /// List everyone's unfinished tasks, newest first, or work on one
     Tasks {
         /// Finished ones too
@@ -78,14 +57,7 @@ pub enum TeamCommand {
 #[derive(Subcommand)]
 pub enum TaskAction {
     /// Take the oldest task that is ready for you
-    Next {
-        /// How long it is yours [default: 60]
-        #[arg(long, value_name = "SECONDS")]
-        lease_seconds: Option<i64>,
-        /// Wait this long for one
-        #[arg(long, value_name = "SECONDS")]
-        wait_seconds: Option<f64>,
-    },
+    Next(room::NextTask),
     /// Report on a task that you took
     Ack {
         id: u64,

@@ -24,13 +24,9 @@ pub fn run(command: TeamCommand, engine: &Engine) -> Result<Answer> {
     let team = &Team { engine, rights: &rights, cancel: &Cancel::default() };
     let (fields, words): (Value, Words) = match command {
         TeamCommand::Say { text } => (room::Say { text }.run(team)?, sent),
-        TeamCommand::Send { to, text, kind, reply_to, dedupe_key } => {
-            (room::Send { to, text, kind: Some(kind), dedupe_key, reply_to }.run(team)?, sent)
-        }
-        TeamCommand::Inbox { since_id, limit, wait_seconds } => {
-            (room::Inbox { since_id, limit, wait_seconds }.run(team)?, |it| {
-                listed(it, ("messages", "--since-id", "id"), message)
-            })
+        TeamCommand::Send(call) => (call.run(team)?, sent),
+        TeamCommand::Inbox(call) => {
+            (call.run(team)?, |it| listed(it, ("messages", "--since-id", "id"), message))
         }
         TeamCommand::Tasks { action: Some(action), all: false, limit: None, before: None } => {
             task(action, team)?
@@ -82,9 +78,7 @@ fn task(action: TaskAction, team: &Team<'_>) -> Result<(Value, Words)> {
     team::check_speaker(team.engine)?;
     let moved: Words = |it| vec![format!("#{} {}", it["id"], text(&it["state"]))];
     Ok(match action {
-        TaskAction::Next { lease_seconds, wait_seconds } => {
-            (room::NextTask { lease_seconds, wait_seconds }.run(team)?, taken)
-        }
+        TaskAction::Next(call) => (call.run(team)?, taken),
         TaskAction::Ack { id, state, lease_token, error, lease_seconds } => {
             let (state, lease_token) = (parse(state.into())?, Some(lease_token));
             (

@@ -48,7 +48,7 @@ pub struct Endpoint {
 
 /// What a request holds of the limits. It travels with the request, so it lasts as long as the call.
 #[derive(Clone)]
-struct ToolCallId {
+struct Admitted {
     _permits: Arc<[OwnedSemaphorePermit; 3]>,
 }
 
@@ -125,7 +125,7 @@ impl Endpoint {
         let (mut head, body) = request.into_parts();
         let received = self.stopping.run_until_cancelled(self.receive(body)).await;
         let (body, share) = received.unwrap_or(Err(STOPPING))?;
-        head.extensions.insert(ToolCallId { _permits: Arc::new([of_server, of_account, share]) });
+        head.extensions.insert(Admitted { _permits: Arc::new([of_server, of_account, share]) });
 
         let session = session_in(&head.headers);
         let server = Arc::new(match &account.agent {

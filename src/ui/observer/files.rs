@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use engine::api::Result;
-use engine::store::rows::Tag;
+use engine::store::Tag;
 use engine::{Attempt, Engine, Txn};
 use protocol::{Key, Scope, Span, Time};
 use serde::de::IgnoredAny;

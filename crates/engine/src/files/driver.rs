@@ -8,14 +8,10 @@ use protocol::{Transition, Version, as_bytes};
 
 use super::provenance;
 use crate::api::{Reason, Refusal};
-use crate::error::{Attempt, Stop};
-use crate::process::random;
 use crate::staging::recovered_row;
-use crate::store::copies::{SavedCopy, copy_row};
-use crate::store::rows::Tag;
+use crate::store::{SavedCopy, Tag, copy_row};
 use crate::traits::Place;
-use crate::txn::Txn;
-use crate::{explain, notices};
+use crate::{Attempt, Stop, Txn, explain, notices, random};
 
 const KEEP_DISPLACED: Span = Span::seconds(2);
 

@@ -6,11 +6,8 @@ mod provenance;
 use protocol::{FileWrite, Found, Key, Machine, Retry, Scope};
 
 use crate::api::{Reason, Refusal};
-use crate::error::{Attempt, Stop};
-use crate::limits;
-use crate::store::rows::Tag;
-use crate::store::tables::INTENTS;
-use crate::txn::Txn;
+use crate::store::{INTENTS, Tag};
+use crate::{Attempt, Stop, Txn, limits};
 use driver::Driver;
 
 pub use provenance::provenance;

@@ -14,9 +14,9 @@ use protocol::{Agent, Artifact, Bytes, Content, Key, ShortHash, Time, Transition
 use serde::{Deserialize, Serialize};
 
 use crate::api::{Reason, Refusal};
-use crate::error::{Attempt, Fault, FaultKind, Stop};
-use crate::store::rows::{RowKey, Rows, Tag, damaged};
+use crate::store::{RowKey, Rows, Tag, damaged};
 use crate::traits::Order;
+use crate::{Attempt, Fault, FaultKind, Stop};
 
 /// How many versions back a search by author or content goes.
 pub const VERSIONS_LOOKED_UP: usize = 64;
@@ -137,10 +137,18 @@ impl<'t> History<'t> {
         self.rows.get(&revision_row(key, version))
     }
 
-    /// Whether only the hash of the current version is kept.
+    /// A version that the history does not hold counts as an absence.
+    pub fn content(&self, key: &Key, version: Version) -> Attempt<Content> {
+        Ok(self.revision(key, version)?.map(|it| it.content).unwrap_or_default())
+    }
+
+    /// Whether only the hash of `version` is kept.
+    pub fn is_withheld_at(&self, key: &Key, version: Version) -> Attempt<bool> {
+        Ok(self.revision(key, version)?.is_some_and(|revision| revision.withheld))
+    }
+
     pub fn is_withheld(&self, key: &Key) -> Attempt<bool> {
-        let current = self.revision(key, self.protocol.state.artifact(key).version)?;
-        Ok(current.is_some_and(|revision| revision.withheld))
+        self.is_withheld_at(key, self.protocol.state.artifact(key).version)
     }
 
     /// The newest of the recent versions that held `content`.

@@ -8,11 +8,9 @@ use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use protocol::CheckoutId;
 
 use crate::api::{Reason, Refusal, Result};
-use crate::error::{Attempt, Stop};
-use crate::store::meta::Meta;
-use crate::store::rows::{RowKey, Rows, Tag, encode};
+use crate::store::{Meta, RowKey, Rows, Tag, encode};
 use crate::traits::Row;
-use crate::{Engine, limits};
+use crate::{Attempt, Engine, Stop, limits};
 
 const MAGIC: &[u8] = b"writefence export 1\n";
 /// No row comes near this, so a longer one means a damaged file.

@@ -9,8 +9,7 @@ use smol_str::SmolStr;
 
 use super::wait::{self, check_wait};
 use crate::api::{Claim, Handoff, Held, Reason, Refusal, Result, Step, Transfer};
-use crate::store::rows::Tag;
-use crate::store::tables::{CLAIMS, FENCES};
+use crate::store::{CLAIMS, FENCES, Tag};
 use crate::validate::{check_count, check_length};
 use crate::{Attempt, Engine, Txn, activity, explain, files, limits};
 

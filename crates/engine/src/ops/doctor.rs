@@ -5,12 +5,9 @@ use serde::Serialize;
 
 use super::archive;
 use crate::api::Refusal;
-use crate::error::{Attempt, Fault, Stop};
-use crate::store::events::events_of;
-use crate::store::rows::{RowKey, Tag, damaged, number_at};
-use crate::store::tables::party_rows;
-use crate::store::tables::{CLAIMS, ENDED_HANDOFFS, FENCES, NOTICES, RECEIPTS, SNAPSHOTS};
-use crate::{Engine, Txn, log};
+use crate::store::{CLAIMS, ENDED_HANDOFFS, FENCES, NOTICES, RECEIPTS, RowKey, SNAPSHOTS, Tag};
+use crate::store::{damaged, events_of, number_at, party_rows};
+use crate::{Attempt, Engine, Fault, Stop, Txn, log};
 
 /// How many problems one check spells out.
 const PROBLEMS_SHOWN: usize = 10;

@@ -6,16 +6,11 @@ use protocol::{Action, Event, Found, Key, Version, as_bytes};
 use serde::de::IgnoredAny;
 
 use crate::api::{Removed, Result, Written};
-use crate::error::Attempt;
-use crate::handle::Engine;
 use crate::history::{body_row, revision_row};
 use crate::retention::{ROWS_PER_STEP, delete_event, sweep_step, tidy_beside_store, trim};
-use crate::store::events::events_of;
-use crate::store::rows::{RowKey, Tag, damaged, encode, number_at};
-use crate::store::tables::RECEIPTS;
+use crate::store::{RECEIPTS, RowKey, Tag, damaged, encode, events_of, number_at};
 use crate::traits::Order;
-use crate::txn::Txn;
-use crate::{events, files};
+use crate::{Attempt, Engine, Txn, events, files};
 
 /// Each step is its own transaction, so agents keep working meanwhile.
 pub fn gc(engine: &Engine) -> Result<Removed> {

@@ -5,8 +5,7 @@ use std::path::Path;
 use protocol::{Action, Event, Key, Version};
 
 use crate::api::{self, History, Refusal, Result};
-use crate::handle::Engine;
-use crate::{events, files, limits};
+use crate::{Engine, events, files, limits};
 
 pub fn history(engine: &Engine, request: &History) -> Result<Vec<api::Event>> {
     history_without(engine, request, None)

@@ -4,7 +4,7 @@ use protocol::{Agent, Time};
 use serde::{Deserialize, Serialize};
 
 use crate::identity::HostIdentity;
-use crate::store::rows::{digest, encode};
+use crate::store::{digest, encode};
 use crate::{Engine, Identity};
 
 const LINKS: &str = "links";

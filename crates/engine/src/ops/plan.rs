@@ -3,10 +3,8 @@
 use std::sync::Arc;
 
 use merge::{Flaw, Problem, Rewrite};
-use protocol::{
-    Action, Admission, Basis, Bytes, Denial, FileWrite, Findings, Found, Key, Proposal,
-};
-use protocol::{Shape, Shown, Version, as_bytes};
+use protocol::{Action, Admission, Basis, Bytes, Denial, FileWrite, Findings, Found, Key};
+use protocol::{Proposal, Shape, Shown, Version, as_bytes};
 
 use super::read::not_text;
 use super::reverts::{self, Reverted, text_hash};

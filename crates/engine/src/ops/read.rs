@@ -7,7 +7,7 @@ use protocol::{Bytes, Content, Found, Key, Shown, Version, View, as_bytes};
 
 use super::plan::missing;
 use crate::api::{File, Page, Read, Reason, Refusal, Result};
-use crate::store::tables::{ENDED_HANDOFFS, SNAPSHOTS};
+use crate::store::{ENDED_HANDOFFS, SNAPSHOTS};
 use crate::validate::check_count;
 use crate::{Attempt, Engine, Txn, explain, files, views};
 

@@ -6,10 +6,8 @@ use serde_json::json;
 
 use super::write::Target;
 use crate::api::{Body, Publish, Refusal, Written};
-use crate::error::Attempt;
-use crate::store::rows::{Tag, damaged, digest, encode};
-use crate::store::tables::RECEIPTS;
-use crate::{Txn, explain};
+use crate::store::{RECEIPTS, Tag, damaged, digest, encode};
+use crate::{Attempt, Txn, explain};
 
 /// Digests of a request's id and of what it asks for.
 #[derive(Clone, Copy)]

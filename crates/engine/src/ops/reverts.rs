@@ -2,10 +2,9 @@
 
 use protocol::{Agent, Basis, Bytes, Content, Key, Proposal, ShortHash, View, as_bytes};
 
-use crate::Txn;
 use crate::api::{Base, Body, Change, Refusal};
-use crate::error::Attempt;
 use crate::view_cache::Step;
+use crate::{Attempt, Txn};
 
 pub struct Reverted {
     pub authors: Vec<Agent>,

@@ -7,7 +7,7 @@ use protocol::{Artifact, Key, Scope, Version};
 
 use super::wait;
 use crate::api::{Cancel, Event, Reason, Refusal, Result};
-use crate::store::rows::Tag;
+use crate::store::Tag;
 use crate::{Attempt, Engine, Stop, Txn, events, files, limits};
 
 /// How far the folders of the patterns are searched for files that are new.

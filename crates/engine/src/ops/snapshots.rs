@@ -9,11 +9,9 @@ use smol_str::SmolStr;
 use super::claims::checked_ttl;
 use super::write::{Target, Views};
 use crate::api::{self, Change, Pinned, Reason, Refusal, Result};
-use crate::process::random;
-use crate::store::rows::Tag;
-use crate::store::tables::SNAPSHOTS;
+use crate::store::{SNAPSHOTS, Tag};
 use crate::validate::check_name;
-use crate::{Attempt, Engine, Txn, explain, files, limits, views};
+use crate::{Attempt, Engine, Txn, explain, files, limits, random, views};
 
 /// How many paths a refusal spells out in its sentence.
 const PATHS_NAMED: usize = 20;

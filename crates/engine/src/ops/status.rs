@@ -7,8 +7,7 @@ use protocol::{Agent, CheckoutId, Key, Scope, View};
 
 use super::claims;
 use crate::api::{FileStatus, Result, Status};
-use crate::store::rows::Tag;
-use crate::store::tables::{ARTIFACTS, CLAIMS, ENDED_HANDOFFS, SNAPSHOTS};
+use crate::store::{ARTIFACTS, CLAIMS, ENDED_HANDOFFS, SNAPSHOTS, Tag};
 use crate::traits::Order;
 use crate::{Attempt, Engine, Txn, activity, explain, files, word};
 

@@ -3,7 +3,7 @@
 use protocol::{CheckoutId, Intent, Key, Time};
 use serde::{Deserialize, Serialize};
 
-use super::rows::{RowKey, Tag};
+use super::{RowKey, Tag};
 
 #[derive(Serialize, Deserialize)]
 pub struct SavedCopy {

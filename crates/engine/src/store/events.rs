@@ -2,8 +2,7 @@
 
 use protocol::{Event, Key};
 
-use super::meta::Meta;
-use super::rows::{RowKey, Rows, Tag};
+use super::{Meta, RowKey, Rows, Tag};
 
 pub fn event_row(id: u64) -> RowKey {
     Tag::Event.row().number(id)
@@ -15,7 +14,7 @@ pub fn events_of(key: &Key) -> RowKey {
 }
 
 /// `spool` has the refusals that came since the last commit, one on each line.
-pub fn write(spool: &[u8], events: Vec<Event>, rows: &mut Rows, meta: &mut Meta) {
+pub(crate) fn write_events(spool: &[u8], events: Vec<Event>, rows: &mut Rows, meta: &mut Meta) {
     let spooled = spool.split(|byte| *byte == b'\n').flat_map(serde_json::from_slice::<Event>);
     for event in spooled.chain(events) {
         let (id, version) = (meta.next_event, event.version.unwrap_or_default().0);

@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use protocol::{Job, JobId, JobState, Queue, State};
 use serde::{Deserialize, Serialize};
 
-use super::meta::Meta;
-use super::rows::{RowKey, Rows, Tag, digest, encode, number_at};
+use super::{Meta, RowKey, Rows, Tag, digest, encode, number_at};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Channel(u64);
@@ -54,7 +53,7 @@ impl List<'_> {
 }
 
 pub fn recipient_of(job: &Job) -> &str {
-    let role = job.job_lease.as_ref().and_then(|job_lease| job_lease.role.as_deref());
+    let role = job.job_lease.as_ref().and_then(|lease| lease.role.as_deref());
     role.or(job.recipient().map(|agent| agent.0.as_str())).unwrap_or(ANYONE)
 }
 
@@ -81,7 +80,7 @@ pub fn job_of(index_row: &[u8]) -> JobId {
 }
 
 /// Brings the indexes in step with the jobs that have changed.
-pub fn write(saved: &State, state: &State, rows: &mut Rows, meta: &mut Meta) {
+pub(crate) fn write_job_index(saved: &State, state: &State, rows: &mut Rows, meta: &mut Meta) {
     let (before, after) = (&saved.jobs, &state.jobs);
     for id in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {
         let (old, new) = (before.get(id), after.get(id));

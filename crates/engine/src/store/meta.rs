@@ -3,9 +3,8 @@
 use protocol::{CheckoutId, Event, Generation, Time};
 use serde::{Deserialize, Serialize};
 
-use super::rows::{Rows, Tag, damaged};
-use crate::error::{Attempt, Fault, FaultKind};
-use crate::process::random;
+use super::{Rows, Tag, damaged};
+use crate::{Attempt, Fault, FaultKind, random};
 
 const FORMAT: u32 = 1;
 /// Stands in for the record during an import.

@@ -1,8 +1,10 @@
 //! How records are laid out in a store's rows. This is the stored format.
 
-pub mod copies;
-pub mod events;
-pub mod job_index;
-pub mod meta;
-pub mod rows;
-pub mod tables;
+mod copies;
+mod events;
+mod job_index;
+mod meta;
+mod rows;
+mod tables;
+
+pub use {copies::*, events::*, job_index::*, meta::*, rows::*, tables::*};

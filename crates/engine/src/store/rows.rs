@@ -8,8 +8,8 @@ use protocol::{Content, Key, Scope, Time};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::error::{Attempt, Fault, FaultKind, Stop};
 use crate::traits::{Order, Records, Row, Writer};
+use crate::{Attempt, Fault, FaultKind, Stop};
 
 /// Few, because a row can hold a whole file.
 const ROWS_PER_PAGE: usize = 16;

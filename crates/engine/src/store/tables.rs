@@ -4,15 +4,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use protocol::{
-    AgentId, Artifact, Claim, Fence, Handoff, Intent, Job, JobId, Key, Notice, Receipt,
-};
-use protocol::{RequestKey, Snapshot, State, Time};
+use protocol::{AgentId, Artifact, Claim, Fence, Handoff, Intent, Job, JobId, Key, Notice};
+use protocol::{Receipt, RequestKey, Snapshot, State, Time};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use smol_str::SmolStr;
 
-use super::rows::{RowKey, Rows, Tag, digest, encode};
+use super::{RowKey, Rows, Tag, digest, encode};
 
 pub struct Table<Id, Record> {
     pub tag: Tag,
@@ -106,7 +104,7 @@ pub fn party_rows(claims: &BTreeMap<Key, Claim>) -> BTreeSet<(RowKey, &Key)> {
 }
 
 /// Puts the difference between two states into `rows`.
-pub fn write(saved: &mut State, state: &mut State, rows: &mut Rows) {
+pub(crate) fn write_tables(saved: &mut State, state: &mut State, rows: &mut Rows) {
     let (before, after) = (party_rows(&saved.claims), party_rows(&state.claims));
     before.difference(&after).for_each(|(row, _)| rows.delete(row.clone()));
     after.difference(&before).for_each(|(row, key)| rows.put(row.clone(), key));

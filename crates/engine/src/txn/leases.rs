@@ -7,7 +7,7 @@ use std::time::Duration;
 use protocol::{CheckoutId, Key, Lease, Transition};
 
 use crate::limits;
-use crate::store::rows::encode;
+use crate::store::encode;
 use crate::traits::Notes;
 
 const TOPIC: &str = "leases";

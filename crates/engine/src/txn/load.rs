@@ -5,11 +5,9 @@ use std::collections::BTreeSet;
 use protocol::{Agent, AgentId, Key, LONGEST_CLAIM, SessionId};
 
 use super::Txn;
-use crate::error::Attempt;
-use crate::store::copies::{SavedCopy, copy_row};
-use crate::store::rows::{RowKey, Tag, number_at};
-use crate::store::tables::Table;
-use crate::store::tables::{ARTIFACTS, CLAIMS, ENDED_HANDOFFS, FENCES, INTENTS, NOTICES, Stored};
+use crate::Attempt;
+use crate::store::{ARTIFACTS, CLAIMS, ENDED_HANDOFFS, FENCES, INTENTS, NOTICES, RowKey};
+use crate::store::{SavedCopy, Stored, Table, Tag, copy_row, number_at};
 use crate::traits::{Order, Row};
 
 /// The notices that one call takes in. The rest wait for the next.

@@ -12,15 +12,13 @@ use protocol::{Action, Agent, Artifact, CheckoutId, Key, Loaded, Retry, Scope, S
 use protocol::{Time, Transition};
 
 use crate::api::Notice;
-use crate::error::Attempt;
 use crate::git_queries::GitQueries;
-use crate::handle::Engine;
 use crate::history::{self, History};
 use crate::staging::Staging;
-use crate::store::meta::Meta;
-use crate::store::rows::{Rows, Tag};
+use crate::store::{Meta, Rows, Tag};
 use crate::traits::{Backend, Disk};
 use crate::view_cache::ViewCache;
+use crate::{Attempt, Engine};
 
 pub use budget::Budget;
 

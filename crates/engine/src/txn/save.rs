@@ -4,11 +4,8 @@ use protocol::{Event, Retry, Scope};
 
 use super::{Mode, Txn, leases};
 use crate::api::{Notice, Refusal};
-use crate::error::{Attempt, FaultKind, Stop};
-use crate::notices;
-use crate::store::copies::{SavedCopy, copy_row};
-use crate::store::rows::Tag;
-use crate::store::{events, job_index, tables};
+use crate::store::{SavedCopy, Tag, copy_row, write_events, write_job_index, write_tables};
+use crate::{Attempt, FaultKind, Stop, notices};
 
 impl Txn<'_> {
     /// The outer error is for an attempt that has saved nothing, or may not have.
@@ -120,9 +117,9 @@ impl Txn<'_> {
             let since = disk.stat(&key.path).map(|it| it.touched).unwrap_or_default();
             rows.put(copy_row(self.checkout, key), &SavedCopy { copy: state.copy(key), since });
         }
-        job_index::write(saved, state, rows, meta);
-        tables::write(saved, state, rows);
-        events::write(&notes.drain_spool(), std::mem::take(&mut protocol.events), rows, meta);
+        write_job_index(saved, state, rows, meta);
+        write_tables(saved, state, rows);
+        write_events(&notes.drain_spool(), std::mem::take(&mut protocol.events), rows, meta);
         (meta.generation, meta.floor) = (state.generation, state.floor);
         rows.put(Tag::Meta.row(), meta);
     }

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use engine::store::rows::Tag;
-use engine::store::tables::CLAIMS;
+use engine::store::{CLAIMS, Tag};
 use engine::{Attempt, Txn};
 use protocol::{Agent, Time};
 use serde::{Deserialize, Serialize};

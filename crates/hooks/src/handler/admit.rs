@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use engine::api::{Reason, Refusal, Result};
-use engine::store::rows::Tag;
-use engine::store::tables::CLAIMS;
+use engine::store::{CLAIMS, Tag};
 use engine::{Attempt, Txn, events, limits};
 use protocol::{Act, AutoClaim, Ground, Keeping, Key, OpenWrite, Pass, SaveEvidence, Span, Terms};
 
@@ -14,13 +13,12 @@ use super::crediting::Crediting;
 use super::deny::{self, Explained};
 use super::evidence::Case;
 use super::file::{self, File};
+use super::judge::{Judge, Judged};
 use super::open_calls::{OpenCall, Opened, Role, Stage};
 use super::targets::{Target, Targets};
 use super::tree_snapshot::TreeSnapshot;
-use super::{Hooks, Stopped, ToolCall};
+use super::{Hooks, Stopped, ToolCall, formatters};
 use crate::effects::Write;
-use crate::handler::formatters;
-use crate::handler::judge::{Judge, Judged};
 
 /// A turn's claims are renewed as it goes on. These lengths matter only if its end is not reported.
 const TURN_CLAIM: Span = Span::seconds(1800);
@@ -105,20 +103,17 @@ impl Hooks<'_> {
             if let Some(stopped) = self.check_gaps(call, &targets, tree.as_ref(), destroys)? {
                 return Ok(Some(stopped));
             }
+            let busy = || Refusal::new(Reason::Busy, LOCKED);
             let opened = if is_locked_out { Err(busy()) } else { self.open_writes(call, &judged) };
             let opened = match opened {
                 Ok(None) => continue,
                 Ok(Some(opened)) => opened,
                 Err(refusal) if refusal.reason == Reason::Busy => {
                     let unfinished = tree.iter().flat_map(|tree| &tree.recorded.unfinished);
-                    let unsaved = judged
-                        .unrecorded
-                        .iter()
-                        .map(|key| (key, true))
-                        .chain(unfinished.map(|key| (key, false)));
-                    let unsaved: Vec<_> = unsaved
-                        .map(|(key, is_replaced)| (PathBuf::from(&key.path), is_replaced))
-                        .collect();
+                    let replaced =
+                        judged.unrecorded.iter().map(|it| (PathBuf::from(&it.path), true));
+                    let others = unfinished.map(|it| (PathBuf::from(&it.path), false));
+                    let unsaved: Vec<_> = replaced.chain(others).collect();
                     if let Some(stopped) = self.in_doubt(call, LOCKED.into(), destroys, &unsaved)? {
                         return Ok(Some(stopped));
                     }
@@ -160,8 +155,7 @@ impl Hooks<'_> {
         for Target { key, .. } in
             targets.files.iter().filter(|it| !it.is_rebuildable && !it.is_clean)
         {
-            let size =
-                self.context.engine.backend().disk.stat(&key.path).map_or(0, |stat| stat.size);
+            let size = self.context.disk().stat(&key.path).map_or(0, |stat| stat.size);
             let is_within_limits = budget.checked_sub(size).map(|left| budget = left).is_some();
             self.context.query(|txn| {
                 let evidence =
@@ -191,11 +185,9 @@ impl Hooks<'_> {
             events::log_refusal(txn, &judged.denied[0].refusal);
             Ok(())
         })?;
-        let harmless = judged
-            .passed
-            .iter()
-            .filter(|(case, _)| case.evidence.act.destroys() && case.is_examined);
-        let harmless = harmless.map(|(case, _)| case.key.path.to_string()).collect();
+        let passed = judged.passed.iter().map(|(case, _)| case);
+        let harmless = passed.filter(|case| case.evidence.act.destroys() && case.is_examined);
+        let harmless = harmless.map(|case| case.key.path.to_string()).collect();
         Ok(Stopped::Conflicts { denied: judged.denied, harmless })
     }
 
@@ -226,13 +218,12 @@ impl Hooks<'_> {
         if writes.is_empty() && scripts.is_empty() {
             return Ok(Some(Vec::new()));
         }
-        let opened = self.context.locked(|txn| {
+        self.context.locked(|txn| {
             for (case, _) in &writes {
                 txn.load_path(&case.key)?;
-                case.evidence
-                    .view
-                    .iter()
-                    .try_for_each(|view| txn.load_fences(view.reader, &case.key))?;
+                if let Some(view) = case.evidence.view {
+                    txn.load_fences(view.reader, &case.key)?;
+                }
                 if txn.protocol_mut().judge_tool(&case.key, &case.evidence).is_err()
                     || file::version(txn, &case.key) != case.version
                 {
@@ -242,17 +233,10 @@ impl Hooks<'_> {
             let opened = writes.iter().map(|(case, pass)| self.open_write(txn, call, case, *pass));
             let opened = opened.collect::<Attempt<Option<Vec<Opened>>>>()?;
             for key in scripts.iter().filter(|_| opened.is_some()) {
-                claim_automatically(
-                    txn,
-                    key,
-                    "running it",
-                    SCRIPT_CLAIM,
-                    AutoClaim::Call(call.call_id),
-                )?;
+                claim_automatically(txn, key, AutoClaim::Call(call.call_id))?;
             }
             Ok(opened)
-        })?;
-        Ok(opened)
+        })
     }
 
     fn open_write(
@@ -262,38 +246,21 @@ impl Hooks<'_> {
         case: &Case,
         pass: Pass,
     ) -> Attempt<Option<Opened>> {
-        let Case { key, leaves, knows, .. } = case;
+        let &Case { ref key, leaves, knows, .. } = case;
         // A write that changes nothing passes under anyone's claim, so it must keep nobody out.
         if pass.ground() != Ground::NoChange {
-            let lease = (pass, *leaves);
-            if txn
-                .protocol_mut()
-                .open_write(key, lease, call.call_id, limits::WRITE_LEASE.into())
-                .is_err()
-            {
+            let length = limits::WRITE_LEASE.into();
+            if txn.protocol_mut().open_write(key, (pass, leaves), call.call_id, length).is_err() {
                 return Ok(None);
             }
             txn.protocol_mut().state.open_writes.clear();
             if self.context.settings.auto_claim.cover(&key.path) {
-                claim_automatically(
-                    txn,
-                    key,
-                    "editing it in this turn",
-                    TURN_CLAIM,
-                    AutoClaim::Turn,
-                )?;
+                claim_automatically(txn, key, AutoClaim::Turn)?;
             }
         }
         let write = OpenWrite { call_id: call.call_id, base: case.version, at: txn.now() };
         let (act, has_stakes) = (case.evidence.act, !case.owners.is_empty());
-        Ok(Some(Opened {
-            key: key.clone(),
-            write,
-            act,
-            leaves: *leaves,
-            knows: *knows,
-            has_stakes,
-        }))
+        Ok(Some(Opened { key: key.clone(), write, act, leaves, knows, has_stakes }))
     }
 
     fn open_call(
@@ -310,25 +277,14 @@ impl Hooks<'_> {
             if let (Write::CopyOf(source), Some(named)) =
                 (&target.write, named.get_mut(&target.key.path))
             {
-                let carries = self
-                    .context
-                    .engine
-                    .key(source)
-                    .ok()
-                    .and_then(|it| Some(moved.get(&it)?.foreign_authors()));
-                named.role = Role::Copy {
-                    is_secret: self.may_be_secret(source),
-                    carries: carries.unwrap_or_default(),
-                };
+                let moved = self.context.engine.key(source).ok().and_then(|it| moved.get(&it));
+                let carries = moved.map(|case| case.foreign_authors()).unwrap_or_default();
+                named.role = Role::Copy { is_secret: self.may_be_secret(source), carries };
             }
         }
         let tree_serial = tree.map_or(0, |it| it.serial);
-        let open = OpenCall {
-            named,
-            opened,
-            tree_serial,
-            ..self.calls().new_call(call, judged.next_event)
-        };
+        let blank = self.calls().new_call(call, judged.next_event);
+        let open = OpenCall { named, opened, tree_serial, ..blank };
         if open.is_command || !open.named.is_empty() {
             self.activity.progress.turn.get_or_insert((self.context.now, judged.next_event));
             self.calls().keep(&open);
@@ -337,25 +293,17 @@ impl Hooks<'_> {
 
     fn may_be_secret(&self, path: &Path) -> bool {
         self.context.engine.key(path).is_ok_and(|key| {
-            self.context.engine.backend().disk.is_ignored_by_git(&key.path)
+            self.context.disk().is_ignored_by_git(&key.path)
                 || self.context.tree().is_named_like_a_secret(&key.path)
         })
     }
 }
 
-fn busy() -> Refusal {
-    Refusal::new(Reason::Busy, LOCKED)
-}
-
-fn claim_automatically(
-    txn: &mut Txn<'_>,
-    key: &Key,
-    purpose: &str,
-    length: Span,
-    auto: AutoClaim,
-) -> Attempt<()> {
-    txn.load_tree(key)?;
-    txn.protocol_mut()
-        .claim_auto(key, &Terms { purpose: Some(purpose.into()), length, auto: Some(auto) });
-    Ok(())
+fn claim_automatically(txn: &mut Txn<'_>, key: &Key, auto: AutoClaim) -> Attempt<()> {
+    let (purpose, length) = match auto {
+        AutoClaim::Turn => ("editing it in this turn", TURN_CLAIM),
+        AutoClaim::Call(_) => ("running it", SCRIPT_CLAIM),
+    };
+    let terms = Terms { purpose: Some(purpose.into()), length, auto: Some(auto) };
+    txn.load_tree(key).map(|()| txn.protocol_mut().claim_auto(key, &terms))
 }

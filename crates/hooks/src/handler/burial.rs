@@ -9,16 +9,16 @@ use merge::{Dropped, Weave};
 use protocol::{Act, Agent, Fate, Key, Party, Remedy, Version, as_bytes};
 use smol_str::SmolStr;
 
-use super::committed::InGit;
+use super::committed::{InGit, committed_elsewhere};
 use super::crediting::{Crediting, amend, versions_since};
 use super::evidence::{merge_back, oldest_of_note};
 use super::file::{self, File};
 use super::lineage::{Lineage, Reach, is_repeat, last_as_committed};
+use super::losses::fate_of;
 use super::open_calls::Role;
 use super::scene::{Finding, Scene};
 use super::tree_snapshot::TreeSnapshot;
 use super::{Hooks, Warning};
-use crate::handler::committed::committed_elsewhere;
 
 const FILES_PER_QUESTION: usize = 256;
 /// How often a merge is made again because the file has changed meanwhile.
@@ -91,11 +91,8 @@ impl Hooks<'_> {
                         || self.context.locked(|txn| self.carry_out(txn, &suspect.key, &plan))?
                     {
                         let (key, version) = (suspect.key.clone(), plan.base.next());
-                        put_back.extend(plan.merged.map(|_| PutBack {
-                            key,
-                            own: plan.own,
-                            version,
-                        }));
+                        let own = plan.own;
+                        put_back.extend(plan.merged.map(|_| PutBack { key, own, version }));
                         break;
                     }
                 }
@@ -121,16 +118,12 @@ impl Hooks<'_> {
     ) -> Vec<Option<Vec<u8>>> {
         let commit = tree.map_or(Some("HEAD"), |tree| tree.previous_head.as_deref());
         // A whole text is judged by what its agent knew, whatever git has.
-        let is_needed = tree.is_some()
-            || self
-                .context
-                .snapshot(|txn| {
-                    Ok(suspects.iter().any(|it| txn.views_mut().of(&it.key).last.is_none()))
-                })
-                .unwrap_or(true);
-        let texts = commit
-            .filter(|_| is_needed)
-            .and_then(|commit| self.context.tree().texts_in_git(commit, paths).ok());
+        let any_unread = |txn: &mut Txn<'_>| {
+            Ok(suspects.iter().any(|it| txn.views_mut().of(&it.key).last.is_none()))
+        };
+        let commit =
+            commit.filter(|_| tree.is_some() || self.context.snapshot(any_unread).unwrap_or(true));
+        let texts = commit.and_then(|commit| self.context.tree().texts_in_git(commit, paths).ok());
         texts.unwrap_or_else(|| vec![None; paths.len()])
     }
 
@@ -146,12 +139,8 @@ impl Hooks<'_> {
         txn.load_path(key)?;
         let mut knowledge = file::knowledge(txn, key)?;
         // A text that happens to be back does not make the agent know what came between.
-        knowledge.last = txn
-            .views_mut()
-            .of(key)
-            .last
-            .filter(|it| it.version < suspect.versions[0])
-            .or(knowledge.last);
+        let earlier = txn.views_mut().of(key).last.filter(|it| it.version < suspect.versions[0]);
+        knowledge.last = earlier.or(knowledge.last);
         let (in_git, unowned, at_fork) = (git.text, git.unowned(), at_fork.and_then(merge::plain));
         let committed = in_git.and_then(merge::plain).unwrap_or_default();
         // A commit does not make an old copy any newer, so lines that it lacks keep their authors.
@@ -220,15 +209,8 @@ impl Hooks<'_> {
             for it in &burials {
                 let is_back = it.remedy == Remedy::PutBack
                     && it.dropped.as_ref().is_some_and(|it| restored.contains(&it.hunk));
-                let is_saved =
-                    !txn.history().revision(key, it.finding.version)?.is_some_and(|it| it.withheld);
-                let fate = if is_back {
-                    Fate::MergedBack
-                } else if is_saved {
-                    Fate::Kept
-                } else {
-                    Fate::Gone
-                };
+                let fate =
+                    if is_back { Fate::MergedBack } else { fate_of(txn, key, it.finding.version)? };
                 if it.stake.party == Party::Caller && it.remedy == Remedy::PutBack {
                     if is_back {
                         let was_layout = plan.own.as_ref().is_none_or(|(_, is_layout)| *is_layout);
@@ -271,16 +253,15 @@ impl Hooks<'_> {
             amend(txn, key, plan.base.next(), |it| it.credit = Some(credit))?;
         }
         // The agent hears of what was kept for it beside its tool's output.
-        for it in plan
-            .findings
-            .iter()
-            .filter(|it| it.fate != Fate::MergedBack || it.author != self.context.me)
+        let is_own = |it: &&Finding| it.fate == Fate::MergedBack && it.author == self.context.me;
+        for Finding { version, author, remedy, fate, means } in
+            plan.findings.iter().filter(|it| !is_own(it))
         {
             txn.protocol_mut().tell_of_burial(
                 key,
-                (it.version, &it.author),
-                (it.remedy, it.fate),
-                it.means.clone(),
+                (*version, author),
+                (*remedy, *fate),
+                means.clone(),
             );
         }
         if plan.merged.is_some() {
@@ -314,10 +295,6 @@ fn put_back(
     }
     let mut by_hunk: BTreeMap<usize, Vec<&Dropped<'_>>> = BTreeMap::new();
     wanted.into_iter().for_each(|it| by_hunk.entry(it.hunk).or_default().push(it));
-    by_hunk
-        .into_iter()
-        .take(MOST_MERGES)
-        .filter(|(_, dropped)| merge(dropped))
-        .map(|(hunk, _)| hunk)
-        .collect()
+    let merged = by_hunk.into_iter().take(MOST_MERGES).filter(|(_, dropped)| merge(dropped));
+    merged.map(|(hunk, _)| hunk).collect()
 }

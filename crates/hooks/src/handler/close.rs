@@ -9,9 +9,9 @@ use super::crediting::{Crediting, versions_since};
 use super::file::{self, File};
 use super::open_calls::{OpenCall, Opened, Stage};
 use super::targets::act_of;
+use super::tool_write::{self, Reported};
 use super::{Hooks, ToolCall, ToolResult, Warning};
 use crate::effects::Write;
-use crate::handler::tool_write::{self, Reported};
 
 impl Hooks<'_> {
     pub fn after_tool(&mut self, call: &ToolCall<'_>, result: &ToolResult) -> Result<()> {
@@ -42,13 +42,8 @@ impl Hooks<'_> {
     }
 
     pub(super) fn crediting<'c>(&self, call: &'c OpenCall, text: &'c str) -> Crediting<'c> {
-        Crediting {
-            call,
-            text,
-            is_unannounced: false,
-            outlived_store: false,
-            rivals: self.calls().of_others(),
-        }
+        let rivals = self.calls().of_others();
+        Crediting { call, text, is_unannounced: false, outlived_store: false, rivals }
     }
 
     /// What can be told of a call whose first hook left no note, if it may have written.
@@ -76,14 +71,8 @@ impl Hooks<'_> {
             })?;
             let write = OpenWrite { call_id: call.call_id, base, at: self.context.now };
             let knows = leaves.map(|_| protocol::Shown::Whole);
-            open.opened.extend((!is_again).then_some(Opened {
-                key,
-                write,
-                act,
-                leaves,
-                knows,
-                has_stakes: true,
-            }));
+            let opened = Opened { key, write, act, leaves, knows, has_stakes: true };
+            open.opened.extend((!is_again).then_some(opened));
         }
         Ok((open.is_command || !open.opened.is_empty()).then_some(open))
     }
@@ -104,11 +93,7 @@ impl Hooks<'_> {
                 let Opened { key, write, leaves: Some(leaves), .. } = opened else {
                     return Ok(false);
                 };
-                let base = txn
-                    .history()
-                    .revision(key, write.base)?
-                    .map(|it| it.content)
-                    .unwrap_or_default();
+                let base = txn.history().content(key, write.base)?;
                 let since = versions_since(txn, key, call.first_event)?;
                 Ok(base.short_hash() != *leaves
                     && (since.iter().any(|(.., it)| it.content.short_hash() == *leaves)
@@ -156,19 +141,12 @@ impl Hooks<'_> {
         let call = by.call;
         let (mut supplied, mut rest, mut suspects) = (Vec::new(), Vec::new(), Vec::new());
         for opened in &call.opened {
-            let write = report.and_then(|(call, _)| {
-                let mut writes = call.effects.writes.iter();
-                writes
-                    .find(|(path, _)| self.context.guarded(path).as_ref() == Some(&opened.key))
-                    .map(|(_, write)| write)
-            });
-            let replaced = report
-                .and_then(|(_, it)| it.replaced.as_deref())
-                .filter(|it| it.len() <= limits::FILE_BYTES);
-            match self
-                .context
-                .locked(|txn| tool_write::close(txn, call, opened, Reported { write, replaced }))?
-            {
+            let mut writes = report.iter().flat_map(|(call, _)| &call.effects.writes);
+            let write = writes.find(|it| self.context.guarded(&it.0).as_ref() == Some(&opened.key));
+            let replaced = report.and_then(|(_, it)| it.replaced.as_deref());
+            let replaced = replaced.filter(|it| it.len() <= limits::FILE_BYTES);
+            let reported = Reported { write: write.map(|(_, write)| write), replaced };
+            match self.context.locked(|txn| tool_write::close(txn, call, opened, reported))? {
                 Some(it) => supplied.push((opened, it)),
                 None => rest.push(&opened.key),
             }
@@ -186,13 +164,9 @@ impl Hooks<'_> {
                 it.recorded.examined.contains(&key.path) || it.is_clean(&key.path)
             })
         };
-        let named = self.recorder().record_files(
-            rest.into_iter()
-                .filter(|key| !is_covered(key))
-                .map(|key| self.recorder().candidate(key))
-                .collect(),
-            &crediting,
-        )?;
+        rest.retain(|key| !is_covered(key));
+        let rest = rest.into_iter().map(|key| self.recorder().candidate(key)).collect();
+        let named = self.recorder().record_files(rest, &crediting)?;
         let all = [tree.as_ref().map(|it| &it.recorded), Some(&named)].into_iter().flatten();
         for (key, versions) in all.clone().flat_map(|it| &it.suspect) {
             match suspects.iter_mut().take(supplied.len()).find(|it| it.key == *key) {
@@ -209,20 +183,14 @@ impl Hooks<'_> {
         told.sort();
         told.dedup();
         // Without a report there is no output to put it beside.
-        for key in told.into_iter().filter(|_| report.is_some()) {
-            self.catch_up(key)?;
+        if report.is_some() {
+            told.into_iter().try_for_each(|key| self.catch_up(key))?;
+            put_back.into_iter().try_for_each(|it| self.report_kept(it))?;
         }
-        put_back
-            .into_iter()
-            .filter(|_| report.is_some())
-            .try_for_each(|it| self.report_kept(it))?;
         let unfinished: usize = all.clone().map(|it| it.unfinished.len()).sum();
         if unfinished > 0 {
-            let why = if all.clone().any(|it| it.is_locked_out) {
-                "the store stayed locked"
-            } else {
-                "time ran out"
-            };
+            let is_locked_out = all.clone().any(|it| it.is_locked_out);
+            let why = if is_locked_out { "the store stayed locked" } else { "time ran out" };
             let cause = format!("{why} before {unfinished} changed files were recorded");
             self.told.warnings.push(Warning::Unchecked { cause, copies: Vec::new() });
         }

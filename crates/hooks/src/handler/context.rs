@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 
 use engine::api::Result;
 use engine::globs::Globs;
-use engine::traits::{Notes, Tree};
+use engine::traits::{Disk, Notes, Tree};
 use engine::{Attempt, Engine, Mode, Txn};
 use protocol::{Agent, CheckoutId, Key, Time};
 
-use crate::handler::ToolCall;
+use super::ToolCall;
 
 /// How long one hook may go on recording, which leaves time to answer before its deadline.
 const RECORDING_TIME: Duration = Duration::from_secs(7);
@@ -69,6 +69,18 @@ impl<'a> Context<'a> {
     /// `None` for a path that is not ours to guard.
     pub fn guarded(&self, path: &Path) -> Option<Key> {
         guarded(&self.engine, path, self.settings)
+    }
+
+    pub fn key_of(&self, path: &str) -> Key {
+        self.engine.key_in(self.checkout, path)
+    }
+
+    pub fn ignores(&self, path: &str) -> bool {
+        self.settings.ignore.cover(path)
+    }
+
+    pub fn disk(&self) -> &dyn Disk {
+        self.engine.backend().disk.as_ref()
     }
 
     pub fn notes(&self) -> &dyn Notes {

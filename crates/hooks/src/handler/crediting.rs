@@ -1,17 +1,15 @@
 //! Crediting a command with what changed while it ran.
 
 use engine::history::{Credit, Revision, revision_row};
-use engine::store::events::{event_row, events_of};
-use engine::store::rows::number_at;
+use engine::store::{event_row, events_of, number_at};
 use engine::traits::Order;
 use engine::{Attempt, Txn};
 use protocol::{Action, Agent, Attribution, Content, Event, Key, Suspicion, Version, as_bytes};
 
+use super::context::Context;
 use super::file::{self, File, text_of};
-use super::open_calls::{OpenCall, Opened, Role, Stage};
+use super::open_calls::{OpenCall, OpenCalls, Opened, Role, Stage};
 use super::recording::{Candidate, is_same_text};
-use crate::handler::context::Context;
-use crate::handler::open_calls::OpenCalls;
 
 /// The newest events of one file that one command can be credited with.
 const EVENTS_PER_CALL: usize = 16;
@@ -81,12 +79,8 @@ impl Verdict {
         if self.is_callers {
             let credit = self.credit.as_ref();
             let note = credit.and_then(|it| it.command.clone());
-            txn.protocol_mut().record_unannounced(
-                key,
-                file.content,
-                action_of(file.content, credit, true),
-                note,
-            );
+            let action = action_of(file.content, credit, true);
+            txn.protocol_mut().record_unannounced(key, file.content, action, note);
             txn.keep_current(key, as_bytes(&file.bytes), file.mode)?;
         } else {
             file.adopt(txn, key)?;
@@ -96,20 +90,17 @@ impl Verdict {
         let is_supplied = !self.is_callers && txn.state().artifact(key).author != Agent::OUTSIDE;
         amend(txn, key, version, |it| it.credit = self.credit.clone().filter(|_| !is_supplied))
     }
+}
 
-    pub fn rewrite(
-        &self,
-        txn: &mut Txn<'_>,
-        key: &Key,
-        version: Version,
-        event: u64,
-    ) -> Attempt<()> {
-        if self.is_callers {
-            take_credit(txn, key, (version, event), self.credit.clone(), true)
-        } else if self.credit.is_some() {
-            amend(txn, key, version, |it| it.credit.clone_from(&self.credit))
-        } else {
-            Ok(())
+impl Retaken {
+    pub fn rewrite(&self, txn: &mut Txn<'_>, key: &Key) -> Attempt<()> {
+        let credit = self.verdict.credit.clone();
+        match credit {
+            _ if self.verdict.is_callers => {
+                take_credit(txn, key, (self.version, self.event), credit, true)
+            }
+            Some(_) => amend(txn, key, self.version, |it| it.credit = credit),
+            None => Ok(()),
         }
     }
 }
@@ -149,7 +140,7 @@ pub fn take_credit(
     is_edit: bool,
 ) -> Attempt<()> {
     let me = txn.me().clone();
-    let content = txn.history().revision(key, version)?.map(|it| it.content).unwrap_or_default();
+    let content = txn.history().content(key, version)?;
     let action = action_of(content, credit.as_ref(), is_edit);
     let note = credit.as_ref().and_then(|it| it.command.clone());
     txn.protocol_mut().take_credit(key, version);
@@ -215,9 +206,7 @@ impl Attributor<'_> {
             let kept = txn.history().bytes_of(key, version)?;
             Ok(kept.is_none_or(|kept| as_bytes(&kept).is_some_and(|it| is_same_text(it, before))))
         };
-        let was_absent = |version| {
-            txn.history().revision(key, version).map(|it| it.is_none_or(|it| !it.content.exists()))
-        };
+        let was_absent = |version| txn.history().content(key, version).map(|it| !it.exists());
         let mut recorded = versions_since(txn, key, by.call.first_event)?;
         if by.is_unannounced {
             recorded.drain(..recorded.len().saturating_sub(1));
@@ -259,11 +248,8 @@ impl Attributor<'_> {
                     is_last: *version == newest && found.is_recorded,
                 };
                 let verdict = self.judge_change(txn, found, by, &change);
-                verdicts.retaken.extend(verdict.map(|verdict| Retaken {
-                    version: *version,
-                    event: *event,
-                    verdict,
-                }));
+                let (version, event) = (*version, *event);
+                verdicts.retaken.extend(verdict.map(|verdict| Retaken { version, event, verdict }));
             }
         }
         let is_as_before = as_bytes(&found.file.bytes)

@@ -6,7 +6,7 @@ use engine::{Attempt, Txn, explain};
 use protocol::{Act, Awareness, Denial, Key, Knowledge, Party, ShortHash, Shown, Version, View};
 
 use super::evidence::{Case, oldest_of_note};
-use super::lineage::{Lineage, Maker, Parties, Reach, authors};
+use super::lineage::{Lineage, Maker, Parties, authors};
 use super::{Author, Denied, file};
 
 /// The diffs of one denial, which the model needs in order to redo its write.
@@ -44,13 +44,8 @@ pub fn explain(
         }
     }
     let case_version = (case.version, file::version_content(txn, key).short_hash());
-    Ok(Explained {
-        denied,
-        key: key.clone(),
-        case_version,
-        knowledge: case.knowledge,
-        leaves: case.leaves,
-    })
+    let Case { knowledge, leaves, .. } = *case;
+    Ok(Explained { denied, key: key.clone(), case_version, knowledge, leaves })
 }
 
 impl Denied {
@@ -130,7 +125,7 @@ fn show_what_was_missed(
     let since = since.map(|since| if is_revert { oldest_of_note(txn, key, since) } else { since });
     let (mut known, mut most) = (Some(String::new()), *budget);
     if let Some(since) = since {
-        let lineage = Lineage::of(txn, key, parties, &Reach { since, apart: &[], knowledge })?;
+        let lineage = Lineage::since(txn, key, parties, since, knowledge)?;
         let is_dropped =
             |maker: &Maker| case.owners.iter().any(|(it, _)| it.version == maker.version);
         let missed = lineage.steps(|maker| match maker.awareness {
@@ -151,8 +146,7 @@ fn show_what_was_missed(
     }
     if file::version_content(txn, key).exists() {
         let texts = known.zip(file::text_of(txn, key, case.version)?);
-        denied.diff = texts
-            .and_then(|(old, new)| merge::diff(Some(old.as_bytes()), Some(new.as_bytes()), most));
+        denied.diff = texts.and_then(|(old, new)| file::diff(&old, &new, most));
         *budget -= denied.diff.as_ref().map_or(0, |diff| diff.chars().count());
         denied.is_a_read |= denied.diff.is_some();
     } else {
@@ -180,16 +174,10 @@ impl Explained {
             // This saves a fence that the judgement has found, and marks it as reread.
             txn.load_path(key)?;
             txn.protocol_mut().expire_claims(|scope, _| scope.covers(key));
-            let shown = self
-                .knowledge
-                .last
-                .filter(|_| self.denied.act == Act::Edit)
-                .map(|it| it.shown.and_changes(true));
-            let view = View {
-                version,
-                hash,
-                ..txn.protocol_mut().read(key, shown.unwrap_or(Shown::Whole))
-            };
+            let edited = self.knowledge.last.filter(|_| self.denied.act == Act::Edit);
+            let shown = edited.map(|it| it.shown.and_changes(true));
+            let now = txn.protocol_mut().read(key, shown.unwrap_or(Shown::Whole));
+            let view = View { version, hash, ..now };
             file::note_whole(txn, key, view);
             if shown.is_some() {
                 txn.views_mut().of(key).had_whole =

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use engine::api::Result;
 use protocol::Doubt;
 
-use crate::handler::targets::Targets;
-use crate::handler::tree_snapshot::TreeSnapshot;
-use crate::handler::{Hooks, Stopped, ToolCall, Warning};
+use super::targets::Targets;
+use super::tree_snapshot::TreeSnapshot;
+use super::{Hooks, Stopped, ToolCall, Warning};
 
 const MOST_COPIES: usize = 256;
 
@@ -20,29 +20,18 @@ impl Hooks<'_> {
         tree: Option<&TreeSnapshot>,
         destroys: bool,
     ) -> Result<Option<Stopped>> {
-        let unfinished = tree
-            .filter(|tree| !tree.recorded.is_locked_out)
-            .map_or(0, |it| it.recorded.unfinished.len());
+        let recorded = tree.map(|tree| &tree.recorded).filter(|it| !it.is_locked_out);
+        let unfinished = recorded.map_or(0, |it| it.unfinished.len());
         if let Some(cause) = targets.doubt.clone().or(call.effects.doubt.clone()) {
             self.in_doubt(call, cause, true, &[])
-        } else if let Some((path, _)) = targets.unnameable.first() {
+        } else if let all @ [(path, _), ..] = &targets.unnameable[..] {
             let name = path.file_name().unwrap_or_default();
             let cause = format!("the path of {name:?} is too long or has a control character");
-            let files: Vec<_> =
-                targets.unnameable.iter().map(|(path, _)| (path.clone(), true)).collect();
-            self.in_doubt(
-                call,
-                cause,
-                targets.unnameable.iter().any(|(_, destroys)| *destroys),
-                &files,
-            )
+            let files: Vec<_> = all.iter().map(|(path, _)| (path.clone(), true)).collect();
+            self.in_doubt(call, cause, all.iter().any(|(_, destroys)| *destroys), &files)
         } else if unfinished > 0 {
-            self.in_doubt(
-                call,
-                format!("there was no time to save {unfinished} changed files"),
-                destroys,
-                &[],
-            )
+            let cause = format!("there was no time to save {unfinished} changed files");
+            self.in_doubt(call, cause, destroys, &[])
         } else {
             Ok(None)
         }

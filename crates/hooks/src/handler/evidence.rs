@@ -240,8 +240,7 @@ impl Examiner<'_> {
         let Some(view) = case.knowledge.last.filter(|view| view.version != case.version) else {
             return Ok(());
         };
-        let reach = Reach { since: view.version, apart: &[], knowledge: case.knowledge };
-        let lineage = Lineage::of(txn, &case.key, self.parties, &reach)?;
+        let lineage = Lineage::since(txn, &case.key, self.parties, view.version, case.knowledge)?;
         let is_unseen = |maker: &Maker| maker.awareness == Awareness::Unseen;
         if edits.is_empty() {
             // What such an edit drops is put back afterwards, unless only a hash is kept.
@@ -294,37 +293,22 @@ impl Examiner<'_> {
         if since >= case.version {
             return Ok(());
         }
-        let lineage = Lineage::of(
-            txn,
-            key,
-            self.parties,
-            &Reach { since, apart: &[], knowledge: case.knowledge },
-        )?;
+        let lineage = Lineage::since(txn, key, self.parties, since, case.knowledge)?;
         case.evidence.is_saved = lineage.is_saved();
         if !case.evidence.is_saved {
-            let all = Lineage::of(
-                txn,
-                key,
-                self.parties,
-                &Reach { since: Version(0), apart: &[], knowledge: case.knowledge },
-            )?;
+            let all = Lineage::since(txn, key, self.parties, Version(0), case.knowledge)?;
             case.evidence.is_own_output = all.is_made_by_caller(all.runs.len());
         }
         let (text, step) = (draft.and_then(File::text), lineage.last_step() + 1);
-        let weave = text
-            .as_deref()
-            .filter(|_| file.content.exists())
-            .and_then(|text| lineage.weave(Some(text), ""));
+        let weave = text.as_deref().filter(|_| file.content.exists());
+        let weave = weave.and_then(|text| lineage.weave(Some(text), ""));
         let is_resent = draft.is_some()
             && txn.views_mut().of(key).denied.as_ref().is_some_and(|it| it.leaves == case.leaves);
         let Some((weave, text)) = weave.zip(text.as_deref()) else {
             // A file that is gone may be made anew by an agent that knows it is.
-            for maker in lineage
-                .makers()
-                .filter(|it| file.content.exists() || it.awareness == Awareness::Unseen)
-            {
-                case.add(maker.stake(None), maker, None);
-            }
+            let is_at_stake =
+                |it: &&Maker| file.content.exists() || it.awareness == Awareness::Unseen;
+            lineage.makers().filter(is_at_stake).for_each(|it| case.add(it.stake(None), it, None));
             case.evidence.is_old_draft = is_resent && case.evidence.act == Act::Rewrite;
             return Ok(());
         };
@@ -346,21 +330,10 @@ impl Examiner<'_> {
         case.evidence.merges = !kept.is_empty()
             && merge_back(key, &weave.base_for(step, &kept), current, text.as_bytes()).is_some();
         if dropped.iter().any(|(maker, _)| maker.awareness == Awareness::Read) {
-            for news in txn
-                .views_mut()
-                .of(key)
-                .news
-                .clone()
-                .into_iter()
-                .filter(|(from, _)| *from != Version(0))
-            {
-                let undone = reverts::undone(
-                    txn,
-                    key,
-                    news,
-                    (current.as_bytes(), text.as_bytes()),
-                    is_resent,
-                )?;
+            let (all, texts) =
+                (txn.views_mut().of(key).news.clone(), (current.as_bytes(), text.as_bytes()));
+            for news in all.into_iter().filter(|(from, _)| *from != Version(0)) {
+                let undone = reverts::undone(txn, key, news, texts, is_resent)?;
                 case.evidence.is_old_draft |= undone.is_some();
             }
         }
@@ -385,10 +358,8 @@ impl Examiner<'_> {
             case.evidence.is_saved = lineage.is_saved() || Content::of(text) == file.content;
             let (committed, unowned) = (merge::plain(text.unwrap_or_default()), in_git.unowned());
             let current = lineage.text(step - 1).unwrap_or_default();
-            match committed
-                .as_deref()
-                .and_then(|text| Some((lineage.weave(Some(text), &unowned)?, text)))
-            {
+            let weave = committed.as_deref().and_then(|text| lineage.weave(Some(text), &unowned));
+            match weave.zip(committed.as_deref()) {
                 Some((weave, committed)) if file.content.exists() || act == Act::Discard => {
                     let unowned: HashSet<&str> = unowned.lines().collect();
                     for (maker, dropped) in lineage.uncommitted(&weave, committed) {

@@ -79,6 +79,10 @@ impl File {
     }
 }
 
+pub fn diff(old: &str, new: &str, most_chars: usize) -> Option<String> {
+    merge::diff(Some(old.as_bytes()), Some(new.as_bytes()), most_chars)
+}
+
 pub fn version(txn: &Txn<'_>, key: &Key) -> Version {
     txn.state().artifact(key).version
 }
@@ -89,10 +93,8 @@ pub fn version_content(txn: &Txn<'_>, key: &Key) -> Content {
 
 /// The text of a version, if the history has it. Absence counts as empty.
 pub fn text_of(txn: &Txn<'_>, key: &Key, version: Version) -> Attempt<Option<String>> {
-    Ok(txn
-        .history()
-        .bytes_of(key, version)?
-        .and_then(|bytes| merge::plain(as_bytes(&bytes).unwrap_or_default())))
+    let bytes = txn.history().bytes_of(key, version)?;
+    Ok(bytes.and_then(|bytes| merge::plain(as_bytes(&bytes).unwrap_or_default())))
 }
 
 /// A view is of bytes, so it is of the recorded version if that has them. One whose own version
@@ -102,16 +104,11 @@ pub fn knowledge(txn: &mut Txn<'_>, key: &Key) -> Attempt<Knowledge> {
     let seen = txn.views_mut().of(key);
     let (last, had_whole) = (seen.last, seen.had_whole);
     let Some(view) = last else { return Ok(Knowledge::default()) };
-    let version = if txn.protocol().is_current(key, &view) {
-        version(txn, key)
-    } else if txn
-        .history()
-        .revision(key, view.version)?
-        .is_some_and(|it| it.content.short_hash() != view.hash)
-    {
-        Version(0)
-    } else {
-        view.version
+    let saved = txn.history().revision(key, view.version)?;
+    let version = match saved.is_some_and(|it| it.content.short_hash() != view.hash) {
+        _ if txn.protocol().is_current(key, &view) => version(txn, key),
+        true => Version(0),
+        false => view.version,
     };
     Ok(Knowledge { last: Some(View { version, ..view }), had_whole })
 }

@@ -5,10 +5,9 @@ use engine::history::Credit;
 use engine::{Attempt, Txn, events};
 use protocol::{Agent, Key, Time, Version};
 
-use super::file::File;
-use crate::handler::context::Context;
-use crate::handler::crediting::{take_credit, versions_since};
-use crate::handler::file::text_of;
+use super::context::Context;
+use super::crediting::{take_credit, versions_since};
+use super::file::{File, text_of};
 
 /// The events of a turn that are searched for the agent's own writes.
 const EVENTS_PER_TURN: usize = 1000;

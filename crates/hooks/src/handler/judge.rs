@@ -4,15 +4,14 @@ use engine::api::Result;
 use engine::{Txn, explain};
 use protocol::{Act, Denial, Key, Pass, Retry, Time};
 
-use super::deny;
+use super::committed::{InGit, committed_elsewhere};
+use super::context::Context;
+use super::deny::{DENIAL_DIFF_CHARS, Explained};
+use super::evidence::{Case, Examiner};
+use super::lineage::Parties;
+use super::targets::Target;
+use super::{Denied, ToolCall, deny};
 use crate::effects::{Source, Write};
-use crate::handler::committed::{InGit, committed_elsewhere};
-use crate::handler::context::Context;
-use crate::handler::deny::{DENIAL_DIFF_CHARS, Explained};
-use crate::handler::evidence::{Case, Examiner};
-use crate::handler::lineage::Parties;
-use crate::handler::targets::Target;
-use crate::handler::{Denied, ToolCall};
 
 const FILES_PER_QUESTION: usize = 256;
 
@@ -52,9 +51,8 @@ impl Judge<'_> {
                 if let Some(denial) =
                     txn.protocol_mut().admit_tree(folder).err().filter(|it| !waits(it, txn))
                 {
-                    judged
-                        .denied
-                        .push(Denied::of(explain::refusal(txn, folder, denial), Act::Delete));
+                    let refusal = explain::refusal(txn, folder, denial);
+                    judged.denied.push(Denied::of(refusal, Act::Delete));
                 }
             }
             let mut rest = if judged.denied.is_empty() { files } else { &[] };
@@ -78,14 +76,12 @@ impl Judge<'_> {
                         Ok(pass) => judged.passed.push((case, pass)),
                         Err(denial) if waits(&denial, txn) => {}
                         Err(denial) => {
-                            budget =
-                                if judged.explained.len() < MOST_EXPLAINED { budget } else { 0 };
+                            let has_room = judged.explained.len() < MOST_EXPLAINED;
+                            budget = if has_room { budget } else { 0 };
                             let explained =
                                 deny::explain(txn, &case, denial, &parties, &mut budget)?;
                             judged.denied.push(explained.denied.clone());
-                            judged.explained.extend(
-                                (judged.explained.len() < MOST_EXPLAINED).then_some(explained),
-                            );
+                            judged.explained.extend(has_room.then_some(explained));
                         }
                     }
                 }
@@ -112,26 +108,15 @@ impl Judge<'_> {
         let source = |target: &Target| {
             if target.write == Write::Discard(Source::Index) { "" } else { "HEAD" }
         };
-        let alike = targets
-            .iter()
-            .take(FILES_PER_QUESTION)
-            .take_while(|it| source(it) == source(&targets[0]));
+        let commit = source(&targets[0]);
+        let alike = targets.iter().take(FILES_PER_QUESTION).take_while(|it| source(it) == commit);
         let needed: Vec<bool> = alike.map(|target| Examiner::needs_git(txn, target)).collect();
         let paths = targets.iter().zip(&needed).filter(|(_, is_needed)| **is_needed);
         let paths: Vec<&str> = paths.map(|(target, _)| target.key.path.as_str()).collect();
-        let texts = match fault {
-            None => self
-                .context
-                .tree()
-                .texts_in_git(source(&targets[0]), &paths)
-                .map_err(|it| *fault = Some(it))
-                .ok(),
-            Some(_) => None,
-        };
+        let answer = fault.is_none().then(|| self.context.tree().texts_in_git(commit, &paths));
+        let texts = answer.and_then(|it| it.map_err(|cause| *fault = Some(cause)).ok());
         let mut texts = texts.unwrap_or_else(|| vec![None; paths.len()]).into_iter();
-        needed
-            .iter()
-            .map_while(|is_needed| if *is_needed { texts.next() } else { Some(None) })
-            .collect()
+        let text = |is_needed: bool| if is_needed { texts.next() } else { Some(None) };
+        needed.into_iter().map_while(text).collect()
     }
 }

@@ -8,8 +8,8 @@ use merge::{Dropped, Overlap, Steps, Weave};
 use protocol::{Agent, Awareness, Content, Effect, Key, Knowledge, Party, Stake, Time, Version};
 
 use super::Author;
+use super::context::Context;
 use super::file::{self, text_of};
-use crate::handler::context::Context;
 
 /// Older versions count as one, by nobody known.
 const MOST_VERSIONS: u64 = 1024;
@@ -157,6 +157,17 @@ pub struct Reach<'a> {
 }
 
 impl Lineage {
+    /// With no version set apart.
+    pub fn since(
+        txn: &mut Txn<'_>,
+        key: &Key,
+        parties: &Parties,
+        since: Version,
+        knowledge: Knowledge,
+    ) -> Attempt<Self> {
+        Self::of(txn, key, parties, &Reach { since, apart: &[], knowledge })
+    }
+
     pub fn of(txn: &mut Txn<'_>, key: &Key, parties: &Parties, reach: &Reach<'_>) -> Attempt<Self> {
         let mut runs = runs(txn, key, parties, reach)?;
         let largest = runs.iter().map(|run| run.size).max().unwrap_or(0).max(1);
@@ -186,11 +197,8 @@ impl Lineage {
     /// With `next` as one more step after the last run.
     pub fn weave<'a>(&'a self, next: Option<&'a str>, unowned: &str) -> Option<Weave<'a>> {
         let texts = self.texts.as_ref()?.iter().map(String::as_str);
-        Weave::of(
-            &texts.chain(next).collect::<Vec<_>>(),
-            unowned,
-            self.steps_all(Maker::is_from_git),
-        )
+        let from_git = !self.steps(|maker| !maker.is_from_git()) & self.steps(|_| true);
+        Weave::of(&texts.chain(next).collect::<Vec<_>>(), unowned, from_git)
     }
 
     pub fn text(&self, step: usize) -> Option<&str> {
@@ -209,10 +217,6 @@ impl Lineage {
         let chosen =
             self.runs.iter().enumerate().filter(|(_, run)| run.makers.iter().any(&is_chosen));
         chosen.fold(0, |steps, (step, _)| steps | 1 << step)
-    }
-
-    fn steps_all(&self, is_chosen: impl Fn(&Maker) -> bool) -> Steps {
-        !self.steps(|maker| !is_chosen(maker)) & self.steps(|_| true)
     }
 
     /// Each change that `step` dropped, with each of its makers.

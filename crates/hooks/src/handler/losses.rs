@@ -1,13 +1,12 @@
 //! Telling an agent of work that is gone: its own, or what its calls dropped.
 
-use engine::store::rows::{digest, encode};
+use engine::store::{digest, encode};
 use engine::{Attempt, Txn, notices};
 use merge::{Dropped, Overlap};
 use protocol::{Agent, Fate, Key, Means, Notice, NoticeKind, Party, Version};
 
-use super::file;
-use crate::handler::lineage::{Lineage, Maker, Parties, Reach};
-use crate::handler::{Loss, Report};
+use super::lineage::{Lineage, Maker, Parties, Reach};
+use super::{Loss, Report, file};
 
 /// What one answer has room for. The rest of the notices waits for the next.
 const KINDS_OF_NOTICE_PER_HOOK: usize = 3;
@@ -15,6 +14,11 @@ const KINDS_OF_NOTICE_PER_HOOK: usize = 3;
 const LOSSES_WITH_LINES: usize = 8;
 
 const LINES_SHOWN: usize = 2;
+
+/// Of work that was last in `version`, and has not been put back.
+pub fn fate_of(txn: &Txn<'_>, key: &Key, version: Version) -> Attempt<Fate> {
+    Ok(if txn.history().is_withheld_at(key, version)? { Fate::Gone } else { Fate::Kept })
+}
 
 pub fn own_work_undone(
     txn: &mut Txn<'_>,
@@ -53,23 +57,10 @@ pub fn own_work_undone(
         };
         let Some(lines) = lines else { continue };
         let version = Version(lineage.runs[step].version.0 - 1);
-        let fate = if txn.history().revision(key, version)?.is_some_and(|it| it.withheld) {
-            Fate::Gone
-        } else {
-            Fate::Kept
-        };
+        let (fate, means, is_for_user) = (fate_of(txn, key, version)?, Means::default(), false);
         txn.views_mut().of(key).lost_own_work = true;
         let (path, by, author) = (key.path.to_string(), Agent::OUTSIDE, txn.me().clone());
-        return Ok(Some(Loss {
-            path,
-            by,
-            author,
-            version,
-            fate,
-            means: Means::default(),
-            lines,
-            is_for_user: false,
-        }));
+        return Ok(Some(Loss { path, by, author, version, fate, means, lines, is_for_user }));
     }
     Ok(None)
 }
@@ -100,16 +91,8 @@ pub fn reports(
         }
         let is_for_user = fate != Fate::MergedBack && parties.of(&author) == Party::Other;
         let path = key.path.into();
-        reports.push(Report::Lost(Loss {
-            path,
-            by,
-            author,
-            version,
-            fate,
-            means,
-            lines,
-            is_for_user,
-        }));
+        let loss = Loss { path, by, author, version, fate, means, lines, is_for_user };
+        reports.push(Report::Lost(loss));
     }
     Ok(reports)
 }
@@ -139,12 +122,8 @@ fn lines_still_lost(
     (version, author): (Version, &Agent),
     parties: &Parties,
 ) -> Attempt<Option<Vec<String>>> {
-    txn.load_path(key)?;
-    let reach = Reach {
-        since: Version(0),
-        apart: &[version.next()],
-        knowledge: file::knowledge(txn, key)?,
-    };
+    let knowledge = file::knowledge(txn, key)?;
+    let reach = Reach { since: Version(0), apart: &[version.next()], knowledge };
     let lineage = Lineage::of(txn, key, parties, &reach)?;
     let step = lineage.runs.iter().position(|run| run.version == version.next());
     let Some((weave, step)) = lineage.weave(None, "").zip(step) else {

@@ -35,17 +35,16 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use engine::api::{Held, Result};
-use engine::store::rows::Tag;
-use engine::store::tables::CLAIMS;
+use engine::store::{CLAIMS, Tag};
 use engine::{Engine, Txn, explain};
 use protocol::{Agent, AutoClaim, Time, ToolCallId};
 
-use crate::handler::activity::Activity;
-use crate::handler::context::Context;
-use crate::handler::lineage::Parties;
-use crate::handler::open_calls::{OpenCalls, Stage};
-use crate::handler::recording::Recorder;
-use crate::handler::targets::TargetFinder;
+use activity::Activity;
+use context::Context;
+use lineage::Parties;
+use open_calls::{OpenCalls, Stage};
+use recording::Recorder;
+use targets::TargetFinder;
 
 pub use context::Settings;
 pub use open_calls::awaits_hook;
@@ -79,10 +78,8 @@ impl<'a> Hooks<'a> {
     /// These calls are over, whether they ran or not.
     pub fn calls_ended(&mut self, call_ids: &[ToolCallId]) -> Result<()> {
         self.close_unreported()?;
-        let over = self.calls().own().into_iter();
-        let over: Vec<_> = over
-            .filter(|it| it.stage == Stage::Announced && call_ids.contains(&it.call_id))
-            .collect();
+        let mut over = self.calls().own();
+        over.retain(|it| it.stage == Stage::Announced && call_ids.contains(&it.call_id));
         over.iter().for_each(|call| self.calls().forget(call.call_id));
         self.release_auto_claims(|auto| {
             over.iter().any(|call| auto == AutoClaim::Call(call.call_id))
@@ -107,11 +104,8 @@ impl<'a> Hooks<'a> {
 
     fn save_activity(&mut self) {
         if self.activity != self.saved_activity && self.context.engine.host_identity().is_some() {
-            self.activity.save(
-                self.context.notes(),
-                self.context.checkout,
-                &self.context.stable_name,
-            );
+            let context = &self.context;
+            self.activity.save(context.notes(), context.checkout, &context.stable_name);
             self.saved_activity.clone_from(&self.activity);
         }
     }

@@ -5,19 +5,16 @@ use std::path::PathBuf;
 
 use engine::api::Result;
 use engine::ops::{claims, shared_files};
-use engine::store::events::event_row;
-use engine::store::rows::{Tag, digest, encode, number_at};
-use engine::store::tables::CLAIMS;
+use engine::store::{CLAIMS, Tag, digest, encode, event_row, number_at};
 use engine::traits::Order;
 use engine::{Attempt, Txn, notices, views};
 use protocol::{Agent, AutoClaim, Event, Key, Party, Shown, Version};
 
 use super::burial::PutBack;
 use super::file::{self, text_of};
-use super::lineage::{Lineage, Maker, Parties, Reach, authors};
-use super::{Hooks, Report, Told};
-use crate::handler::formatters;
-use crate::handler::losses::{self, has_notice_of_loss, is_undone};
+use super::lineage::{Lineage, Maker, Parties, authors};
+use super::losses::{self, has_notice_of_loss, is_undone};
+use super::{Hooks, Report, Told, formatters};
 
 const MOST_CLAIMS: usize = 256;
 /// The diffs of one hook's answer. A longer one is not worth the model's time unasked.
@@ -41,15 +38,12 @@ impl Hooks<'_> {
         }
         self.context.query(shared_files::refresh_all)?;
         self.snapshot_between_calls()?;
-        for key in attached.iter().filter_map(|path| self.context.guarded(path)).collect::<Vec<_>>()
-        {
-            self.context
-                .engine
-                .backend()
-                .disk
-                .stat(&key.path)
-                .map(|_| self.note_attached(&key))
-                .transpose()?;
+        for path in attached {
+            if let Some(key) = self.context.guarded(path)
+                && self.context.disk().stat(&key.path).is_some()
+            {
+                self.note_attached(&key)?;
+            }
         }
         self.find_own_work_undone(true)?;
         self.find_changed_files()?;
@@ -67,12 +61,9 @@ impl Hooks<'_> {
     pub fn tell(&mut self) -> Result<Told> {
         self.find_own_work_undone(false)?;
         let notices_due = self.context.query(losses::take_notices)?;
-        let mut reports = match notices_due.is_empty() {
-            true => Vec::new(),
-            false => self
-                .context
-                .snapshot(|txn| losses::reports(txn, &notices_due, &self.parties(txn)))?,
-        };
+        let in_words = |txn: &mut Txn<'_>| losses::reports(txn, &notices_due, &self.parties(txn));
+        let mut reports =
+            if notices_due.is_empty() { Vec::new() } else { self.context.snapshot(in_words)? };
         // A hook has no process that would remember the store before this one.
         if !std::mem::replace(&mut self.activity.progress.has_started, true)
             && self.context.is_successor
@@ -82,11 +73,7 @@ impl Hooks<'_> {
         reports.extend(self.context.engine.take_notices().into_iter().map(Report::Notice));
         let mut told = std::mem::take(&mut self.told);
         reports.append(&mut told.reports);
-        let lost: BTreeSet<String> = (reports.iter())
-            .filter_map(
-                |it| if let Report::Lost(loss) = it { Some(loss.path.clone()) } else { None },
-            )
-            .collect();
+        let lost: BTreeSet<String> = Report::losses(&reports).map(|it| it.path.clone()).collect();
         reports.retain(
             |it| !matches!(it, Report::Changed { path, diff: None, .. } if lost.contains(path)),
         );
@@ -106,11 +93,8 @@ impl Hooks<'_> {
         let budget = self.diff_budget();
         let is_stale = self.context.snapshot(|txn| {
             txn.load_path(key)?;
-            Ok(txn
-                .views_mut()
-                .of(key)
-                .last
-                .is_some_and(|view| !txn.protocol().is_current(key, &view)))
+            let view = txn.views_mut().of(key).last;
+            Ok(view.is_some_and(|view| !txn.protocol().is_current(key, &view)))
         })?;
         if is_stale && !self.context.tree().is_rebuildable(&key.path) {
             formatters::credit(&self.context, self.activity.progress.turn, key)?;
@@ -135,16 +119,10 @@ impl Hooks<'_> {
             }
             let texts =
                 text_of(txn, &key, Version(version.0 - 1))?.zip(text_of(txn, &key, version)?);
-            Ok(texts.and_then(|(old, new)| {
-                merge::diff(Some(old.as_bytes()), Some(new.as_bytes()), budget)
-            }))
+            Ok(texts.and_then(|(old, new)| file::diff(&old, &new, budget)))
         })?;
-        self.told.reports.push(Report::KeptInWrite {
-            path: key.path.into(),
-            command,
-            diff,
-            is_layout,
-        });
+        let path = key.path.into();
+        self.told.reports.push(Report::KeptInWrite { path, command, diff, is_layout });
         Ok(())
     }
 
@@ -154,18 +132,14 @@ impl Hooks<'_> {
             let first = first.unwrap_or(txn.meta().next_event.saturating_sub(EVENTS_RECALLED));
             let (mut events, mut next) = (Vec::new(), first);
             if first < txn.meta().next_event {
-                for (row, event) in txn.rows().scan(
-                    &event_row(first),
-                    &Tag::Event.row().end(),
-                    Order::Ascending,
-                    EVENTS_PER_HOOK,
-                )? {
+                let (from, to) = (event_row(first), Tag::Event.row().end());
+                for (row, event) in
+                    txn.rows().scan(&from, &to, Order::Ascending, EVENTS_PER_HOOK)?
+                {
                     let (id, event): (u64, Event) =
                         (number_at(&row, 1), txn.rows().decode(&event)?);
-                    events.extend(
-                        (event.version.is_some() && txn.is_file_here(&event.key))
-                            .then_some((id, event)),
-                    );
+                    let is_wanted = event.version.is_some() && txn.is_file_here(&event.key);
+                    events.extend(is_wanted.then_some((id, event)));
                     next = id + 1;
                 }
             }
@@ -187,11 +161,8 @@ impl Hooks<'_> {
         events.retain(|(id, _)| *id < next);
         let keys: BTreeSet<&Key> = events.iter().map(|(_, event)| &event.key).collect();
         for key in keys {
-            let versions: Vec<Version> = events
-                .iter()
-                .filter(|(_, it)| it.key == *key)
-                .filter_map(|(_, it)| it.version)
-                .collect();
+            let own = events.iter().filter(|(_, it)| it.key == *key);
+            let versions: Vec<Version> = own.filter_map(|(_, it)| it.version).collect();
             let loss = self
                 .context
                 .snapshot(|txn| losses::own_work_undone(txn, key, &versions, &self.parties(txn)))?;
@@ -252,8 +223,7 @@ fn change_since_view(
 ) -> Attempt<Option<Report>> {
     let (knowledge, newest) = (file::knowledge(txn, key)?, file::version(txn, key));
     let Some(view) = knowledge.last.filter(|view| view.version < newest) else { return Ok(None) };
-    let lineage =
-        Lineage::of(txn, key, parties, &Reach { since: view.version, apart: &[], knowledge })?;
+    let lineage = Lineage::since(txn, key, parties, view.version, knowledge)?;
     let is_news = |maker: &Maker| txn.protocol().is_news(maker.awareness);
     let (steps, last) = (lineage.steps(is_news), lineage.last_step());
     let news: Vec<&Maker> = lineage.makers().filter(|it| is_news(it)).collect();
@@ -271,23 +241,16 @@ fn change_since_view(
         || has_notice_of_loss(txn, key)?
         || weave.as_ref().is_some_and(|weave| {
             let own = lineage.steps(|maker| maker.party == Party::Caller);
-            let by_command = |step: &usize| {
-                steps >> step & 1 == 1
-                    && lineage.runs[*step]
-                        .makers
-                        .iter()
-                        .any(|it| !it.is_supplied() && !it.is_put_back())
-            };
-            (1..=last)
-                .filter(by_command)
+            let is_commands = |it: &Maker| !it.is_supplied() && !it.is_put_back();
+            let by_command = steps & lineage.steps(is_commands);
+            let steps = (1..=last).filter(|step| by_command >> step & 1 == 1);
+            steps
                 .flat_map(|step| weave.dropped_by(step))
                 .any(|it| own >> it.step & 1 == 1 && is_undone(&it))
         });
     let budget = budget.filter(|_| !is_formatted && !has_lost_work);
     let texts = weave.map(|weave| weave.without(steps, last)).zip(lineage.text(last)).zip(budget);
-    let diff = texts.and_then(|((old, new), budget)| {
-        merge::diff(Some(old.as_bytes()), Some(new.as_bytes()), budget)
-    });
+    let diff = texts.and_then(|((old, new), budget)| file::diff(&old, new, budget));
     let is_told = std::mem::replace(&mut txn.views_mut().of(key).told, latest) >= latest;
     match &diff {
         Some(diff) if diff.is_empty() => return Ok(None),

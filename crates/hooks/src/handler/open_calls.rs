@@ -7,14 +7,14 @@ use std::collections::BTreeMap;
 use engine::Txn;
 use engine::activity::AT_WORK_FOR;
 use engine::identity::note_name;
-use engine::store::rows::{digest, encode};
+use engine::store::{digest, encode};
 use engine::traits::Notes;
 use protocol::{Act, Agent, CheckoutId, Key, OpenWrite, ShortHash, Shown, Time, ToolCallId};
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use super::ToolCall;
-use crate::handler::context::Context;
+use super::context::Context;
 
 /// Of one agent. The oldest go first.
 const MOST_IN_BACKGROUND: usize = 16;
@@ -153,11 +153,8 @@ impl OpenCalls<'_> {
     }
 
     pub fn keep(&self, call: &OpenCall) {
-        self.context.notes().put(
-            &topic(self.context.checkout),
-            &self.call_note(call.call_id),
-            &encode(call),
-        );
+        let name = self.call_note(call.call_id);
+        self.context.notes().put(&topic(self.context.checkout), &name, &encode(call));
     }
 
     pub fn forget(&self, call_id: ToolCallId) {

@@ -42,6 +42,12 @@ pub enum Report {
     Notice(Notice),
 }
 
+impl Report {
+    pub fn losses(reports: &[Self]) -> impl Iterator<Item = &Loss> {
+        reports.iter().filter_map(|it| if let Self::Lost(loss) = it { Some(loss) } else { None })
+    }
+}
+
 /// Work that a later version dropped.
 #[derive(Clone, Debug)]
 pub struct Loss {

@@ -65,12 +65,7 @@ impl Hooks<'_> {
                 (file::version(txn, key), txn.protocol_mut().read(key, Shown::Whole));
             match &page {
                 Some(page) if is_whole => {
-                    let hash = txn
-                        .history()
-                        .revision(key, page.version)?
-                        .map(|it| it.content)
-                        .unwrap_or_default()
-                        .short_hash();
+                    let hash = txn.history().content(key, page.version)?.short_hash();
                     file::note_whole(txn, key, View { version: page.version, hash, ..now });
                 }
                 Some(page) if page.version == newest => {

@@ -9,11 +9,10 @@ use engine::{Attempt, Txn, limits};
 use protocol::{Content, Keeping, Key, SaveEvidence, Time, Version, as_bytes};
 use smol_str::SmolStr;
 
-use super::crediting::{Crediting, Scanned, Verdicts};
+use super::context::Context;
+use super::crediting::{Attributor, Crediting, Scanned, Verdicts};
 use super::file::{self, File};
 use super::open_calls::Role;
-use crate::handler::context::Context;
-use crate::handler::crediting::Attributor;
 
 /// What is read at a time, and what is recorded in one hold of the lock.
 const FILES_PER_READ: usize = 256;
@@ -72,7 +71,7 @@ pub struct Recorder<'c> {
 
 impl Recorder<'_> {
     pub fn candidate(&self, key: &Key) -> Candidate<'static> {
-        let disk = &self.context.engine.backend().disk;
+        let disk = self.context.disk();
         let (stat, is_ignored) =
             (disk.stat(&key.path), !key.is_shared() && disk.is_ignored_by_git(&key.path));
         Candidate {
@@ -114,11 +113,8 @@ impl Recorder<'_> {
             let within_limits: Vec<bool> = (batch.iter())
                 .map(|file| {
                     let budget = &mut budgets[usize::from(file.is_tracked)];
-                    let cost = if file.is_ignored || size(file) > limits::FILE_BYTES as u64 {
-                        0
-                    } else {
-                        size(file)
-                    };
+                    let is_unsaved = file.is_ignored || size(file) > limits::FILE_BYTES as u64;
+                    let cost = if is_unsaved { 0 } else { size(file) };
                     budget.checked_sub(cost).map(|left| *budget = left).is_some()
                 })
                 .collect();
@@ -162,12 +158,8 @@ impl Recorder<'_> {
             let (entries, mut again) = self.context.snapshot(|txn| {
                 let (mut entries, mut again) = (Vec::new(), Vec::new());
                 for &at in &pending {
-                    match self.entry(
-                        txn,
-                        (&files[at], &befores[at], within_limits[at]),
-                        crediting,
-                        is_last_round,
-                    )? {
+                    let file = (&files[at], &befores[at], within_limits[at]);
+                    match self.entry(txn, file, crediting, is_last_round)? {
                         Prepared::Entry(entry) => entries.push((at, *entry)),
                         Prepared::NeedsSync => again.push(at),
                         Prepared::Nothing => {}
@@ -187,9 +179,8 @@ impl Recorder<'_> {
                     recorded.suspect.extend(
                         (!suspect.is_empty()).then(|| (entry.key.clone(), suspect.clone())),
                     );
-                    recorded
-                        .created
-                        .extend(entry.verdicts.is_creation.then_some(entry.file.content));
+                    let created = entry.verdicts.is_creation.then_some(entry.file.content);
+                    recorded.created.extend(created);
                 }
                 (rest, recorded.at) = (&rest[applied.len()..], now);
                 if !rest.is_empty() {
@@ -248,11 +239,8 @@ impl Recorder<'_> {
         let may_be_secret = candidate.is_ignored
             || (!candidate.is_tracked && self.context.tree().is_named_like_a_secret(&key.path))
             || crediting.iter().any(is_secret_copy);
-        let keeping = txn.protocol().keeping(SaveEvidence {
-            may_be_secret,
-            is_within_limits,
-            is_consented: false,
-        });
+        let evidence = SaveEvidence { may_be_secret, is_within_limits, is_consented: false };
+        let keeping = txn.protocol().keeping(evidence);
         file.bytes.take_if(|_| keeping == Keeping::Hash);
         let before = before.filter(|_| keeping == Keeping::Content);
         Ok(Prepared::Entry(Entry { key: key.clone(), base, before, file, verdicts }.into()))
@@ -294,16 +282,14 @@ fn apply_some(txn: &mut Txn<'_>, entries: &[(usize, Entry)]) -> Attempt<Vec<Opti
     Ok(applied)
 }
 
-fn apply(
-    txn: &mut Txn<'_>,
-    Entry { key, before, file, verdicts, .. }: &Entry,
-) -> Attempt<Vec<Version>> {
+fn apply(txn: &mut Txn<'_>, entry: &Entry) -> Attempt<Vec<Version>> {
+    let Entry { key, before, file, verdicts, .. } = entry;
     if let Some(before) = before {
         File { mode: file.mode, ..File::of(before) }.adopt(txn, key)?;
     }
     let mut suspect = Vec::new();
     for retaken in &verdicts.retaken {
-        retaken.verdict.rewrite(txn, key, retaken.version, retaken.event)?;
+        retaken.rewrite(txn, key)?;
         suspect.extend(retaken.verdict.is_suspect.then_some(retaken.version));
     }
     match &verdicts.newest {

@@ -4,10 +4,8 @@ use std::collections::HashSet;
 
 use engine::Txn;
 use merge::{Dropped, Overlap, Weave};
-use protocol::{
-    Act, Agent, Awareness, Burial, Content, Fate, Key, Knowledge, Means, Party, Remedy,
-};
-use protocol::{Stake, Version};
+use protocol::{Act, Agent, Awareness, Burial, Content, Fate, Key, Knowledge, Means, Party};
+use protocol::{Remedy, Stake, Version};
 
 use super::committed::{is_gits_line, is_of_conflict};
 use super::crediting::Crediting;
@@ -84,11 +82,9 @@ impl Scene<'_> {
             let stranger = self.as_stranger(maker, dropped.as_ref(), &added);
             let maker = stranger.as_ref().unwrap_or(maker);
             let mut burial = self.burial((killer, is_supplied), maker, dropped.as_ref());
-            burial.act = if run.content.exists() || burial.act == Some(Act::Discard) {
-                burial.act
-            } else {
-                Some(Act::Delete)
-            };
+            if !run.content.exists() && burial.act != Some(Act::Discard) {
+                burial.act = Some(Act::Delete);
+            }
             burial.spells_dropped &= !has_other_writer || burial.is_reworded;
             burial.adds_lines = !added.is_empty();
             burial.is_uncertain |= is_overtaken;
@@ -155,28 +151,19 @@ impl Scene<'_> {
         let (run, before) = (&lineage.runs[step], &lineage.runs[step - 1]);
         let is_renamed = !run.content.exists()
             && self.tree.is_some_and(|it| it.recorded.created.contains(&before.content));
+        let credit = run.makers.last().and_then(|it| it.credit.as_ref());
+        let is_edit = run.content.exists() && self.act().is_none_or(|act| act == Act::Edit);
         let all: Vec<(&Maker, Option<Dropped<'a>>)> = match weave {
             _ if is_renamed => Vec::new(),
-            Some(weave) => lineage
-                .dropped_by(weave, step)
-                .into_iter()
-                .map(|(maker, it)| (maker, Some(it)))
-                .collect(),
-            // Nothing tells what a change to such a file has kept.
-            None if run.content.exists()
-                && self.act().is_none_or(|act| act == Act::Edit)
-                && !run
-                    .makers
-                    .last()
-                    .and_then(|it| it.credit.as_ref())
-                    .is_some_and(|it| it.is_from_git) =>
-            {
-                Vec::new()
+            Some(weave) => {
+                let dropped = lineage.dropped_by(weave, step).into_iter();
+                dropped.map(|(maker, it)| (maker, Some(it))).collect()
             }
-            None => lineage
-                .makers_before(step, Content::of(self.in_git))
-                .map(|maker| (maker, None))
-                .collect(),
+            // Nothing tells what a change to such a file has kept.
+            None if is_edit && !credit.is_some_and(|it| it.is_from_git) => Vec::new(),
+            None => {
+                lineage.makers_before(step, Content::of(self.in_git)).map(|it| (it, None)).collect()
+            }
         };
         let all = all.into_iter().filter(|(_, dropped)| {
             is_supplied || !dropped.as_ref().is_some_and(|it| self.lives_on(it))
@@ -317,26 +304,18 @@ impl Scene<'_> {
     }
 
     fn means(&self, maker: &Maker, burial: &Burial) -> Means {
-        let command = self
-            .by
-            .call
-            .gist
-            .clone()
-            .filter(|_| !(burial.is_supplied && burial.act == Some(Act::Rewrite)));
-        let branch = self
-            .tree
-            .filter(|it| it.previous_branch != it.status.branch)
-            .and_then(|it| it.previous_branch.as_deref());
+        let is_rewrite = burial.is_supplied && burial.act == Some(Act::Rewrite);
+        let command = self.by.call.gist.clone().filter(|_| !is_rewrite);
+        let switched = self.tree.filter(|it| it.previous_branch != it.status.branch);
+        let branch = switched.and_then(|it| it.previous_branch.as_deref());
         let kept_in = match branch.filter(|_| burial.stake.is_committed || self.by.call.checks_in) {
             _ if !burial.is_checkout => None,
             Some(branch) => Some(format!("branch {branch}").into()),
             None if command.as_deref() == Some("git stash") => Some("the stash".into()),
             None => None,
         };
-        let made_during = maker
-            .author()
-            .command
-            .filter(|_| !burial.stake.is_spelled && maker.party == Party::Caller);
+        let is_only_credited = maker.party == Party::Caller && !burial.stake.is_spelled;
+        let made_during = maker.author().command.filter(|_| is_only_credited);
         Means { command, kept_in, made_during, is_deletion: burial.act == Some(Act::Delete) }
     }
 }

@@ -9,10 +9,10 @@ use protocol::{Act, Key};
 use smol_str::SmolStr;
 
 use super::ToolCall;
+use super::context::Context;
 use super::open_calls::{Named, Role};
 use super::tree_snapshot::{IGNORED_FILES, TreeSnapshot, known_at_or_below};
 use crate::effects::{Source, Write};
-use crate::handler::context::Context;
 
 /// One write of one file.
 #[derive(Clone)]
@@ -68,7 +68,7 @@ impl TargetFinder<'_> {
     }
 
     pub fn targets(&self, call: &ToolCall<'_>, tree: Option<&TreeSnapshot>) -> Result<Targets> {
-        let (mut targets, disk) = (Targets::default(), self.context.engine.backend().disk.as_ref());
+        let (mut targets, disk) = (Targets::default(), self.context.disk());
         let mut rebuildable_folders: HashMap<&Path, bool> = HashMap::new();
         for (path, write) in &call.effects.writes {
             let removes = act_of(write).destroys() || matches!(write, Write::MoveTo(_));
@@ -97,33 +97,24 @@ impl TargetFinder<'_> {
                 self.add_folder(&mut targets, &key, write, tree)?;
             }
         }
-        targets.files.retain(|target| !self.context.settings.ignore.cover(&target.key.path));
+        targets.files.retain(|target| !self.context.ignores(&target.key.path));
         Ok(targets)
     }
 
     fn target(&self, key: Key, write: Write, tree: Option<&TreeSnapshot>) -> Target {
-        let is_rebuildable =
-            match tree.filter(|tree| tree.status.differing.contains_key(key.path.as_str())) {
-                Some(_) => false,
-                None => {
-                    tree.is_some_and(|tree| tree.is_rebuildable(&key.path))
-                        || (!tree.is_some_and(|tree| tree.is_clean(&key.path))
-                            && self.context.tree().is_rebuildable(&key.path))
-                }
-            };
-        let is_clean = !matches!(write, Write::Discard(_))
-            && tree.is_some_and(|tree| tree.is_clean(&key.path));
+        let path = key.path.as_str();
+        let is_clean = tree.is_some_and(|tree| tree.is_clean(path));
+        let is_rebuildable = !tree.is_some_and(|tree| tree.status.differing.contains_key(path))
+            && (tree.is_some_and(|tree| tree.is_rebuildable(path))
+                || (!is_clean && self.context.tree().is_rebuildable(path)));
+        let is_clean = is_clean && !matches!(write, Write::Discard(_));
         Target { key, write, is_rebuildable, is_clean }
     }
 
     /// Every file that differs from git's index, as if git were to discard it.
     pub fn uncommitted_targets(&self, tree: &TreeSnapshot) -> Vec<Target> {
-        let keys = tree
-            .status
-            .differing
-            .keys()
-            .map(|path| self.context.engine.key_in(self.context.checkout, path));
-        let keys = keys.filter(|key| !self.context.settings.ignore.cover(&key.path));
+        let keys = tree.status.differing.keys().map(|path| self.context.key_of(path));
+        let keys = keys.filter(|key| !self.context.ignores(&key.path));
         keys.map(|key| self.target(key, Write::Discard(Source::Index), Some(tree))).collect()
     }
 
@@ -150,9 +141,7 @@ impl TargetFinder<'_> {
                 tree.status.ignored.iter().find(|it| Path::new(&folder.path).starts_with(it));
             let own = folder.path.to_string();
             let ignored = tree.status.ignored.iter().filter(is_inside).chain(around.map(|_| &own));
-            for path in ignored
-                .filter(|it| act_of(write).destroys() && !self.context.settings.ignore.cover(it))
-            {
+            for path in ignored.filter(|it| act_of(write).destroys() && !self.context.ignores(it)) {
                 match self.context.tree().ignored_files(path, IGNORED_FILES) {
                     Some(ignored) => files.extend(ignored),
                     None if tree.is_made_by_agent(path) => {}
@@ -173,11 +162,7 @@ impl TargetFinder<'_> {
                 self.name(targets, &key, &copy);
                 targets.files.push(self.target(key, copy, tree));
             }
-            targets.files.push(self.target(
-                self.context.engine.key_in(self.context.checkout, &path),
-                write.clone(),
-                tree,
-            ));
+            targets.files.push(self.target(self.context.key_of(&path), write.clone(), tree));
         }
         Ok(())
     }

@@ -5,12 +5,11 @@ use engine::traits::Place;
 use engine::{Attempt, Txn, files, limits};
 use protocol::{Act, Agent, Artifact, Content, Key, Provenance, Version, as_bytes};
 
-use super::file::{self, File};
+use super::crediting::{action_of, amend, take_credit, versions_since};
+use super::evidence::edited;
+use super::file::{self, File, text_of};
+use super::open_calls::{OpenCall, Opened, Role};
 use crate::effects::Write;
-use crate::handler::crediting::{action_of, amend, take_credit, versions_since};
-use crate::handler::evidence::edited;
-use crate::handler::file::text_of;
-use crate::handler::open_calls::{OpenCall, Opened, Role};
 
 /// What a second hook knows of one write.
 #[derive(Clone, Copy, Default)]
@@ -182,17 +181,10 @@ fn keep_as_late_edit(txn: &mut Txn<'_>, key: &Key, before: Version, replaced: &s
     let merged = as_bytes(&base).zip(as_bytes(&current.bytes));
     let merged = merged
         .and_then(|(base, now)| merge::merge_forward(&key.path, base, replaced.as_bytes(), now));
-    let kept = txn.protocol_mut().keep_late_edit(
-        key,
-        late.content,
-        merged.as_deref().map(|it| Content::of(Some(it))),
-    );
-    txn.keep(
-        key,
-        Artifact { version: kept, content: late.content, author: Agent::OUTSIDE },
-        as_bytes(&late.bytes),
-        current.mode,
-    )?;
+    let outcome = merged.as_deref().map(|it| Content::of(Some(it)));
+    let kept = txn.protocol_mut().keep_late_edit(key, late.content, outcome);
+    let artifact = Artifact { version: kept, content: late.content, author: Agent::OUTSIDE };
+    txn.keep(key, artifact, as_bytes(&late.bytes), current.mode)?;
     if file::version(txn, key) != kept {
         txn.keep_current(key, merged.as_deref().or(as_bytes(&current.bytes)), current.mode)?;
     }
@@ -215,11 +207,7 @@ fn is_same_but_for_line_ends(one: &str, other: &str) -> bool {
 pub fn note_supplied(txn: &mut Txn<'_>, opened: &Opened, version: Version) -> Attempt<()> {
     let key = &opened.key;
     txn.load_path(key)?;
-    let hash_of = |version| {
-        txn.history()
-            .revision(key, version)
-            .map(|it| it.map(|it| it.content).unwrap_or_default().short_hash())
-    };
+    let hash_of = |version| txn.history().content(key, version).map(|it| it.short_hash());
     let (edited, written) = (hash_of(Version(version.0.saturating_sub(1)))?, hash_of(version)?);
     let is_move = opened.act == Act::Edit && opened.knows.is_some();
     let (view, seen) =

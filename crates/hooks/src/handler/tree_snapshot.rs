@@ -8,8 +8,7 @@ use std::path::Path;
 
 use engine::api::Result;
 use engine::identity::note_name;
-use engine::store::rows::{digest, encode};
-use engine::store::tables::ARTIFACTS;
+use engine::store::{ARTIFACTS, digest, encode};
 use engine::traits::{Difference, TreeStatus};
 use engine::{Attempt, Txn, limits};
 use protocol::{Artifact, Key};
@@ -98,7 +97,8 @@ impl Hooks<'_> {
     /// Records all that has changed: as outside edits, but for what `crediting` takes.
     pub(super) fn snapshot_tree(&mut self, crediting: &[Crediting<'_>]) -> Result<TreeSnapshot> {
         let status = self.context.tree().status();
-        let own = self.last_snapshot(&note_name(&self.context.stable_name));
+        let name = note_name(&self.context.stable_name);
+        let own = self.last_snapshot(&name);
         let mut serial = own.as_ref().map_or(0, |it| it.serial);
         // An older note would pass off changed files as having been clean before the command.
         let is_behind =
@@ -125,14 +125,10 @@ impl Hooks<'_> {
         let unlisted = self.unlisted_files(&status, &last, is_lost)?;
         let mut candidates = Vec::new();
         for path in listed.iter().chain(unlisted.difference(&listed)) {
-            let key = self.context.engine.key_in(self.context.checkout, path);
-            let (stat, is_listed) =
-                (self.context.engine.backend().disk.stat(path), listed.contains(path));
+            let key = self.context.key_of(path);
+            let (stat, is_listed) = (self.context.disk().stat(path), listed.contains(path));
             let is_scratch = key.is_shared() && engine::ops::shared_files::is_scratch(path);
-            if is_scratch
-                || self.context.settings.ignore.cover(path)
-                || stat.is_some_and(|it| it.is_folder)
-            {
+            if is_scratch || self.context.ignores(path) || stat.is_some_and(|it| it.is_folder) {
                 continue;
             }
             // A shared file can change while this checkout's copy does not.
@@ -165,27 +161,16 @@ impl Hooks<'_> {
             serial += 1;
             next.serial = serial;
             let note = encode(&next);
-            self.context.notes().put(
-                &self.tree_topic(),
-                &note_name(&self.context.stable_name),
-                &note,
-            );
+            self.context.notes().put(&self.tree_topic(), &name, &note);
             own.is_none().then(|| self.context.notes().put(&self.tree_topic(), SEED, &note));
         }
         if self.activity.progress.began.is_none() && recorded.unfinished.is_empty() {
             self.activity.progress.began = Some(self.parents_beginning().unwrap_or(recorded.at));
         }
         self.warn_of_gaps(&status);
-        let (previous_head, previous_branch) =
-            (last.head.or_else(|| status.head.clone()), last.branch);
-        Ok(TreeSnapshot {
-            status,
-            serial,
-            previous_head,
-            previous_branch,
-            made: next.made,
-            recorded,
-        })
+        let previous_head = last.head.or_else(|| status.head.clone());
+        let (previous_branch, made) = (last.branch, next.made);
+        Ok(TreeSnapshot { status, serial, previous_head, previous_branch, made, recorded })
     }
 
     /// The files that git does not have as they are. Of the ignored ones, only those that are
@@ -202,17 +187,13 @@ impl Hooks<'_> {
             );
         }
         if !(status.ignored.is_empty() && status.rebuildable.is_empty()) {
-            files.extend(
-                self.context
-                    .snapshot(|txn| {
-                        let unsaved = status.ignored.iter().chain(&status.rebuildable);
-                        let known = unsaved
-                            .map(|it| known_at_or_below(txn, &txn.key_of(it), IGNORED_FILES));
-                        Ok(known.collect::<Attempt<Vec<_>>>()?.concat())
-                    })?
-                    .into_iter()
-                    .map(|key| key.path.to_string()),
-            );
+            let known = self.context.snapshot(|txn| {
+                let unsaved = status.ignored.iter().chain(&status.rebuildable);
+                let known =
+                    unsaved.map(|it| known_at_or_below(txn, &txn.key_of(it), IGNORED_FILES));
+                known.collect::<Attempt<Vec<_>>>()
+            })?;
+            files.extend(known.iter().flatten().map(|key| key.path.to_string()));
         }
         Ok(files)
     }
@@ -231,7 +212,7 @@ impl Hooks<'_> {
             _ => Some(Vec::new()),
         };
         if in_doubt || moved.is_none() || status.fault.is_some() {
-            let root = self.context.engine.key_in(self.context.checkout, Key::ROOT_PATH);
+            let root = self.context.key_of(Key::ROOT_PATH);
             let known = self
                 .context
                 .snapshot(|txn| known_at_or_below(txn, &root, limits::UNTRACKED_FILES))?;
@@ -265,8 +246,7 @@ impl Hooks<'_> {
             return self.told.warnings.extend(is_new.then(|| Warning::WithoutGit(fault.clone())));
         }
         let left_out = status.left_out.iter().take(limits::ITEMS_PER_CALL);
-        let left_out =
-            left_out.filter(|it| !self.context.settings.ignore.cover(&it.to_string_lossy()));
+        let left_out = left_out.filter(|it| !self.context.ignores(&it.to_string_lossy()));
         let new: Vec<_> = left_out
             .filter(|it| warned.insert(digest(it.as_os_str().as_encoded_bytes())))
             .cloned()

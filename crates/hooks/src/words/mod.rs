@@ -54,8 +54,8 @@ fn short(path: &str) -> String {
 }
 
 /// A line of a file, marked off as such.
-fn quoted_line(hash: &str, line: &str) -> String {
-    format!("{hash}{}", clipped(&escaped(line, &['\t']), LINE_CHARS))
+fn quoted_line(mark: &str, line: &str) -> String {
+    format!("{mark}{}", clipped(&escaped(line, &['\t']), LINE_CHARS))
 }
 
 /// Follows what is said of another workspace than the agent's own.

@@ -46,10 +46,8 @@ pub fn grouped<'a>(
 }
 
 fn in_words(reports: &[Report], me: &Agent, list_chars: usize) -> Vec<String> {
-    let losses =
-        reports.iter().filter_map(|it| if let Report::Lost(loss) = it { Some(loss) } else { None });
     let mut lines = Vec::new();
-    for (loss, files) in grouped(losses, list_chars) {
+    for (loss, files) in grouped(Report::losses(reports), list_chars) {
         let sides = Sides { by: &loss.by, author: &loss.author, reader: me };
         let what_now = sides.what_now(loss.fate, &loss.means, Some((&loss.path, loss.version)));
         lines.push(sentence(&format!("{} {what_now}", sides.what(&loss.means, &files))));

@@ -14,26 +14,21 @@ const LIST_CHARS: usize = 240;
 
 /// The warnings, and the lost work whose author cannot be told otherwise.
 pub fn for_user(told: &Told) -> Vec<String> {
-    let losses = told
-        .reports
-        .iter()
-        .filter_map(|it| if let Report::Lost(loss) = it { Some(loss) } else { None });
-    let losses = grouped(losses.filter(|loss| loss.is_for_user), LIST_CHARS).into_iter().map(
-        |(loss, files)| {
-            let what = Sides { by: &loss.by, author: &loss.author, reader: &Agent::OUTSIDE }
-                .what(&loss.means, &files);
-            let kept = match (loss.fate, &loss.means.kept_in) {
-                (Fate::Gone, _) => "Only its hash was kept.".into(),
-                (_, Some(place)) => format!("It is in {place}."),
-                _ => format!(
-                    "To see it: writefence read {} --version {}",
-                    shell_word(&loss.path),
-                    loss.version.0
-                ),
-            };
-            format!("writefence: {what} {kept}")
-        },
-    );
+    let losses = Report::losses(&told.reports).filter(|loss| loss.is_for_user);
+    let losses = grouped(losses, LIST_CHARS).into_iter().map(|(loss, files)| {
+        let what = Sides { by: &loss.by, author: &loss.author, reader: &Agent::OUTSIDE }
+            .what(&loss.means, &files);
+        let kept = match (loss.fate, &loss.means.kept_in) {
+            (Fate::Gone, _) => "Only its hash was kept.".into(),
+            (_, Some(place)) => format!("It is in {place}."),
+            _ => format!(
+                "To see it: writefence read {} --version {}",
+                shell_word(&loss.path),
+                loss.version.0
+            ),
+        };
+        format!("writefence: {what} {kept}")
+    });
     losses.chain(told.warnings.iter().map(warning)).map(|line| sentence(&line)).collect()
 }
 

@@ -1,6 +1,6 @@
 //! A copy of a shared file that holds neither the recorded version nor the one that it was left with.
 
-use super::recovery::is_torn;
+use super::recovery::{extends_new, is_torn};
 use super::{Bytes, Environment, Found, Location, Machine, Provenance, as_bytes};
 use crate::{Content, Guard, Intent, Key, Version};
 
@@ -64,11 +64,11 @@ impl<E: Environment> Machine<E> {
         };
         let old = self.body(key, version, content)?;
         let new = self.body(key, update.version, update.content)?;
-        let was_swapped = self.was_swapped(key, content, update.content)?;
-        let (texts, old) =
-            (as_bytes(found).zip(as_bytes(&new)), as_bytes(&old).unwrap_or_default());
+        let (old, new) = (as_bytes(&old).unwrap_or_default(), as_bytes(&new));
+        let was_swapped = self.was_swapped(key, (content, old), (update.content, new))?;
+        let texts = as_bytes(found).zip(new);
         let has_new_text = texts.is_some_and(|(found, new)| {
-            (found.starts_with(new) && !old.starts_with(new)) || self.has_append(found, old, new)
+            extends_new(found, old, new) || self.has_append(found, old, new)
         });
         if was_swapped.unwrap_or(has_new_text) {
             self.protocol().confirm_update(key);

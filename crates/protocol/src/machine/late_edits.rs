@@ -3,6 +3,7 @@
 //! An outside writer that opened a file just before we replaced it writes into the displaced one.
 //! So those are kept for a while, and such a late edit is merged forward.
 
+use super::recovery::extends_new;
 use super::{Bytes, Environment, Failure, FailureKind, FileWrite, Found, Io, Location, Machine};
 use super::{Provenance, Recovered, StagedFile, as_bytes};
 use crate::{Agent, Artifact, Content, Guard, Key, ShortHash, Version};
@@ -36,8 +37,8 @@ impl<E: Environment> Machine<E> {
     pub(super) fn was_swapped(
         &mut self,
         key: &Key,
-        base: Content,
-        new: Content,
+        (base, base_bytes): (Content, &[u8]),
+        (new, new_bytes): (Content, Option<&[u8]>),
     ) -> Result<Option<bool>, E::Error> {
         let mut was_swapped = None;
         for file in self.staged_files_of(key)? {
@@ -45,8 +46,14 @@ impl<E: Environment> Machine<E> {
             let is_earlier = key.is_shared()
                 && !self.protocol().state.copy(key).is_proved_by(file.nonce)
                 && self.guards(Guard::ProofHasItsNonce);
-            if (file.base, file.new) == (base.short_hash(), new.short_hash()) && !is_earlier {
-                was_swapped = was_swapped.max(self.staged_hash(&file)?.map(|it| it != file.new));
+            if (file.base, file.new) == (base.short_hash(), new.short_hash())
+                && !is_earlier
+                && let Some(staged) = self.0.read(Location::Staged(&file))?
+            {
+                let is_new = Content::of(Some(&staged.bytes)) == new
+                    || new_bytes
+                        .is_some_and(|new| self.is_undone_swap(&staged.bytes, base_bytes, new));
+                was_swapped = was_swapped.max(Some(!is_new));
             }
         }
         Ok(was_swapped)
@@ -191,8 +198,13 @@ impl<E: Environment> Machine<E> {
         self.reconcile(key).map(|_| true)
     }
 
-    /// A power cut can undo a swap after someone has appended to the new file. That is then the
-    /// staged one again, and its text the base of the edit.
+    /// A power cut can undo a swap after someone has appended to the new file, which is then the
+    /// staged one again.
+    fn is_undone_swap(&mut self, staged: &[u8], old: &[u8], new: &[u8]) -> bool {
+        extends_new(staged, old, new) && self.guards(Guard::UndoneSwapHasNewBase)
+    }
+
+    /// The new text, if an undone swap has made that the base of the edit.
     fn new_text_under(
         &mut self,
         file: &StagedFile,
@@ -206,10 +218,8 @@ impl<E: Environment> Machine<E> {
             new = new.or(self.0.body(key, version, file.new)?.flatten());
         }
 
-        let is_under = |new: &[u8]| {
-            found.bytes.starts_with(new) && !as_bytes(old).is_some_and(|old| old.starts_with(new))
-        };
-        Ok(new.filter(|new| is_under(new) && self.guards(Guard::UndoneSwapHasNewBase)))
+        let old = as_bytes(old).unwrap_or_default();
+        Ok(new.filter(|new| self.is_undone_swap(&found.bytes, old, new)))
     }
 
     /// Puts an outside edit into the history, and after it the `outcome`, if that differs.

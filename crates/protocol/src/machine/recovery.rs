@@ -88,7 +88,8 @@ impl<E: Environment> Machine<E> {
         let Some(new) = self.recorded_bytes(key)? else { return Ok(()) };
         let old = self.body(key, intent.version, intent.content)?;
         let (before, now) = (as_bytes(&old).unwrap_or_default(), found.bytes.as_slice());
-        let was_swapped = self.was_swapped(key, intent.content, wanted.content)?;
+        let was_swapped =
+            self.was_swapped(key, (intent.content, before), (wanted.content, Some(&new)))?;
 
         let is_torn = was_swapped.is_none()
             && is_torn(now, before, &new)
@@ -159,6 +160,11 @@ impl<E: Environment> Machine<E> {
         let bytes = self.0.body(key, version, content.short_hash())?;
         bytes.ok_or_else(|| self.0.refuse(key, Denial::BodyMissing))
     }
+}
+
+/// Whether `found` is `new` or has more at its end, and cannot have come from `old` in that way.
+pub(super) fn extends_new(found: &[u8], old: &[u8], new: &[u8]) -> bool {
+    found.starts_with(new) && !old.starts_with(new)
 }
 
 /// Whether `found` starts as `new` does and goes on as `old` does.

@@ -5,10 +5,8 @@ use std::time::Duration;
 use smol_str::SmolStr;
 
 use super::recovery::HALF_WRITTEN_WAIT;
-use super::{
-    Bytes, Environment, Failure, FailureKind, Found, Io, Location, Machine, Outcome, Retry,
-};
-use super::{StagedFile, Swap, as_bytes};
+use super::{Bytes, Environment, Failure, FailureKind, Found, Io, Location, Machine, Outcome};
+use super::{Retry, StagedFile, Swap, as_bytes};
 use crate::{Action, Artifact, Content, Denial, Guard, Key, Version};
 
 /// How long a write waits for another program to close the file.

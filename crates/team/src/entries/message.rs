@@ -1,7 +1,7 @@
 //! A message in the log of the room.
 
 use engine::log::{self, Keep};
-use engine::store::job_index::Channel;
+use engine::store::Channel;
 use engine::{Attempt, Txn};
 use protocol::{Agent, JobId};
 use serde::{Deserialize, Serialize};

@@ -1,7 +1,7 @@
 //! The entries that a session's units and changes are in the log.
 
 use engine::log::{self, Keep};
-use engine::store::job_index::Channel;
+use engine::store::Channel;
 use engine::{Attempt, Txn};
 use protocol::JobId;
 use serde::{Deserialize, Serialize};

@@ -2,8 +2,7 @@
 
 use engine::api::Result;
 use engine::log::{self, Cursor, Page};
-use engine::store::job_index::ANYONE;
-use engine::store::rows::Tag;
+use engine::store::{ANYONE, Tag};
 use engine::{Attempt, Txn, limits};
 use protocol::{JobState, Span};
 

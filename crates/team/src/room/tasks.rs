@@ -7,13 +7,10 @@ use engine::api::{Cancel, Refusal, Result};
 use engine::explain::timestamp;
 use engine::log::{self, Cursor, Entry};
 use engine::ops::claims;
-use engine::store::job_index::{List, recipient_of};
-use engine::store::rows::Tag;
+use engine::store::{List, Tag, recipient_of};
 use engine::{Attempt, Mode, Txn};
-use protocol::{
-    Action, Agent, Bid, Event, Job, JobDenial, JobId, JobState, Key, Proof, Queue, Span,
-};
-use protocol::{Time, Transition};
+use protocol::{Action, Agent, Bid, Event, Job, JobDenial, JobId, JobState, Key, Proof, Queue};
+use protocol::{Span, Time, Transition};
 use smol_str::SmolStr;
 
 use crate::entries::message::post_result;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use engine::api::{Cancel, Reason, Refusal, Result};
 use engine::log::{self, Cursor, Entry, Page};
-use engine::store::rows::Tag;
+use engine::store::Tag;
 use engine::validate::check_count;
 use engine::{Attempt, Txn, limits};
 use protocol::{Agent, JobState, Time};

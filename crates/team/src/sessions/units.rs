@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 
 use engine::api::{Reason, Refusal, Result};
 use engine::log::{self, Cursor, Entry, Listed, json_chars};
-use engine::store::job_index::{ANYONE, List, recipient_of};
-use engine::store::rows::Tag;
+use engine::store::{ANYONE, List, Tag, recipient_of};
 use engine::validate::check_length;
 use engine::{Attempt, Txn, limits};
 use protocol::{Bid, Job, JobDenial, JobId, JobState, LONGEST_CLAIM, Proof, Queue, Span, Time};

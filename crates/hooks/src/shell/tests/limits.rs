@@ -11,6 +11,8 @@ fn what_is_over_a_limit_is_opaque() {
         nest("{ ", "; }"),
         nest("echo \"$(", ")\""),
         nest("cat <<E\n$(", ")"),
+        nest("f() ", ""),
+        nest("if ", "; then ls; fi"),
         nest("env ", ""),
         nest("eval ", ""),
         nest("ls && ", ""),
