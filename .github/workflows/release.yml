@@ -150,9 +150,10 @@ jobs:
         with:
           name: metadata
       - run: rustup toolchain install "$RUST" --profile minimal && rustup default "$RUST"
+      # Cargo publishes each crate after those that it depends on.
       - env:
           CARGO_REGISTRY_TOKEN: ${{ secrets.CARGO_REGISTRY_TOKEN }}
-        run: cargo publish --locked --allow-dirty --package writefence
+        run: cargo publish --locked --allow-dirty --workspace
 
   mcp-registry:
     needs: pypi
