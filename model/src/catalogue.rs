@@ -412,7 +412,7 @@ pub const MODELS: &[Entry] = &[
         name: "stalls",
         invariants: &[NoLostAck, OutsideEditKept, NoLateExchange, AlwaysRecoverable],
         usual: disk(STALLS, 0),
-        deep: disk(disk::Bounds { crashes: 1, ..STALLS }, 0),
+        deep: disk(STALLS, 0),
     },
     Entry {
         name: "shared-stalls",

@@ -230,6 +230,7 @@ pub struct WriteArgs {
 
 #[derive(Args)]
 pub struct CommitArgs {
+    /// The file to write
     #[arg(value_parser = here)]
     pub path: PathBuf,
     /// The view that you read; without it, the file must not exist
@@ -248,6 +249,7 @@ pub struct CommitArgs {
 #[derive(Args)]
 #[command(group = ArgGroup::new("what").required(true).multiple(true))]
 pub struct EditArgs {
+    /// The file to write
     #[arg(value_parser = here)]
     pub path: PathBuf,
     /// The view that you read; appends and new keys need none
@@ -283,6 +285,7 @@ pub struct EditArgs {
 
 #[derive(Args)]
 pub struct UpdateArgs {
+    /// The file to write
     #[arg(value_parser = here)]
     pub path: PathBuf,
     /// Gets the file on its standard input, and prints the new one
@@ -298,6 +301,7 @@ pub struct UpdateArgs {
 
 #[derive(Args)]
 pub struct RestoreArgs {
+    /// The file to put back
     #[arg(required_unless_present = "snapshot", value_parser = here)]
     pub path: Option<PathBuf>,
     /// The version to put back

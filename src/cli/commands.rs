@@ -57,7 +57,7 @@ fn with_flag(mut refusal: Refusal) -> Refusal {
     if refusal.reason == Reason::UnreadFile {
         let flag =
             if refusal.facts.needs_views.is_empty() { "--base VIEW" } else { "--view PATH=VIEW" };
-        refusal.detail += &format!(" Then pass the view that `writefence read` prints: {flag}");
+        refusal.detail += &format!(" `writefence read` prints the view to pass as {flag}");
     }
     refusal
 }

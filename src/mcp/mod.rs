@@ -16,7 +16,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use engine::Engine;
-use engine::api::{Cancel, Reason, Refusal, Result};
+use engine::api::{Cancel, Reason, Refusal, Result, Waker};
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 use serde_json::Value;
@@ -100,4 +100,16 @@ pub fn serve(engine: Engine, options: &Options) -> Result<()> {
     // A read of standard input cannot be interrupted, so threads are not waited for.
     runtime.shutdown_timeout(std::time::Duration::from_millis(100));
     served
+}
+
+/// A switch of its own that `parent` also throws, for as long as the link is kept.
+fn linked(parent: &Cancel) -> (Cancel, Arc<Waker>) {
+    let cancel = Cancel::default();
+    let child = cancel.clone();
+    let link: Arc<Waker> = Arc::new(move || child.cancel());
+    parent.on_cancel(&link);
+    if parent.is_cancelled() {
+        cancel.cancel();
+    }
+    (cancel, link)
 }

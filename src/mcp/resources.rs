@@ -16,7 +16,7 @@ use rmcp::service::{Peer, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 
-use super::server::linked;
+use super::linked;
 
 const PAGE: usize = 200;
 /// Each has a thread and a file system watcher.

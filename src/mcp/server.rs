@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use engine::api::{Cancel, Reason, Refusal, Result, Waker};
+use engine::api::{Cancel, Reason, Refusal, Result};
 use engine::{Engine, Identity, limits};
 use rmcp::model::UnsubscribeRequestParams;
 use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock};
@@ -22,7 +22,7 @@ use super::resources::Resources;
 use super::schema::Effect;
 use super::swg::Swg;
 use super::team::{Room, TeamTools};
-use super::{Options, Reply, Toolset, ToolsetName, input_limits};
+use super::{Options, Reply, Toolset, ToolsetName, input_limits, linked};
 
 /// Calls that run at once, each on a thread. Waits are counted apart, so they starve no write.
 const RUNNING_CALLS: usize = 32;
@@ -221,18 +221,6 @@ async fn until_cancelled(context: &Context, waits: bool) {
         () = context.ct.cancelled() => {}
         _ = report => context.ct.cancelled().await,
     }
-}
-
-/// A switch of its own that `parent` also throws, for as long as the link is kept.
-pub fn linked(parent: &Cancel) -> (Cancel, Arc<Waker>) {
-    let cancel = Cancel::default();
-    let child = cancel.clone();
-    let link: Arc<Waker> = Arc::new(move || child.cancel());
-    parent.on_cancel(&link);
-    if parent.is_cancelled() {
-        cancel.cancel();
-    }
-    (cancel, link)
 }
 
 impl ServerHandler for Server {

@@ -211,7 +211,8 @@ fn checked(Check { check, checked, problems }: &Check) -> String {
     let verdict = if problems.is_empty() { "ok  " } else { "FAIL" };
     let problems: String =
         problems.iter().map(|problem| format!("\n       {}", sentence(problem))).collect();
-    format!("{verdict} {check}: {checked} checked{problems}")
+    let count = if *checked == 0 { "none".into() } else { format!("{checked} checked") };
+    format!("{verdict} {check}: {count}{problems}")
 }
 
 fn granted(claim: &Held) -> String {

@@ -1,6 +1,6 @@
 //! Carries out operations: loads records, reads the disk, asks the protocol, acts and saves.
 //!
-//! It is synchronous, and reaches the world only through the [`traits`] of its backend. Each
+//! It is synchronous, and reaches files and stores only through the [`traits`] of its backend. Each
 //! operation in [`ops`] is a closure over a [`Txn`], which `run` starts over until it has an answer.
 
 #[warn(missing_docs)]

@@ -309,7 +309,7 @@ impl Environment for Run<'_> {
         let provenance = match self.last_read.and_then(|inode| Some((inode.text, inode.from_git?)))
         {
             Some((text, from_git)) if text == from_git => Provenance::Git,
-            Some((_, from_git)) => Provenance::EditOf(from_git.bytes().into()),
+            Some((_, from_git)) => Provenance::EditOf(from_git.lines()),
             None => Provenance::Edit,
         };
         Ok((provenance, Text::shared(self.last_read.and_then(|inode| inode.from_git))))
@@ -373,7 +373,7 @@ impl Environment for Run<'_> {
     fn merge(&mut self, _: &Key, base: &[u8], found: &[u8], current: &[u8]) -> Option<Vec<u8>> {
         self.model.witnesses.note(EditMergedOnce, true);
         let merges = self.ask(Some(Step::Merge), |run| !run.clashes).ok()?;
-        merges.then(|| Text::of(current).merge(Text::of(base), Text::of(found)).bytes().into())
+        merges.then(|| Text::of(current).merge(Text::of(base), Text::of(found)).lines())
     }
 
     fn nonce(&mut self) -> u32 {

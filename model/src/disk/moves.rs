@@ -21,7 +21,7 @@ pub enum Move {
     /// Of the reader, or of the process that has lost the lock.
     StepOther,
     Kill,
-    /// The kill comes after this many bytes of a write in place.
+    /// The kill comes after this many lines of a write in place.
     Tear(usize),
     CutPower,
     Stall,

@@ -1,4 +1,4 @@
-//! A file's text, in which each change is one byte. So a doubled one shows as well as a lost one.
+//! A file's text, in which each change is a line of one letter. So a doubled one shows as well as a lost one.
 
 use std::fmt;
 
@@ -23,7 +23,12 @@ impl Text {
     }
 
     pub fn of(bytes: &[u8]) -> Self {
-        bytes.iter().copied().collect()
+        bytes.iter().copied().filter(|byte| *byte != b'\n').collect()
+    }
+
+    /// As it is on the disk.
+    pub fn lines(self) -> Vec<u8> {
+        self.bytes().iter().flat_map(|letter| [*letter, b'\n']).collect()
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -31,15 +36,15 @@ impl Text {
     }
 
     pub fn shared(text: Option<Self>) -> Bytes {
-        text.map(|text| text.bytes().to_vec().into())
+        text.map(|text| text.lines().into())
     }
 
     pub fn found(self) -> Found {
-        Found { bytes: self.bytes().to_vec().into(), mode: 0, hard_linked: false }
+        Found { bytes: self.lines().into(), mode: 0, hard_linked: false }
     }
 
     pub fn content(text: Option<Self>) -> Content {
-        Content::of(text.as_ref().map(Self::bytes))
+        Content::of(text.map(Self::lines).as_deref())
     }
 
     pub fn is_empty(self) -> bool {

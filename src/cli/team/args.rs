@@ -8,7 +8,10 @@ use crate::calls::team::room;
 #[derive(Subcommand)]
 pub enum TeamCommand {
     /// Tell every agent something
-    Say { text: String },
+    Say {
+        /// The message
+        text: String,
+    },
     /// Send one agent a message or a task
     Send(room::Send),
     /// List the messages to the room, to you and from you, oldest first

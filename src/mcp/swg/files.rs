@@ -7,13 +7,7 @@ use engine::ops::{self, not_text};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Failure, Outcome, Success, Swg, handoffs};
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct OnePath {
-    pub path: PathBuf,
-}
+use super::{Failure, OnePath, Outcome, Success, Swg, handoffs};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -8,8 +8,7 @@ use protocol::HandoffDenial;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::files::OnePath;
-use super::{Failure, Outcome, Success, Swg};
+use super::{Failure, OnePath, Outcome, Success, Swg};
 
 const PATHS_PER_TRANSFER: usize = 64;
 

@@ -27,6 +27,12 @@ pub struct Swg {
     managed: GlobSet,
 }
 
+#[derive(serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+struct OnePath {
+    path: std::path::PathBuf,
+}
+
 /// What a tool found, as fields and as text.
 struct Success {
     fields: Value,

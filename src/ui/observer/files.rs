@@ -96,7 +96,7 @@ impl Watchlist {
 /// False if it has to be tried again.
 fn look(engine: &Engine, key: &Key) -> bool {
     let looked = engine.query(|txn| {
-        // Recorded now, a agent with hooks's work would go down as an outside edit.
+        // Recorded now, an agent's work would go down as an outside edit.
         if hooks::handler::awaits_hook(txn, key) {
             return Ok(false);
         }

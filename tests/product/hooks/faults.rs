@@ -152,3 +152,17 @@ fn hooks_that_find_nothing_changed_leave_the_store_as_it_is() {
         assert!(store() == before);
     });
 }
+
+#[test]
+fn an_unreadable_file_in_a_command_does_not_let_its_stale_write_through() {
+    let scratch = Scratch::unprivileged();
+    scratch.write("writefence.toml", "shared = [\"locked\"]\n");
+    scratch.write("locked", "secret\n");
+    scratch.write("plan.md", PLAN);
+    let ada = scratch.session(Host::Claude);
+    ada.read("plan.md");
+    scratch.write("plan.md", "by hand\n");
+    scratch.chmod("locked", 0o000);
+    let said = ada.begin(Tool::shell("cat locked; echo mine > plan.md")).said;
+    assert!(said.says("stale_view").denial.is_some());
+}

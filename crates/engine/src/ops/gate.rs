@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use protocol::{Basis, Denial, Found, Generation, Key, Transition, Version, View};
 
-use super::{plan, write};
+use super::{plan, targets};
 use crate::api::{self, Result};
 use crate::explain::{self, AS_BASE};
 use crate::validate::check_count;
@@ -12,7 +12,7 @@ use crate::{Attempt, Engine, Txn, views};
 
 pub fn gate(engine: &Engine, views: &[(PathBuf, api::View)]) -> Result<()> {
     check_count("views", views.len())?;
-    let views = write::resolve_views(engine, views)?;
+    let views = targets::resolve_views(engine, views)?;
     engine.query(|txn| {
         views.iter().try_for_each(|(key, token)| {
             check_view(txn, key, token, AS_BASE, |protocol, view| {

@@ -14,6 +14,7 @@ pub mod reverts;
 pub mod shared_files;
 mod snapshots;
 pub mod status;
+mod targets;
 mod wait;
 mod write;
 

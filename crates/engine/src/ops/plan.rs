@@ -6,7 +6,7 @@ use merge::{Flaw, Problem, Rewrite};
 use protocol::{Action, Admission, Basis, Bytes, Denial, FileWrite, Findings, Found, Key};
 use protocol::{Proposal, Shape, Shown, Version, as_bytes};
 
-use super::read::not_text;
+use super::read::{missing, not_text};
 use super::reverts::{self, Reverted, text_hash};
 use crate::api::{Base, Body, Change, Publish, Reason, Refusal, Result};
 use crate::explain::{self, AS_BASE};
@@ -263,10 +263,6 @@ fn knows(body: &Body, basis: &Basis) -> Option<Shown> {
         }
         (Body::Edits(_) | Body::RenameTo(_), _) => None,
     }
-}
-
-pub fn missing(key: &Key) -> Refusal {
-    Refusal::new(Reason::InvalidPath, format!("{} does not exist.", key.path)).at(&key.path)
 }
 
 fn flawed(key: &Key, flaw: &Flaw, advice: &str) -> Refusal {

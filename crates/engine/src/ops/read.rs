@@ -5,7 +5,6 @@ use std::path::Path;
 
 use protocol::{Bytes, Content, Found, Key, Shown, Version, View, as_bytes};
 
-use super::plan::missing;
 use crate::api::{File, Page, Read, Reason, Refusal, Result};
 use crate::store::{ENDED_HANDOFFS, SNAPSHOTS};
 use crate::validate::check_count;
@@ -247,4 +246,8 @@ fn lines_of(text: &str, range: &Range<usize>) -> Page {
         line_ends(&text[..range.start]) + 1
     };
     Page { first_line, last_line: first_line + count(&text[range.clone()]) - 1, total_lines }
+}
+
+pub fn missing(key: &Key) -> Refusal {
+    Refusal::new(Reason::InvalidPath, format!("{} does not exist.", key.path)).at(&key.path)
 }

@@ -4,7 +4,7 @@ use merge::Edit;
 use protocol::{CheckoutId, Key, ShortHash};
 use serde_json::json;
 
-use super::write::Target;
+use super::targets::Target;
 use crate::api::{Body, Publish, Refusal, Written};
 use crate::store::{RECEIPTS, Tag, damaged, digest, encode};
 use crate::{Attempt, Txn, explain};

@@ -7,7 +7,7 @@ use protocol::{Basis, Content, Key, Shape, Snapshot, as_bytes};
 use smol_str::SmolStr;
 
 use super::claims::checked_ttl;
-use super::write::{Target, Views};
+use super::targets::{Target, Views};
 use crate::api::{self, Change, Pinned, Reason, Refusal, Result};
 use crate::store::{SNAPSHOTS, Tag};
 use crate::validate::check_name;

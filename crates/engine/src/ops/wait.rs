@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use protocol::{Content, Found, Key, ShortHash, as_bytes};
 
-use super::{read, write};
+use super::{read, targets};
 use crate::api::{Cancel, File, Reason, Refusal, Result, View};
 use crate::traits::Place;
 use crate::validate::check_count;
@@ -27,7 +27,7 @@ pub fn wait(
 ) -> Result<Vec<File>> {
     check_count("views", views.len())?;
     check_wait(timeout)?;
-    let views = write::resolve_views(engine, views)?;
+    let views = targets::resolve_views(engine, views)?;
     let paths: Vec<&str> = views.iter().map(|(key, _)| key.path.as_str()).collect();
     let changed = wait_until(engine, &paths, timeout, cancel, || {
         let changed = engine.query(|txn| {

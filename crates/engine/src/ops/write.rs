@@ -1,25 +1,17 @@
 //! Writes: one file or several, all or none.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use merge::Edit;
 use protocol::{Action, FileWrite, Found, Key, Retry, Shown};
 
 use super::plan::{self, Plan};
 use super::receipts::{self, Request};
+use super::targets::{Target, resolve_views};
 use super::{gate, snapshots};
-use crate::api::{self, Body, Change, Publish, Reason, Refusal, Result, Written};
+use crate::api::{Body, Change, Publish, Reason, Refusal, Result, Written};
 use crate::validate::{check_count, check_length};
 use crate::{Attempt, Engine, Stop, Txn, explain, files, limits, views};
-
-/// A change with its paths resolved.
-pub struct Target {
-    pub key: Key,
-    pub renamed_to: Option<Key>,
-    pub change: Change,
-}
-
-pub type Views = Vec<(Key, api::View)>;
 
 pub fn write(engine: &Engine, mut write: Publish) -> Result<Vec<Written>> {
     check_write(&write)?;
@@ -59,13 +51,6 @@ pub fn write(engine: &Engine, mut write: Publish) -> Result<Vec<Written>> {
     // too, the next call makes it up.
     _ = unplaced.iter().try_for_each(|key| engine.query(|txn| files::refresh(txn, key).map(drop)));
     Ok(answer)
-}
-
-pub fn resolve_views(engine: &Engine, views: &[(PathBuf, api::View)]) -> Result<Views> {
-    if !views.is_empty() {
-        check_count("views", views.len())?;
-    }
-    views.iter().map(|(path, view)| Ok((engine.key(path)?, view.clone()))).collect()
 }
 
 /// `notes/` asks for a folder, and must not make a file named `notes`.

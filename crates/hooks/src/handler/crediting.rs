@@ -6,10 +6,10 @@ use engine::traits::Order;
 use engine::{Attempt, Txn};
 use protocol::{Action, Agent, Attribution, Content, Event, Key, Suspicion, Version, as_bytes};
 
+use super::candidate::Candidate;
 use super::context::Context;
-use super::file::{self, File, text_of};
+use super::file::{self, File, is_same_text, text_of};
 use super::open_calls::{OpenCall, OpenCalls, Opened, Role, Stage};
-use super::recording::{Candidate, is_same_text};
 
 /// The newest events of one file that one command can be credited with.
 const EVENTS_PER_CALL: usize = 16;

@@ -2,7 +2,7 @@
 
 use engine::api::Reason;
 use engine::traits::Place;
-use engine::{Attempt, Stop, Txn, files, views};
+use engine::{Attempt, Txn, files, views};
 use protocol::{Bytes, Content, DiskStatus, Found, Key, Knowledge, Shown, Version, View, as_bytes};
 
 /// What a path holds. A file past the size limit has a hash but no bytes.
@@ -42,10 +42,10 @@ impl File {
                 let (bytes, mode) = (Found::bytes_of(&found), found.map(|found| found.mode));
                 Ok(Some(Self { content: version_content(txn, key), bytes, mode }))
             }
-            Err(Stop::Refused(refusal)) if refusal.facts.path.is_some() => {
+            Err(stop) if stop.has_path() => {
                 let Some(file) = Self::read(txn, key)? else { return Ok(None) };
                 if file.bytes.is_some() {
-                    return Err(refusal.into());
+                    return Err(stop);
                 }
                 if !key.is_shared() && !txn.protocol().agrees(key, file.content) {
                     txn.need_lock()?;
@@ -129,4 +129,9 @@ pub fn note_whole(txn: &mut Txn<'_>, key: &Key, view: View) {
 pub fn note_part(txn: &mut Txn<'_>, key: &Key, before: Knowledge, shown: Shown) {
     views::show_own(txn, key, shown);
     txn.views_mut().of(key).had_whole = before.whole();
+}
+
+/// Git may convert line ends on the way to the working tree.
+pub fn is_same_text(one: &[u8], other: &[u8]) -> bool {
+    one == other || merge::plain(one).is_some_and(|one| Some(one) == merge::plain(other))
 }

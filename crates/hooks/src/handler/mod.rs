@@ -7,6 +7,7 @@
 mod activity;
 mod admit;
 mod burial;
+mod candidate;
 mod close;
 mod committed;
 mod context;

@@ -9,6 +9,7 @@ use engine::{Attempt, Txn, limits};
 use protocol::{Content, Keeping, Key, SaveEvidence, Time, Version, as_bytes};
 use smol_str::SmolStr;
 
+use super::candidate::Candidate;
 use super::context::Context;
 use super::crediting::{Attributor, Crediting, Scanned, Verdicts};
 use super::file::{self, File};
@@ -21,21 +22,6 @@ const FILES_PER_HOLD: usize = 64;
 const BYTES_PER_HOLD: usize = 1 << 20;
 /// `flock` has no queue, so a waiter gets the lock only if it stays free until that one wakes.
 const PAUSE_BETWEEN_HOLDS: Duration = Duration::from_millis(2);
-
-/// A file that may differ from its record.
-pub struct Candidate<'a> {
-    pub key: Key,
-    pub stat: Option<FileStat>,
-    pub is_tracked: bool,
-    pub is_ignored: bool,
-    /// Git has what it holds now.
-    pub is_clean: bool,
-    /// The commit that has what it held before the command.
-    pub was_clean_at: Option<&'a str>,
-    pub only_if_known: bool,
-    /// Git did not answer, so it is listed whether it has changed or not.
-    pub may_be_unchanged: bool,
-}
 
 #[derive(Default)]
 pub struct Recorded {
@@ -301,9 +287,4 @@ fn apply(txn: &mut Txn<'_>, entry: &Entry) -> Attempt<Vec<Version>> {
         }
     }
     Ok(suspect)
-}
-
-/// Git may convert line ends on the way to the working tree.
-pub fn is_same_text(one: &[u8], other: &[u8]) -> bool {
-    one == other || merge::plain(one).is_some_and(|one| Some(one) == merge::plain(other))
 }

@@ -14,8 +14,9 @@ use engine::{Attempt, Txn, limits};
 use protocol::{Artifact, Key};
 use serde::{Deserialize, Serialize};
 
+use super::candidate::Candidate;
 use super::crediting::Crediting;
-use super::recording::{Candidate, Recorded};
+use super::recording::Recorded;
 use super::{Hooks, Warning};
 
 /// The files of an ignored folder that are followed by their hashes.

@@ -1,8 +1,17 @@
 //! Brace expansion, as in `file.{c,h}` and `{1..3}`.
 
 use super::MAX_PATHS;
-use super::expand::{Piece, Quoting};
 use super::paths::MAX_PATH_BYTES;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Quoting {
+    Bare,
+    Quoted,
+    /// The value of an expansion outside quotes, which is split at white space.
+    Split,
+}
+
+pub type Piece = (String, Quoting);
 
 /// `None` for braces that nest or hold quotes, and for too many words.
 pub fn expand_braces(pieces: Vec<Piece>) -> Option<Vec<Vec<Piece>>> {

@@ -4,7 +4,7 @@ use std::mem;
 
 use glob::Pattern;
 
-use super::braces::expand_braces;
+use super::braces::{Piece, Quoting, expand_braces};
 use super::ledger::TEMPORARY;
 use super::paths::{self, MAX_PATH_BYTES};
 use super::stream::Stream;
@@ -13,16 +13,6 @@ use super::walk::{BYTES_PER_STEP, Shell};
 use super::{MAX_BYTES, MAX_FILES, UNKNOWN, is_among, is_known};
 
 const DECLARERS: &str = "export local declare readonly typeset";
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Quoting {
-    Bare,
-    Quoted,
-    /// The value of an expansion outside quotes, which is split at white space.
-    Split,
-}
-
-pub type Piece = (String, Quoting);
 
 /// One argument before globbing.
 #[derive(Default)]

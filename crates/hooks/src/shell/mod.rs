@@ -5,6 +5,7 @@
 //! so in doubt none is listed and the command is called opaque.
 
 mod braces;
+mod discards;
 mod escapes;
 mod expand;
 mod gist;
@@ -12,6 +13,7 @@ mod ledger;
 mod paths;
 mod programs;
 mod redirects;
+mod repository;
 mod scope;
 mod stream;
 mod syntax;
@@ -19,7 +21,7 @@ mod syntax;
 mod tests;
 mod walk;
 
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 use crate::effects::Effects;
 
@@ -60,4 +62,22 @@ pub fn effects_in_hindsight(command: &str, cwd: &Path) -> Effects {
 fn play(command: &str, mut shell: walk::Shell) -> Effects {
     shell.run(&syntax::parse(command, 0));
     shell.finish()
+}
+
+/// `path` from `base`, without `.` and `..`. After a link, `..` leads where the kernel takes it.
+fn join(base: &Path, path: &Path) -> PathBuf {
+    let mut joined = base.to_owned();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => {
+                if joined.is_symlink() {
+                    joined = joined.canonicalize().unwrap_or(joined);
+                }
+                joined.pop();
+            }
+            _ => joined.push(component),
+        }
+    }
+    joined
 }

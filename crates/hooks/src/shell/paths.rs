@@ -1,33 +1,15 @@
 //! From words to absolute paths.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
 
 use super::ledger::Kind;
 use super::walk::Shell;
-use super::{MAX_FILES, is_known};
+use super::{MAX_FILES, is_known, join};
 
 /// The longest path that any system takes.
 pub const MAX_PATH_BYTES: usize = 4096;
-
-/// `path` from `base`, without `.` and `..`. After a link, `..` leads where the kernel takes it.
-pub fn join(base: &Path, path: &Path) -> PathBuf {
-    let mut joined = base.to_owned();
-    for component in path.components() {
-        match component {
-            Component::CurDir => {}
-            Component::ParentDir => {
-                if joined.is_symlink() {
-                    joined = joined.canonicalize().unwrap_or(joined);
-                }
-                joined.pop();
-            }
-            _ => joined.push(component),
-        }
-    }
-    joined
-}
 
 impl Shell {
     pub fn path(&self, word: &str) -> Option<PathBuf> {

@@ -7,11 +7,11 @@ use std::rc::Rc;
 
 use super::gist::Gist;
 use super::ledger::Ledger;
-use super::programs::Repository;
+use super::repository::Repository;
 use super::scope::{Jump, Scope, Sink};
 use super::stream::Stream;
 use super::syntax::{Command, Statement, Word};
-use super::{MAX_DEPTH, UNKNOWN, paths};
+use super::{MAX_DEPTH, UNKNOWN, join};
 use crate::effects::Effects;
 
 /// Bounds what loops and calls can cost. A step is a statement, or about as much other work.
@@ -42,8 +42,7 @@ pub struct Shell {
 impl Shell {
     pub fn new(cwd: &Path) -> Self {
         let mut shell = Self::default();
-        shell.scope.cwd =
-            std::path::absolute(cwd).ok().map(|cwd| paths::join(Path::new("/"), &cwd));
+        shell.scope.cwd = std::path::absolute(cwd).ok().map(|cwd| join(Path::new("/"), &cwd));
         shell
     }
 

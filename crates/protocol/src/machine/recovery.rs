@@ -94,11 +94,12 @@ impl<E: Environment> Machine<E> {
         let is_torn = was_swapped.is_none()
             && is_torn(now, before, &new)
             && self.guards(Guard::TornWriteIsFinished);
-        let was_appended = self.has_append(now, before, &new);
         // Without a staged file to tell, only the old text with more at its end shows an edit first.
         let extends_old = !before.is_empty() && now.starts_with(before) && !now.starts_with(&new);
-        let came_first =
-            was_swapped.map_or(extends_old, |was_swapped| !was_swapped) && !was_appended;
+        let came_first = match was_swapped {
+            Some(was_swapped) => !was_swapped,
+            None => extends_old && !self.has_append(now, before, &new),
+        };
         let outcome = if is_torn {
             Some(new.to_vec())
         } else {
@@ -112,10 +113,13 @@ impl<E: Environment> Machine<E> {
         self.keep_current(key, Some(&outcome), mode)
     }
 
-    /// Whether `new` appends to `old`, and `found` has that among what others appended.
+    /// Whether `new` appends lines to `old`, and `found` has those among what others appended.
     pub(super) fn has_append(&mut self, found: &[u8], old: &[u8], new: &[u8]) -> bool {
-        let added = new.strip_prefix(old).zip(found.strip_prefix(old));
-        added.is_some_and(|(ours, all)| memchr::memmem::find(all, ours).is_some())
+        let Some((ours, all)) = new.strip_prefix(old).zip(found.strip_prefix(old)) else {
+            return false;
+        };
+        let starts_line = |at: usize| at == 0 || all[at - 1] == b'\n' || ours.starts_with(b"\n");
+        memchr::memmem::find_iter(all, ours).any(starts_line)
             && self.guards(Guard::AppendIsNotRepeated)
     }
 

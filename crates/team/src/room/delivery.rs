@@ -1,20 +1,49 @@
 //! Which messages an agent has yet to be given. Hooks push them, unless its inbox was first.
 
-use engine::api::Result;
+use std::time::Duration;
+
+use engine::api::{Cancel, Result};
 use engine::log::{self, Cursor, Page};
 use engine::store::{ANYONE, Tag};
 use engine::{Attempt, Txn, limits};
 use protocol::{JobState, Span};
 
-use crate::Posted;
 use crate::entries::message::to;
 use crate::room::{Room, messages, roster};
+use crate::{Posted, run};
 
 /// Hooks push only the newest talk of the room, and none that is older than this.
 const ROOM_NEWS: usize = 10;
 const ROOM_NEWS_LIFE: Span = Span::hours(1);
 
 impl Room<'_> {
+    /// The messages after `since` that are to the room, to the caller or from it, oldest first.
+    /// A wait is for one that is not the caller's own.
+    pub fn inbox(
+        &self,
+        since: u64,
+        limit: usize,
+        wait: Duration,
+        cancel: &Cancel,
+    ) -> Result<Page<Posted>> {
+        let read = |txn: &mut Txn<'_>| {
+            let page = messages::messages(txn, Cursor::After(since), limit)?;
+            let own = messages::own_names(txn);
+            let last = page.items.iter().rfind(|it| !own.contains(&it.entry.author));
+            let last = last.map(|it| it.entry.id);
+            mark_read(txn, since, last)?;
+            Ok((wait.is_zero() || last.is_some() || page.more, page))
+        };
+        let news = run::waiting(self.0, wait, cancel, |txn| {
+            read(txn).map(|(ends_wait, page)| ends_wait.then_some(page))
+        })?;
+        match news {
+            Some(page) => Ok(page),
+            None if cancel.is_cancelled() => Ok(Page { items: Vec::new(), more: false }),
+            None => run::query(self.0, read).map(|(_, page)| page),
+        }
+    }
+
     /// Up to `most` messages of others that the caller has not been given yet. Each is given once.
     pub fn deliver(&self, most: usize) -> Result<Page<Posted>> {
         self.0.query(|txn| {
@@ -29,7 +58,7 @@ impl Room<'_> {
 }
 
 /// The caller has read from `since` to `last`. That counts only if it skipped nothing before.
-pub fn mark_read(txn: &mut Txn<'_>, since: u64, last: Option<u64>) -> Attempt<()> {
+fn mark_read(txn: &mut Txn<'_>, since: u64, last: Option<u64>) -> Attempt<()> {
     let has_skipped = last.is_some()
         && since > delivered_up_to(txn)?
         && undelivered(txn, 1)?.0.items.first().is_some_and(|it| it.entry.id <= since);

@@ -1,9 +1,8 @@
 //! Messages to the room and to one agent.
 
 use std::borrow::Cow;
-use std::time::Duration;
 
-use engine::api::{Cancel, Reason, Refusal, Result};
+use engine::api::{Reason, Refusal, Result};
 use engine::log::{self, Cursor, Entry, Listed, Page, json_chars};
 use engine::quoting::{clipped, names};
 use engine::store::{ANYONE, Channel, List, Tag, recipient_of};
@@ -12,7 +11,7 @@ use engine::{Attempt, Txn, activity, limits};
 use protocol::{Agent, Job, JobId, Queue};
 
 use crate::entries::message::{from, post, to};
-use crate::room::{Room, delivery, roster};
+use crate::room::{Room, roster};
 use crate::validate::{check_text, not_found};
 use crate::{Kind, Message, Rights, jobs, run};
 
@@ -89,33 +88,6 @@ impl Room<'_> {
             roster::note_presence(txn)?;
             Ok(id)
         })
-    }
-
-    /// The messages after `since` that are to the room, to the caller or from it, oldest first.
-    /// A wait is for one that is not the caller's own.
-    pub fn inbox(
-        &self,
-        since: u64,
-        limit: usize,
-        wait: Duration,
-        cancel: &Cancel,
-    ) -> Result<Page<Posted>> {
-        let read = |txn: &mut Txn<'_>| {
-            let page = messages(txn, Cursor::After(since), limit)?;
-            let own = own_names(txn);
-            let last = page.items.iter().rfind(|it| !own.contains(&it.entry.author));
-            let last = last.map(|it| it.entry.id);
-            delivery::mark_read(txn, since, last)?;
-            Ok((wait.is_zero() || last.is_some() || page.more, page))
-        };
-        let news = run::waiting(self.0, wait, cancel, |txn| {
-            read(txn).map(|(ends_wait, page)| ends_wait.then_some(page))
-        })?;
-        match news {
-            Some(page) => Ok(page),
-            None if cancel.is_cancelled() => Ok(Page { items: Vec::new(), more: false }),
-            None => run::query(self.0, read).map(|(_, page)| page),
-        }
     }
 
     /// The newest of them, oldest first.
@@ -234,7 +206,7 @@ fn own_channels(txn: &Txn<'_>) -> Vec<Channel> {
     own.chain([to(ANYONE)]).collect()
 }
 
-fn messages(txn: &mut Txn<'_>, cursor: Cursor, limit: usize) -> Attempt<Page<Posted>> {
+pub fn messages(txn: &mut Txn<'_>, cursor: Cursor, limit: usize) -> Attempt<Page<Posted>> {
     log::page(txn, (Tag::EntryByChannel, &own_channels(txn)), cursor, limit, posted)
 }
 

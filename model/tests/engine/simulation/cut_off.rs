@@ -8,7 +8,7 @@ use backend::store::RedbStore;
 use engine::traits::{Clock, Disk, Records, Store, Writer};
 use shipped::{Outcome, Swap};
 use tempfile::TempDir;
-use writefence::{Change, Result, Workspace};
+use writefence::{Change, Edit, Publish, Result, Workspace};
 
 use super::faults::{Fault, Shared};
 use crate::files::{Access, Files, Io, MemoryDisk};
@@ -27,12 +27,17 @@ struct Scene {
 }
 
 impl Scene {
-    /// The commit is killed after so many `steps`.
-    fn new(path: &str, steps: usize) -> Self {
+    fn blank(path: &str) -> Self {
         let folder = Arc::new(TempDir::new().unwrap());
         let scene = Self { machine: Shared::default(), clock: TestClock::default(), folder };
         scene.machine.0.lock().unwrap().flush_after_bytes = super::FLUSH_NEVER;
         scene.save(path, OLD);
+        scene
+    }
+
+    /// The commit is killed after so many `steps`.
+    fn new(path: &str, steps: usize) -> Self {
+        let scene = Self::blank(path);
         let ada = scene.agent(scene.store(), scene.machine.clone());
         let view = ada.read(path).unwrap().view;
         scene.machine.0.lock().unwrap().armed = Some((Fault::Kill, steps));
@@ -153,4 +158,28 @@ fn a_late_edit_that_keeps_the_size_is_found_by_its_time() {
         files.rewrite_and_close(displaced, OLD.replace("alpha", "ALPHA").as_bytes());
     });
     assert_eq!(agent.read(PRIVATE).unwrap().content.unwrap(), NEW.replace("alpha", "ALPHA"));
+}
+
+#[test]
+fn an_outside_line_that_ends_as_an_append_does_is_not_taken_for_it() {
+    let cuts = |path| (0..=Scene::steps_to_exchange(path)).map(move |steps| (path, steps));
+    for (path, steps) in cuts(SHARED).chain(cuts(PRIVATE)) {
+        let scene = Scene::blank(path);
+        let append = || {
+            let change = Change::edits(path, [Edit::Append("done".into())]);
+            Publish::new([change]).request_id("once")
+        };
+        let ada = scene.agent(scene.store(), scene.machine.clone());
+        ada.read(path).unwrap();
+        scene.machine.0.lock().unwrap().armed = Some((Fault::Kill, steps));
+        _ = ada.publish(append());
+        drop(ada);
+        assert_eq!(scene.machine.0.lock().unwrap().struck.take(), Some(Fault::Kill));
+        scene.save(path, &(scene.text(path) + "not done\n"));
+        let ada = scene.agent(scene.store(), scene.machine.clone());
+        ada.publish(append()).unwrap();
+        let text = ada.read(path).unwrap().content.unwrap();
+        let count = |line| text.lines().filter(|it| *it == line).count();
+        assert_eq!((count("done"), count("not done")), (1, 1), "{path}, step {steps}");
+    }
 }

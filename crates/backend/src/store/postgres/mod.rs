@@ -10,6 +10,7 @@ mod database;
 mod dial;
 mod error;
 mod layout;
+mod member;
 mod password_file;
 mod presence;
 mod presence_connection;

@@ -1,5 +1,5 @@
 //! The process's one lasting connection. It holds the locks that show its agents to be running,
-//! and listens for the bell. A thread of its own replaces it when it breaks.
+//! and listens for notifications. A thread of its own replaces it when it breaks.
 
 use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
 use std::sync::{Arc, Mutex, Weak};
@@ -16,7 +16,7 @@ use super::database::Database;
 use super::dial::{News, NotifyCallback};
 use super::error::{PgError, PgResult};
 use super::layout::Space;
-use super::presence::Member;
+use super::member::Member;
 
 /// How often the connection is tried, since a partition closes nothing.
 const CHECK_EVERY: Duration = Duration::from_secs(3);

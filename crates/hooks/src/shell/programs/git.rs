@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::discards::{Ignored, Loss, Queries};
 use super::options::Options;
+use crate::shell::discards::{Ignored, Loss};
 use crate::shell::walk::Shell;
 use crate::shell::{is_among, is_known};
 
@@ -14,42 +14,6 @@ const HARMLESS: &str = "status diff log show add branch tag rev-parse rev-list l
 
 /// They may run the repository's hooks, but put nothing of git's into the working tree.
 const KEEP_THE_TREE: &str = "commit push gc init clone worktree notes prune repack maintenance";
-
-/// How far the answers that git gives now still hold at this point of the command.
-#[derive(Default)]
-pub struct Repository {
-    /// The files and folders whose changes will be in the index by then, and in a commit.
-    staged: Vec<PathBuf>,
-    committed: Vec<PathBuf>,
-    /// The same for all tracked files, and for all that is staged now.
-    stages_tracked: bool,
-    commits_tracked: bool,
-    commits_index: bool,
-    /// Git may be pointed at another repository, or has run already.
-    pub unforeseeable: bool,
-    pub(super) queries: Queries,
-}
-
-impl Repository {
-    pub fn note_variable(&mut self, name: &str) {
-        self.unforeseeable |= is_among(name, "GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE");
-    }
-
-    /// What is left of `loss` after the command's own `git add` and `git commit`, and the paths
-    /// that these have saved from it.
-    fn after_checking_in(&self, loss: Loss) -> Option<(Loss, &[PathBuf])> {
-        let spared = if loss.is_spared_by_staging() { &self.staged } else { &self.committed };
-        let loss = match loss {
-            Loss::Untracked { .. } => loss,
-            _ if self.commits_tracked => return None,
-            Loss::Unstaged if self.stages_tracked => return None,
-            Loss::Staged if self.commits_index => return None,
-            Loss::Any | Loss::AnyButAdded if self.commits_index => Loss::Unstaged,
-            _ => loss,
-        };
-        Some((loss, spared))
-    }
-}
 
 impl Shell {
     pub(super) fn git(&mut self, args: &[String]) {

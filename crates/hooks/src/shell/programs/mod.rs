@@ -1,7 +1,6 @@
 //! What each program that is known does with its arguments.
 
 mod builtins;
-mod discards;
 mod editors;
 mod files;
 mod git;
@@ -10,8 +9,6 @@ mod printing;
 mod viewers;
 mod wrappers;
 mod writers;
-
-pub use git::Repository;
 
 use super::ledger::is_exact;
 use super::scope::{Jump, Sink};

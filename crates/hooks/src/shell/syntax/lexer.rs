@@ -1,6 +1,16 @@
 //! A place in the text of a script, and the ways to move on from it.
 
-use super::redirects::Heredoc;
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+use super::Word;
+
+pub struct Heredoc {
+    pub delimiter: String,
+    pub expands: bool,
+    pub strips_tabs: bool,
+    pub text: Rc<OnceCell<Word>>,
+}
 
 /// Methods give `None` for text that is not bash, or is nested too deep.
 pub struct Lexer<'a> {

@@ -1,21 +1,13 @@
 //! Reads redirects, and the text of heredocs.
 
-use std::cell::OnceCell;
 use std::rc::Rc;
 
-use super::lexer::Lexer;
+use super::lexer::{Heredoc, Lexer};
 use super::{Channel, Part, Redirect, Word};
 
 /// Longer ones first.
 const OPERATORS: [&str; 12] =
     ["&>>", "&>", "<<<", "<<-", "<<", "<&", "<>", "<", ">>", ">&", ">|", ">"];
-
-pub struct Heredoc {
-    delimiter: String,
-    expands: bool,
-    strips_tabs: bool,
-    text: Rc<OnceCell<Word>>,
-}
 
 impl Lexer<'_> {
     /// All that come next, and the blanks around them.

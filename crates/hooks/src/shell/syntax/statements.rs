@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::lexer::{Lexer, ends_word};
-use super::{Command, Part, Statement};
+use super::{Command, Part, Statement, is_name};
 use crate::shell::MAX_DEPTH;
 
 const MAX_COMMANDS: usize = 10_000;
@@ -75,6 +75,9 @@ impl Lexer<'_> {
         while let Some(prefix) = ["!", "time", "-p"].into_iter().find(|it| self.eat_keyword(it)) {
             is_negated ^= prefix == "!";
             self.skip_blanks();
+            if self.rest.is_empty() || self.rest.starts_with([';', '\n']) {
+                return Some(Statement::Sequence(Vec::new()));
+            }
         }
         let mut stages = vec![self.stage()?];
         while !self.rest.starts_with("||") && self.eat_any(&["|&", "|"]).is_some() {
@@ -103,7 +106,9 @@ impl Lexer<'_> {
                     let parts = vec![self.list_until("do")?, self.list_until("done")?];
                     Statement::While(Statement::Sequence(parts).into())
                 }
-                "for" => self.for_loop()?,
+                "for" => self.for_loop(true)?,
+                "select" => self.for_loop(false)?,
+                "coproc" => return self.coprocess(),
                 "case" => self.case()?,
                 "[[" => self.condition()?,
                 "function" => {
@@ -162,9 +167,28 @@ impl Lexer<'_> {
         self.eat_keyword("fi").then_some(Statement::If(branches))
     }
 
-    fn for_loop(&mut self) -> Option<Statement> {
+    fn coprocess(&mut self) -> Option<Statement> {
         self.skip_blanks();
-        let header = if self.arithmetic().is_some() { Vec::new() } else { self.command()?.words };
+        let start = self.rest;
+        let name = self.take_until(ends_word);
+        self.skip_blanks();
+        if !is_name(name) || !self.rest.starts_with(['{', '(']) {
+            self.rest = start;
+        }
+        Some(Statement::Background(self.nested(Self::stage)?.into()))
+    }
+
+    /// `select` does not take `each` of its words.
+    fn for_loop(&mut self, each: bool) -> Option<Statement> {
+        self.skip_blanks();
+        let mut header = Vec::new();
+        if self.arithmetic().is_none() {
+            header.push(self.next_word()?);
+            self.skip_lines();
+            if self.at_keyword("in") {
+                header.extend(self.command()?.words.into_iter().filter(|_| each));
+            }
+        }
         self.skip_blanks();
         self.eat(";");
         self.skip_lines();

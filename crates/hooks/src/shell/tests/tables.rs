@@ -95,6 +95,9 @@ fn structure() {
         ("echo $(case x in x) rm a; esac); for x in b; { rm $x; }", "a=delete b=delete"),
         ("echo if done } | while ls; do if ls; then rm a; fi done", "a=delete"),
         ("{ rm a; } b", "opaque"),
+        ("time\nrm a; for x do :; done; for x\nin b; do rm $x; done", "a=delete b=delete"),
+        ("if true; then rm a; select x in b; do rm $x; done; fi", "a=delete opaque"),
+        ("coproc c { rm a; }; coproc rm b; wait", "a=delete b=delete"),
     ]);
 }
 

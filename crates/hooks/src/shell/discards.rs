@@ -6,8 +6,8 @@ use std::time::Instant;
 use backend::git::{self, Fault, Question, records};
 use backend::os;
 
+use super::{is_known, join};
 use crate::effects::Source;
-use crate::shell::{is_known, paths};
 
 const LISTING_BYTES: usize = 32 << 20;
 /// How git exits on a command line that it rejects, or outside a repository.
@@ -121,7 +121,7 @@ impl Queries {
             return Some(Vec::new());
         }
         let way_up = self.ask(cwd, &["rev-parse", "--show-cdup"])?;
-        let top = paths::join(cwd, os::path_from_bytes(way_up.trim_ascii_end()));
+        let top = join(cwd, os::path_from_bytes(way_up.trim_ascii_end()));
         let names = records(&answer).filter_map(|record| match record {
             [index, worktree, b' ', name @ ..] => loss.takes(*index, *worktree).then_some(name),
             _ => None,
@@ -156,7 +156,7 @@ fn outermost<'a>(
     only_ignored: bool,
 ) -> Vec<PathBuf> {
     let mut all: Vec<PathBuf> = Vec::new();
-    for path in names.map(|name| paths::join(base, os::path_from_bytes(name))) {
+    for path in names.map(|name| join(base, os::path_from_bytes(name))) {
         all.pop_if(|folder| only_ignored && path.starts_with(folder));
         all.extend((!path.join(".git").exists()).then_some(path));
     }
@@ -173,5 +173,5 @@ fn files_under<'a>(base: &Path, names: impl Iterator<Item = &'a [u8]>) -> Vec<Pa
         }
         !spared && !name.ends_with(b"/")
     });
-    files.map(|name| paths::join(base, os::path_from_bytes(name))).collect()
+    files.map(|name| join(base, os::path_from_bytes(name))).collect()
 }
