@@ -96,10 +96,9 @@ impl<E: Environment> Machine<E> {
             && self.guards(Guard::TornWriteIsFinished);
         // Without a staged file to tell, only the old text with more at its end shows an edit first.
         let extends_old = !before.is_empty() && now.starts_with(before) && !now.starts_with(&new);
-        let came_first = match was_swapped {
-            Some(was_swapped) => !was_swapped,
-            None => extends_old && !self.has_append(now, before, &new),
-        };
+        // A staged file from an undone swap says nothing of an append that took that swap's place.
+        let came_first = was_swapped.map_or(extends_old, |was_swapped| !was_swapped)
+            && !self.has_append(now, before, &new);
         let outcome = if is_torn {
             Some(new.to_vec())
         } else {
