@@ -83,7 +83,7 @@ fn a_flag_comes_before_the_variables_and_those_in_their_order() {
         let mut command = scratch.command(&["status", "--json"]);
         command.args(flags).envs(variables[unset..].iter().copied());
         assert_eq!(Ran::of(&mut command, b"").exits(0).json()["me"], winner);
-        let mut command = scratch.command(&["read", "plan.md"]);
+        let mut command = scratch.command(&["decisions", "add", "here"]);
         Ran::of(command.args(flags).envs(variables[unset..].iter().copied()), b"").exits(0);
         assert!(scratch.outside.join(winner).join(".writefence").exists());
     }

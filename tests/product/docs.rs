@@ -91,8 +91,14 @@ fn help(scratch: &Scratch, command: &str) -> String {
 
 /// A section for each command that `overview` lists, and for those below it.
 fn command_sections(scratch: &Scratch, parent: &str, overview: &str) -> String {
-    let listed = overview.lines().skip_while(|line| *line != "Commands:").skip(1);
-    let names = listed.map_while(|line| line.split_whitespace().next());
+    let is_list = |part: &&str| {
+        let heading = part.lines().next().unwrap_or_default();
+        heading.ends_with(':')
+            && !heading.starts_with(' ')
+            && !["Arguments:", "Options:", "Examples:"].contains(&heading)
+    };
+    let listed = overview.split("\n\n").filter(is_list).flat_map(|part| part.lines().skip(1));
+    let names = listed.filter_map(|line| line.split_whitespace().next());
     let section = |name| {
         let command = format!("{parent}{name}");
         let help = help(scratch, &command);
@@ -109,6 +115,7 @@ fn the_command_reference_matches_the_help() {
     let scratch = Scratch::new();
     let overview = help(&scratch, "");
     let sections = command_sections(&scratch, "", &overview);
+    assert!(["`init`", "`tasks ack`", "`completions`"].iter().all(|it| sections.contains(it)));
     assert_ends_in("cli.md", &format!("\n## Commands\n\n```text\n{overview}```\n{sections}"));
 }
 

@@ -159,10 +159,15 @@ fn an_unreadable_file_in_a_command_does_not_let_its_stale_write_through() {
     scratch.write("writefence.toml", "shared = [\"locked\"]\n");
     scratch.write("locked", "secret\n");
     scratch.write("plan.md", PLAN);
-    let ada = scratch.session(Host::Claude);
-    ada.read("plan.md");
+    let hook = |event: &str, command: &str| {
+        let payload = json!({
+            "hook_event_name": event, "session_id": "ada", "cwd": scratch.root, "tool_name": "Bash",
+            "tool_input": { "command": command }, "tool_response": { "stdout": PLAN },
+        });
+        scratch.pipe(&payload.to_string(), "hook claude").exits(0)
+    };
+    hook("PostToolUse", "cat plan.md");
     scratch.write("plan.md", "by hand\n");
     scratch.chmod("locked", 0o000);
-    let said = ada.begin(Tool::shell("cat locked; echo mine > plan.md")).said;
-    assert!(said.says("stale_view").denial.is_some());
+    hook("PreToolUse", "cat locked; echo mine > plan.md").says("stale_view");
 }
