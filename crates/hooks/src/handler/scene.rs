@@ -129,10 +129,21 @@ impl Scene<'_> {
             // The credit may have gone to the wrong one of several commands.
             let is_told = it.remedy != Remedy::PutBack || it.stake.party == Party::Caller;
             let rivals = maker.credit.iter().filter(|_| is_told).flat_map(|it| &it.rivals);
-            for rival in rivals.filter(|rival| parties.of(rival) != Party::Caller) {
-                let (author, remedy) = (rival.clone(), Remedy::TellAuthor);
-                let means = Means { made_during: Some("".into()), ..it.finding.means.clone() };
-                let finding = Finding { author, remedy, means, ..it.finding.clone() };
+            // An edit tool writes only what it spells, so the rest may also be a person's.
+            let is_of_tool = maker
+                .credit
+                .as_ref()
+                .is_some_and(|it| it.command.is_none() && !it.is_spelled && !it.rivals.is_empty());
+            let person =
+                (is_told && is_of_tool && maker.party == Party::Caller).then_some(Agent::OUTSIDE);
+            for rival in rivals.chain(&person).filter(|rival| parties.of(rival) != Party::Caller) {
+                let (remedy, made_during) = match *rival == Agent::OUTSIDE {
+                    true => (Remedy::TellBoth, None),
+                    false => (Remedy::TellAuthor, Some("".into())),
+                };
+                let means = Means { made_during, ..it.finding.means.clone() };
+                let finding =
+                    Finding { author: rival.clone(), remedy, means, ..it.finding.clone() };
                 judged.push(Judged { stake: it.stake, dropped: None, remedy, finding });
             }
             judged.push(it);

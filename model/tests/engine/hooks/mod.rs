@@ -39,6 +39,11 @@ fn shrink(mut steps: Vec<Step>, kind: &str) -> Vec<Step> {
 }
 
 #[test]
+fn the_user_hears_of_a_line_that_a_contested_edit_was_credited_with() {
+    assert!(Run::play(&script::of_seed(9782)).failures.is_empty());
+}
+
+#[test]
 fn no_line_is_lost_in_silence() {
     let seeds = std::env::var("SEEDS").unwrap_or(SEEDS_IN_CI.into());
     let (first, end) = seeds.split_once("..").expect("SEEDS is FIRST..END");
