@@ -66,11 +66,16 @@ impl Disk {
         if self.has(Feature::Reader) && !oracle.cuts.contains(&cut) {
             oracle.cuts.push(cut);
         }
-        // The engine notes the copy's time, and from then on what git did before is dealt with.
+        // What git did is dealt with once the copy is noted as the file, or as an earlier edit of it.
         if let Some((inode, copy)) =
             world.checkouts[checkout].files[0].as_mut().zip(store.copies[checkout])
         {
-            inode.from_git.take_if(|_| copy.content == Text::content(Some(inode.text)));
+            let lines = inode.text.bytes();
+            let is_noted =
+                |from: usize| copy.content == Text::content(Some(Text::of(&lines[from..])));
+            inode.from_git.take_if(|git| {
+                is_noted(0) || (1..lines.len().saturating_sub(git.bytes().len())).any(is_noted)
+            });
         }
     }
 
