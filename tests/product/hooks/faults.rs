@@ -164,7 +164,7 @@ fn an_unreadable_file_in_a_command_does_not_let_its_stale_write_through() {
             "hook_event_name": event, "session_id": "ada", "cwd": scratch.root, "tool_name": "Bash",
             "tool_input": { "command": command }, "tool_response": { "stdout": PLAN },
         });
-        scratch.pipe(&payload.to_string(), "hook claude").exits(0)
+        scratch.pipe(payload.to_string(), "hook claude").exits(0)
     };
     hook("PostToolUse", "cat plan.md");
     scratch.write("plan.md", "by hand\n");
