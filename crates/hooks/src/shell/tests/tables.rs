@@ -90,7 +90,7 @@ fn structure() {
         ("rm f\nfi\nrm a", "f=delete opaque"),
         ("rm f\nif true; then rm a", "f=delete opaque"),
         ("if false; then rm a; elif ! false\nthen { (rm b) }; else rm f; fi", "b=delete"),
-        ("true &&\n# why\nrm a ||\nrm b", "a=delete"),
+        ("true &&\n# why\nrm a ||\nrm b", "a=delete b=delete"),
         ("function g { rm $1; }; h()\n(rm b); g a; h", "a=delete b=delete"),
         ("echo $(case x in x) rm a; esac); for x in b; { rm $x; }", "a=delete b=delete"),
         ("echo if done } | while ls; do if ls; then rm a; fi done", "a=delete"),
