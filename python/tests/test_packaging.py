@@ -15,5 +15,5 @@ def test_there_is_one_version():
     server = json.loads((CHECKOUT / "server.json").read_text())
     program = subprocess.check_output([writefence.binary(), "--version"], text=True).split()[1]
     versions = {program, server["version"], *(it["version"] for it in server["packages"])}
-    assert versions == {cargo["package"]["version"]}
+    assert versions == {cargo["workspace"]["package"]["version"]}
     assert "version" in python["project"]["dynamic"]
