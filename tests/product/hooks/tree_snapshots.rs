@@ -104,6 +104,21 @@ fn of_two_commands_at_once_the_one_that_spells_the_change_gets_the_credit() {
 }
 
 #[test]
+fn a_file_that_a_peer_makes_during_a_discard_does_not_go_unsaid() {
+    for command in ["seq 7 9 > plan.md", "sh ../make.sh plan.md"] {
+        let scratch = repository();
+        let [ada, bo] = scratch.sessions(Host::Claude);
+        scratch.write("../make.sh", "seq 7 9 > \"$1\"");
+        ada.shell("rm plan.md").silent();
+        let discard = ada.begin(Tool::shell("git checkout -q -- plan.md")).admitted();
+        bo.shell(command).ok();
+        discard.complete().says("plan.md");
+        bo.shell("true").says("plan.md");
+        assert_eq!(scratch.run("read plan.md --raw --version 3").out, "7\n8\n9\n");
+    }
+}
+
+#[test]
 fn commands_that_surely_write_nothing_ask_git_nothing() {
     let scratch = repository();
     let ada = scratch.session(Host::Claude);

@@ -110,9 +110,9 @@ impl Scene<'_> {
                 && is_made_by_caller
                 && (maker.awareness == Awareness::Credited || !is_partly_supplied);
             burial.is_own_output = is_generated || self.is_same_command(maker);
-            // A file that the agent asked for by name is its own, even to git.
-            burial.stake.is_spelled |=
-                is_generated && maker.credit.as_ref().is_some_and(|it| it.names_file);
+            // A file that the agent asked for by name is its own, even to git, unless a rival ran too.
+            burial.stake.is_spelled |= is_generated
+                && maker.credit.as_ref().is_some_and(|it| it.names_file && it.rivals.is_empty());
             let remedy = Some(txn.protocol().remedy(&burial)).filter(|it| *it != Remedy::None)?;
             let finding = Finding {
                 author: maker.agent.clone(),
