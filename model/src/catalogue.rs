@@ -443,13 +443,13 @@ pub const MODELS: &[Entry] = &[
         name: "tools-alone",
         invariants: &[NoBlindWrite, BuriedLineReturns, NoNeedlessDenial, NoEcho],
         usual: tools(ALONE, 7_489),
-        deep: tools(tools::Bounds { writes: 3, ..ALONE }, 152_634),
+        deep: tools(tools::Bounds { writes: 3, ..ALONE }, 153_072),
     },
     Entry {
         name: "tools-person",
         invariants: SHARING,
-        usual: tools(PERSON, 76_038),
-        deep: tools(PERSON_AT_LENGTH, 379_113),
+        usual: tools(PERSON, 76_160),
+        deep: tools(PERSON_AT_LENGTH, 379_844),
     },
     Entry {
         name: "tools-unsaved",
@@ -461,20 +461,20 @@ pub const MODELS: &[Entry] = &[
             NoNeedlessDenial,
             NoEcho,
         ],
-        usual: tools(UNSAVED, 52_155),
-        deep: tools(UNSAVED_WITH_PEER, 1_822_413),
+        usual: tools(UNSAVED, 52_243),
+        deep: tools(UNSAVED_WITH_PEER, 1_824_103),
     },
     Entry {
         name: "tools-peers",
         invariants: SHARING,
-        usual: tools(PEERS, 106_537),
-        deep: tools(PEERS_AT_LENGTH, 563_562),
+        usual: tools(PEERS, 106_581),
+        deep: tools(PEERS_AT_LENGTH, 563_862),
     },
     Entry {
         name: "tools-crowd",
         invariants: SHARING,
-        usual: tools(CROWD, 160_035),
-        deep: tools(CROWD_AT_LENGTH, 1_086_181),
+        usual: tools(CROWD, 160_359),
+        deep: tools(CROWD_AT_LENGTH, 1_086_839),
     },
 ];
 

@@ -173,8 +173,8 @@ impl Step<'_> {
 
     fn check_author_told(&mut self, work: Work, loss: Loss) {
         let Actor::Agent(author) = work.author else { return };
-        let is_hidden = loss.by == Actor::Person && loss.looks_meant;
-        if self.facts.is_at_work[author] && work.is_seen[author] && !loss.is_aimed && !is_hidden {
+        let is_meant = loss.is_aimed || loss.looks_meant;
+        if self.facts.is_at_work[author] && work.is_seen[author] && !is_meant {
             self.demand(UndoneWorkIsTold, loss.is_author_told);
             self.witness(UndoneWorkIsTold, true);
         }
@@ -184,8 +184,8 @@ impl Step<'_> {
         if loss.was_in_own_output || !self.facts.file.is_in_reach_of_git() {
             return;
         }
-        let is_told = loss.is_user_told || loss.is_author_told;
-        self.demand(NoSilentLoss, is_told && self.is_in_history(words));
+        let is_known = loss.is_user_told || loss.is_author_told || loss.looks_meant;
+        self.demand(NoSilentLoss, is_known && self.is_in_history(words));
         self.witness(NoSilentLoss, true);
         let merges = loss.is_from_copy && !loss.is_aimed && !loss.is_overtaken;
         // A script may replace what its agent's commands made, so that is only reported.

@@ -117,7 +117,7 @@ impl Step<'_> {
             changes_nothing: open.leaves == Some(facts.disk),
             is_rebuildable: facts.file == File::Built,
             is_saved: facts.history.last().is_saved,
-            is_own_output: self.is_own_output(agent, facts.history.newest()),
+            is_own_output: self.is_made_by(agent, facts.history.newest()),
             is_alone: !facts.is_at_work[1 - agent],
             is_consented: open.call.manner == Manner::Consented,
             is_old_draft: stakes.iter().filter(is_others).any(reverts),
@@ -126,10 +126,20 @@ impl Step<'_> {
         }
     }
 
-    /// Whether a command of `agent` made the whole file that `version` holds.
-    fn is_own_output(&self, agent: usize, version: usize) -> bool {
-        let creation = self.facts.history.creation(version);
-        creation.is_some_and(|it| it.author == Some(agent) && !it.is_supplied && !it.is_committed)
+    /// Whether `agent` made the file, and all that it has held up to `version`.
+    fn is_made_by(&self, agent: usize, version: usize) -> bool {
+        self.facts.history.since_creation(version).all(|it| it.author == Some(agent))
+    }
+
+    /// Whether `change` is a program's output in a file that `agent` alone has made.
+    fn is_generated(&self, agent: usize, version: usize, change: Change, stake: Stake) -> bool {
+        let (history, record) = (&self.facts.history, self.facts.history[change.origin]);
+        let is_partly_supplied = history.since_creation(version).any(|it| it.is_supplied);
+        stake.party == Party::Caller
+            && !record.is_supplied
+            && !record.is_spelled
+            && self.is_made_by(agent, version)
+            && (stake.awareness == Awareness::Credited || !is_partly_supplied)
     }
 
     pub fn suspicion(&self, agent: usize, open: OpenCall, version: usize) -> Suspicion {
@@ -149,8 +159,12 @@ impl Step<'_> {
         let (history, tool) = (&self.facts.history, open.call.tool);
         let (before, record) = (history[version - 1].text, history[version]);
         let mut added = record.text.beyond(before).peekable();
+        let mut stake = self.stake(agent, change, Some(record.text));
+        let is_own_output = self.is_generated(agent, version - 1, change, stake);
+        let is_named = history[change.origin].suspects[agent] == Some(true);
+        stake.is_spelled |= is_own_output && is_named && !stake.is_uncertain;
         Burial {
-            stake: self.stake(agent, change, Some(record.text)),
+            stake,
             act: tool.act(),
             is_supplied: record.is_supplied,
             is_checkout: tool == Tool::Discard,
@@ -161,7 +175,7 @@ impl Step<'_> {
             spells_added: added.all(|(slot, _)| open.spells(slot, before, record.text).1),
             is_reworded: before.words(change.slot) == record.text.words(change.slot),
             is_uncertain: record.is_uncertain,
-            is_own_output: self.is_own_output(agent, version - 1),
+            is_own_output,
             was_put_back: change.since > change.origin,
         }
     }

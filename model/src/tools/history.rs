@@ -88,9 +88,9 @@ impl History {
         self.0[first..].iter().any(|record| record.text.words(slot) == words)
     }
 
-    /// The version that last brought the file into being.
-    pub fn creation(&self, version: usize) -> Option<Record> {
-        (1..=version).rfind(|it| self[it - 1].text == Text::ABSENT).map(|it| self[it])
+    /// From `version` back to the one that last brought the file into being.
+    pub fn since_creation(&self, version: usize) -> impl Iterator<Item = &Record> {
+        self.0[..=version].iter().rev().take_while(|record| record.text != Text::ABSENT)
     }
 
     /// The changes in `version` that `text` does not keep. A new layout does not hide who wrote

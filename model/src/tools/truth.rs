@@ -19,6 +19,8 @@ pub enum Actor {
 pub struct Work {
     pub author: Actor,
     pub is_in_git: bool,
+    /// A program wrote it, and no call spelled it.
+    pub is_generated: bool,
     /// By agent: it was shown the line, or typed it.
     pub is_seen: [bool; 2],
     /// By agent: the line was written between the two hooks of its call.
@@ -38,7 +40,8 @@ pub struct Loss {
     pub is_from_copy: bool,
     pub was_seen: bool,
     pub was_in_own_output: bool,
-    /// A call of its author that has the file's name in it was running.
+    /// Its author was discarding the file, or a person removed it during a call of its author
+    /// that has the file's name in it, or may be making the file anew.
     pub looks_meant: bool,
     /// Its remover wrote a line of its own in that place.
     pub is_aimed: bool,
@@ -158,6 +161,7 @@ impl Truth {
             // Whoever brings back a line that was known to be gone is its author now.
             if new != old && new != 0 {
                 (work.author, work.came_during) = (by, is_running);
+                work.is_generated = tool.is_some_and(|it| !it.supplies_text() && it != Tool::Sed);
             }
         }
         // Of several writes between two hooks, the last is the one that the line goes with,
@@ -165,6 +169,7 @@ impl Truth {
         if old != new && old != 0 && (old == disk.words(slot) || self.work(old).loss.is_some()) {
             let was_in_own_output =
                 matches!(by, Actor::Agent(it) if self.is_in_own_output(it, self.work(old)));
+            let is_output = self.is_output;
             let work = self.work_mut(old);
             let was_seen = match by {
                 Actor::Agent(agent) => {
@@ -173,8 +178,13 @@ impl Truth {
                 }
                 Actor::Person => is_aimed,
             };
-            let names_file = |agent: usize| running[agent].is_some_and(Tool::names_file);
-            let looks_meant = matches!(work.author, Actor::Agent(it) if names_file(it));
+            let looks_meant = match work.author {
+                Actor::Agent(author) => running[author].is_some_and(|call| {
+                    let may_remake = call.names_file() || (is_output[author] && work.is_generated);
+                    call == Tool::Discard || (by == Actor::Person && may_remake)
+                }),
+                Actor::Person => false,
+            };
             work.loss = (work.author != by).then_some(Loss {
                 slot,
                 by,
