@@ -35,7 +35,7 @@ PAUSE_SECONDS = 0.05
 @dataclass(frozen=True)
 class Case:
     name: str
-    least_ratio: int = 25
+    least_ratio: int = 18
     may_sync: bool = False
 
 

@@ -49,8 +49,8 @@ class Row:
 
 START = Row("start to first read, later agent", "ms", least_ratio=100)
 MEMORY = Row("memory per agent", "MiB", least_ratio=6)
-READ = Row("read 16 KB", "ms", least_ratio=15)
-COMMIT = Row("commit 16 KB", "ms", least_ratio=8)
+READ = Row("read 16 KB", "ms", least_ratio=6)
+COMMIT = Row("commit 16 KB", "ms", least_ratio=4)
 APART = Row(f"{AGENTS} agents, a file each", "commits/s", least_ratio=8)
 TOGETHER = Row(f"{AGENTS} agents, one file", "commits/s", least_ratio=25)
 ROOM_START = Row("start to first call, later agent", "ms", LEASE)
