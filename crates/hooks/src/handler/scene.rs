@@ -6,6 +6,7 @@ use engine::Txn;
 use merge::{Dropped, Overlap, Weave};
 use protocol::{Act, Agent, Awareness, Burial, Content, Fate, Key, Knowledge, Means, Party};
 use protocol::{Remedy, Stake, Version};
+use smol_str::SmolStr;
 
 use super::committed::{is_gits_line, is_of_conflict};
 use super::crediting::Crediting;
@@ -48,6 +49,15 @@ pub struct Judged<'a> {
     pub dropped: Option<Dropped<'a>>,
     pub remedy: Remedy,
     pub finding: Finding,
+}
+
+impl Judged<'_> {
+    /// The same loss, for someone else who may have made the change.
+    fn as_work_of(&self, author: Agent, remedy: Remedy, made_during: Option<SmolStr>) -> Self {
+        let means = Means { made_during, ..self.finding.means.clone() };
+        let finding = Finding { author, remedy, means, ..self.finding.clone() };
+        Self { stake: self.stake, dropped: None, remedy, finding }
+    }
 }
 
 impl Scene<'_> {
@@ -128,23 +138,15 @@ impl Scene<'_> {
             let Some(it) = judge((maker, dropped)) else { continue };
             // The credit may have gone to the wrong one of several commands.
             let is_told = it.remedy != Remedy::PutBack || it.stake.party == Party::Caller;
-            let rivals = maker.credit.iter().filter(|_| is_told).flat_map(|it| &it.rivals);
-            // An edit tool writes only what it spells, so the rest may also be a person's.
-            let is_of_tool = maker
-                .credit
-                .as_ref()
-                .is_some_and(|it| it.command.is_none() && !it.is_spelled && !it.rivals.is_empty());
-            let person =
-                (is_told && is_of_tool && maker.party == Party::Caller).then_some(Agent::OUTSIDE);
-            for rival in rivals.chain(&person).filter(|rival| parties.of(rival) != Party::Caller) {
-                let (remedy, made_during) = match *rival == Agent::OUTSIDE {
-                    true => (Remedy::TellBoth, None),
-                    false => (Remedy::TellAuthor, Some("".into())),
-                };
-                let means = Means { made_during, ..it.finding.means.clone() };
-                let finding =
-                    Finding { author: rival.clone(), remedy, means, ..it.finding.clone() };
-                judged.push(Judged { stake: it.stake, dropped: None, remedy, finding });
+            if let Some(credit) = maker.credit.as_ref().filter(|_| is_told) {
+                for rival in credit.rivals.iter().filter(|it| parties.of(it) != Party::Caller) {
+                    judged.push(it.as_work_of(rival.clone(), Remedy::TellAuthor, Some("".into())));
+                }
+                // An edit tool writes only what it spells, so the rest may also be a person's.
+                let is_of_tool = credit.command.is_none() && !credit.is_spelled;
+                if is_of_tool && !credit.rivals.is_empty() && maker.party == Party::Caller {
+                    judged.push(it.as_work_of(Agent::OUTSIDE, Remedy::TellBoth, None));
+                }
             }
             judged.push(it);
         }
