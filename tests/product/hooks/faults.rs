@@ -169,5 +169,6 @@ fn an_unreadable_file_in_a_command_does_not_let_its_stale_write_through() {
     hook("PostToolUse", "cat plan.md");
     scratch.write("plan.md", "by hand\n");
     scratch.chmod("locked", 0o000);
-    hook("PreToolUse", "cat locked; echo mine > plan.md").says("stale_view");
+    let answer = hook("PreToolUse", "cat locked; echo mine > plan.md").json();
+    assert!(Said::of(&answer).says("stale_view").denial.is_some());
 }
