@@ -11,8 +11,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from drive_host import Job, drive
-from mock_model import Json, marker
+from drive_host import drive
+from launchers import Job
+from dialects import Json, marker
 from steps import describe, fault, outside
 
 SESSION_SECONDS = 300

@@ -10,7 +10,7 @@ import textwrap
 import time
 from pathlib import Path
 
-from drive_host import DIALECTS
+from dialects import DIALECTS
 from project import Failure, Programs, Project
 from scenarios import SCENARIOS
 

@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import solo
-from drive_host import DIALECTS
-from mock_model import Json
+from dialects import DIALECTS
+from dialects import Json
 from project import Project, expect
 from steps import (
     CLOSED,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from mock_model import Json
+from dialects import Json
 from project import Project
 from steps import edit, heredoc, holds, outside, read, shell, shows, write
 

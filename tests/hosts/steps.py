@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 import shlex
 
-from mock_model import Json
+from dialects import Json
 
 DENIAL = "writefence stopped this call"
 CLOSED = "writefence could not check this call"
