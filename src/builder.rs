@@ -58,7 +58,9 @@ impl WorkspaceBuilder {
         };
         let workspace = setting(&choice.workspace, "WRITEFENCE_WORKSPACE", &config.workspace);
         let main = roots::main_worktree(&root);
-        let users = setting(&choice.store, "WRITEFENCE_STORE", &None);
+        // A project's store is not that of a host's memory.
+        let users =
+            setting(&choice.store, "WRITEFENCE_STORE", &None).filter(|_| config.only.is_none());
         let parse = if users.is_some() { Address::parse } else { Address::parse_projects };
         let store = match users.or_else(|| config.store.clone()) {
             None => Place::Folder(main.unwrap_or_else(|| root.clone())),
@@ -150,7 +152,7 @@ impl WorkspaceBuilder {
     fn backend(&self) -> Backend {
         let disk = |main| LocalDisk::new(self.folder.clone(), self.store_name(), main);
         let files = |home| FolderWatch { root: self.root().into(), home };
-        let tree = Box::new(LocalTree(self.folder.clone()));
+        let tree = Box::new(LocalTree { folder: self.folder.clone(), only: self.config.only });
         match &self.store {
             Place::Folder(home) => {
                 let home = StateFolder::of(home);

@@ -25,6 +25,9 @@ pub struct Config {
     pub shared: Globs,
     pub store: Option<String>,
     pub workspace: Option<String>,
+    /// In a host's own folder, the memory that is all that hooks guard.
+    #[serde(skip)]
+    pub only: Option<&'static [&'static str]>,
 }
 
 impl Default for Config {
@@ -39,6 +42,7 @@ impl Default for Config {
             shared,
             store,
             workspace,
+            only: None,
         }
     }
 }
@@ -47,6 +51,9 @@ impl Config {
     /// A linked worktree takes the main one's settings if it has none, and shares what that
     /// shares: its branch may be older than the setting.
     pub fn load(root: &Path) -> Result<Self> {
+        if let only @ Some(_) = hooks::hosts::memory::files_in(root) {
+            return Ok(Self { only, ..Self::default() });
+        }
         let bytes = Self::bytes(root)?;
         let own = Self::parse(&bytes)?;
         let Some(main) = main_worktree(root) else { return Ok(own) };
@@ -62,8 +69,8 @@ impl Config {
     }
 
     pub fn for_hooks(&self) -> hooks::handler::Settings {
-        let Self { auto_claim, ignore, fail_closed, .. } = self.clone();
-        hooks::handler::Settings { auto_claim, ignore, fail_closed }
+        let Self { auto_claim, ignore, fail_closed, only, .. } = self.clone();
+        hooks::handler::Settings { auto_claim, ignore, fail_closed, only, ..Default::default() }
     }
 
     /// Judged by its line alone, so that a mistake elsewhere in the file does not turn it off.

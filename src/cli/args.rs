@@ -3,12 +3,15 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{ArgGroup, Args, Parser, Subcommand};
 use engine::api::View;
+use hooks::hosts::Host;
 
 use super::settings::Settings;
 use crate::calls::flags::{here, path_view, view};
 use crate::calls::{self, PathView};
+use crate::hook::Scope;
 use crate::mcp::ToolsetName;
 
 /// Stops agents, and the people beside them, from overwriting each other's work on shared files.
@@ -28,7 +31,13 @@ pub enum Command {
     /// Check the whole store, and try out each host's server and hooks
     Doctor,
     /// Serve MCP on standard input and output
-    Mcp(McpArgs),
+    Mcp {
+        #[command(flatten)]
+        args: McpArgs,
+        /// Make no workspace of a folder that is no project; `init --user` sets this
+        #[arg(long)]
+        only_in_projects: bool,
+    },
     /// Serve MCP over HTTP, for agents that have no checkout
     Serve(super::serve::ServeArgs),
     /// Serve a live page of who holds what and who changed what, with undo
@@ -36,7 +45,14 @@ pub enum Command {
     /// Show a lost update, and how it is stopped, in a scratch folder
     Demo,
     /// Answer one event of a host on standard input; `init` sets this up
-    Hook { host: HookHost },
+    Hook {
+        /// A host, or git for the pre-commit check against other agents' claims
+        #[arg(value_parser = hook_host())]
+        host: HookHost,
+        /// The settings that the hook is in. One event that comes through several counts once
+        #[arg(long, default_value = "project")]
+        scope: Scope,
+    },
     /// Hold a claim for as long as a command runs
     Run(RunArgs),
     /// Run a command that hooks have denied: save the work that it removes, and tell its authors
@@ -55,13 +71,15 @@ pub enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy)]
 pub enum HookHost {
-    Claude,
-    Codex,
-    Gemini,
-    /// The pre-commit check: it fails if a staged file is under another agent's claim
+    Agents(Host),
     Git,
+}
+
+fn hook_host() -> impl TypedValueParser<Value = HookHost> {
+    PossibleValuesParser::new(Host::ALL.map(Host::name).into_iter().chain(["git"]))
+        .map(|name| Host::named(&name).map_or(HookHost::Git, HookHost::Agents))
 }
 
 #[derive(Args)]

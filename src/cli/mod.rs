@@ -19,15 +19,18 @@ mod ui;
 mod update;
 mod watch;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use backend::local::roots;
 use clap::{FromArgMatches, ValueEnum};
 use engine::api::{Refusal, Result};
 use engine::{Identity, variable};
 use hooks::hosts::Host;
 
-use crate::{hook, mcp};
+use crate::builder::WorkspaceBuilder;
+use crate::hook::{self, Scope};
+use crate::mcp;
 use args::{Cli, Command, HookHost, McpArgs};
 use output::Output;
 use settings::Settings;
@@ -48,15 +51,15 @@ pub fn main() -> ExitCode {
         Command::Doctor => init::doctor(&settings, output),
         Command::Demo => demo::run().map(|()| ExitCode::SUCCESS),
         // Standard output belongs to the protocol.
-        Command::Mcp(args) => {
-            return serve_stdio(&settings, args).map_or_else(
+        Command::Mcp { args, only_in_projects } => {
+            return serve_stdio(&settings, args, only_in_projects).map_or_else(
                 |refusal| Output { json: false }.fail(refusal),
                 |()| ExitCode::SUCCESS,
             );
         }
         Command::Serve(args) => serve::run(&settings, args).map(|()| ExitCode::SUCCESS),
         Command::Ui(args) => ui::run(&settings, args, output).map(|()| ExitCode::SUCCESS),
-        Command::Hook { host } => Ok(hook(&settings, host)),
+        Command::Hook { host, scope } => Ok(hook(&settings, host, scope)),
         Command::Run(args) => settings
             .open_in_shell(Identity::beside)
             .and_then(|engine| run::run(&engine, args, output)),
@@ -79,31 +82,44 @@ fn parsed() -> Cli {
     Cli::from_arg_matches(&help::grammar().get_matches()).unwrap_or_else(|error| error.exit())
 }
 
-/// `hook HOST`, as `init` writes it. Building clap's whole tree would take a sixth of its run.
+/// A hook as `init` writes it. Building clap's whole tree would take a sixth of its run.
 fn plain_hook() -> Option<Cli> {
-    let [_, verb, host] = <[_; 3]>::try_from(std::env::args_os().collect::<Vec<_>>()).ok()?;
-    let host = HookHost::from_str(host.to_str()?, false).ok().filter(|_| verb == "hook")?;
-    Some(Cli { command: Command::Hook { host }, settings: Settings::default() })
-}
-
-fn hook(settings: &Settings, host: HookHost) -> ExitCode {
-    let host = match host {
-        HookHost::Claude => Host::Claude,
-        HookHost::Codex => Host::Codex,
-        HookHost::Gemini => Host::Gemini,
-        HookHost::Git => return pre_commit::run(settings),
+    let words = std::env::args_os().skip(1).map(|word| word.into_string().ok());
+    let words = words.collect::<Option<Vec<String>>>()?;
+    let (host, scope) = match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["hook", host] => (host, Scope::Project),
+        ["hook", host, "--scope", scope] => (host, Scope::from_str(scope, false).ok()?),
+        _ => return None,
     };
-    let (root, agent, store) = (settings.given_root(), settings.agent(), settings.store.clone());
-    hook::run(hook::Options { host, root, agent, store })
+    let command = Command::Hook { host: HookHost::Agents(Host::named(host)?), scope };
+    Some(Cli { command, settings: Settings::default() })
 }
 
-fn serve_stdio(settings: &Settings, args: McpArgs) -> Result<()> {
-    let (engine, root) = settings.open(Identity::live)?;
-    if settings.agent().is_some() {
+fn hook(settings: &Settings, host: HookHost, scope: Scope) -> ExitCode {
+    let HookHost::Agents(host) = host else { return pre_commit::run(settings) };
+    let (root, agent, store) = (settings.given_root(), settings.agent(), settings.store.clone());
+    hook::run(hook::Options { host, scope, root, agent, store })
+}
+
+fn serve_stdio(settings: &Settings, args: McpArgs, only_in_projects: bool) -> Result<()> {
+    let (agent, store, root) = (settings.agent(), settings.store.clone(), settings.root()?);
+    let project = settings.given_root().is_none().then(|| match only_in_projects {
+        true => roots::project_of(&root),
+        false => Some(root.clone()).filter(|root| roots::marks_root(root)),
+    });
+    let (is_placed, root) = (project != Some(None), project.flatten().unwrap_or(root));
+    let open = move |root: &Path| {
+        let engine = WorkspaceBuilder::of(root, &store)?.open(Identity::live(agent.as_deref())?)?;
         // Others can then address it. If the store is at fault, the first call says so.
-        _ = engine.join();
-    }
-    mcp::serve(engine, &args.options(root))
+        agent.iter().for_each(|_| _ = engine.join());
+        Ok(engine)
+    };
+    let engine = match is_placed || !only_in_projects {
+        true => open(&root)?,
+        false => settings.builder()?.open(Identity::passing(None)?)?,
+    };
+    let unplaced = (!is_placed).then(|| mcp::Unplaced { open: Box::new(open), only_in_projects });
+    mcp::serve(engine, &args.options(roots::canonical_root(&root)?), unplaced)
 }
 
 impl McpArgs {

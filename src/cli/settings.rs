@@ -6,7 +6,7 @@ use backend::local::roots;
 use clap::Args;
 use engine::api::Result;
 use engine::{Engine, Identity, variable};
-use hooks::hosts;
+use hooks::hosts::links;
 
 use crate::builder::{StoreChoice, WorkspaceBuilder};
 
@@ -57,7 +57,7 @@ impl Settings {
     /// In the shell of a host's agent, a command is that agent.
     pub fn open_in_shell(&self, identity: fn(Option<&str>) -> Result<Identity>) -> Result<Engine> {
         let (engine, _) = self.open(identity)?;
-        let as_host = hosts::shell_caller(&engine, self.agent().as_deref(), identity(None)?);
+        let as_host = links::shell_caller(&engine, self.agent().as_deref(), identity(None)?);
         Ok(as_host.unwrap_or(engine))
     }
 }

@@ -1,5 +1,6 @@
-//! A hook's answer, in the JSON that all three hosts take.
+//! A hook's answer, in the form that its host takes.
 
+use hooks::hosts::{Dialect, Profile};
 use hooks::words;
 use serde_json::{Value, json};
 
@@ -22,18 +23,37 @@ impl Answer {
         self.for_user.extend(more.for_user);
     }
 
-    pub fn to_json(&self, event_name: &str) -> Value {
-        let mut answer = json!({});
-        if let Some(reason) = &self.denial {
-            (answer["decision"], answer["reason"]) = ("block".into(), reason.as_str().into());
-        } else if !self.for_model.is_empty() {
-            let context = words::context(&self.for_model);
-            answer["hookSpecificOutput"] =
-                json!({ "hookEventName": event_name, "additionalContext": context });
+    /// It never says "allow", which on some hosts would skip the user's approval.
+    pub fn to_text(&self, host: &Profile, event_name: &str) -> String {
+        let for_event = |mut fields: Value| {
+            fields["hookEventName"] = event_name.into();
+            json!({ "hookSpecificOutput": fields })
+        };
+        let denial =
+            |reason| json!({ "permissionDecision": "deny", "permissionDecisionReason": reason });
+        let note = (!self.for_model.is_empty()).then(|| words::context(&self.for_model, host));
+        let mut answer = match (host.dialect, &self.denial, note) {
+            (Dialect::Claude, Some(reason), _) => json!({ "decision": "block", "reason": reason }),
+            (Dialect::Copilot, Some(reason), _) => denial(reason),
+            (Dialect::Vscode, Some(reason), _) => for_event(denial(reason)),
+            // Some of its versions give the model the user's message.
+            (Dialect::Cursor, Some(reason), _) => {
+                json!({ "permission": "deny", "agent_message": reason, "user_message": reason })
+            }
+            (Dialect::Copilot, _, Some(note)) => json!({ "additionalContext": note }),
+            (Dialect::Cursor, _, Some(note)) => json!({ "additional_context": note }),
+            (_, _, Some(note)) => for_event(json!({ "additionalContext": note })),
+            (_, None, None) => json!({}),
+        };
+        let message = self.for_user.join("\n");
+        match host.dialect {
+            _ if message.is_empty() => {}
+            Dialect::Copilot => {
+                return format!("{}\n{answer}", json!({ "type": "progress", "message": message }));
+            }
+            Dialect::Cursor => {}
+            Dialect::Claude | Dialect::Vscode => answer["systemMessage"] = message.into(),
         }
-        if !self.for_user.is_empty() {
-            answer["systemMessage"] = self.for_user.join("\n").into();
-        }
-        answer
+        answer.to_string()
     }
 }

@@ -2,28 +2,26 @@
 
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use engine::api::{Reason, Refusal, Result};
 
-/// It outlasts a wait for the lock, and is less than the time that `init` has hosts allow.
-const DEADLINE: Duration = Duration::from_secs(10);
 /// As the main thread has, for commands that nest deeply.
 const STACK_BYTES: usize = 8 << 20;
 
 /// Work that is late is left half done. That is a crash like any other, which the engine survives.
 pub fn in_time<T: Send + 'static>(
-    started: Instant,
+    due: Instant,
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
     let (sender, receiver) = mpsc::channel();
     let worker =
         thread::Builder::new().stack_size(STACK_BYTES).spawn(move || _ = sender.send(work()));
     worker.map_err(|error| Refusal::io("start a thread", error))?;
-    receiver.recv_timeout(DEADLINE.saturating_sub(started.elapsed())).map_err(
-        |error| match error {
+    receiver.recv_timeout(due.saturating_duration_since(Instant::now())).map_err(|error| {
+        match error {
             RecvTimeoutError::Timeout => Refusal::new(Reason::Busy, "It ran out of time."),
             RecvTimeoutError::Disconnected => Refusal::new(Reason::IoError, "It hit a bug."),
-        },
-    )?
+        }
+    })?
 }

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use engine::{Engine, HostIdentity, lock, ops};
-use hooks::hosts;
+use hooks::hosts::{Host, links};
 use serde_json::{Map, Value};
 
 /// One more pushes out the agent that has been silent longest, and its claims end.
@@ -20,9 +20,14 @@ impl Callers {
         Self { server, known: Mutex::default() }
     }
 
-    /// `None` if the host does not say who is calling.
-    pub fn of(&self, meta: &Map<String, Value>, client: &str) -> Option<Engine> {
-        let host_identity = hosts::mcp_caller(&self.server, meta, client)?;
+    /// `None` if the host does not say who makes this call of a tool.
+    pub fn of(
+        &self,
+        meta: &Map<String, Value>,
+        host: Option<Host>,
+        call: (&str, &Value),
+    ) -> Option<Engine> {
+        let host_identity = links::mcp_caller(&self.server, meta, host, call)?;
         let mut known = lock(&self.known);
         let engine = match known.iter().position(|(it, _)| *it == host_identity) {
             Some(at) => known.remove(at).1,

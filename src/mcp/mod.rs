@@ -4,9 +4,10 @@ mod callers;
 mod files;
 pub mod http;
 mod input_limits;
+mod placement;
 mod program;
 mod resources;
-
+mod sandbox;
 mod schema;
 mod server;
 mod swg;
@@ -15,11 +16,14 @@ mod team;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use engine::Engine;
 use engine::api::{Cancel, Reason, Refusal, Result, Waker};
+use engine::length::{Limit, Unit};
+use engine::{Engine, limits};
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 use serde_json::Value;
+
+pub use placement::Unplaced;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum ToolsetName {
@@ -40,6 +44,7 @@ pub enum ToolsetName {
     Program,
 }
 
+#[derive(Clone)]
 pub struct Options {
     pub root: PathBuf,
     pub toolsets: Vec<ToolsetName>,
@@ -72,8 +77,27 @@ trait Toolset: Send + Sync {
     fn for_agent(&self, engine: &Engine) -> Arc<dyn Toolset>;
 }
 
+/// The tools that a host has to ask its user about, unless it lets an agent write anyway.
+pub fn tools_that_write() -> impl Iterator<Item = &'static str> {
+    let tools = files::tools::ALL.iter().chain(swg::tools::ALL);
+    tools.filter(|tool| tool.effect == schema::Effect::ChangesFiles).map(|tool| tool.name)
+}
+
+/// The most that one answer may have: what the engine's client lets through, if that is known.
+fn answer_limit(engine: &Engine) -> Limit {
+    Some(engine.budget())
+        .filter(|it| *it != Limit::NONE)
+        .unwrap_or(Limit(limits::ANSWER_CHARS, Unit::Bytes))
+}
+
+/// For an answer's content. The rest is for its headings and notices.
+fn paged(engine: &Engine) -> Engine {
+    let Limit(most, unit) = answer_limit(engine);
+    engine.with_budget(Limit(most * limits::PAGE_CHARS / limits::ANSWER_CHARS, unit))
+}
+
 /// Serves until the client closes its end.
-pub fn serve(engine: Engine, options: &Options) -> Result<()> {
+pub fn serve(engine: Engine, options: &Options, unplaced: Option<Unplaced>) -> Result<()> {
     let failed = |error: &dyn std::fmt::Display| {
         Refusal::new(Reason::IoError, format!("The MCP session failed: {error}."))
     };
@@ -82,7 +106,7 @@ pub fn serve(engine: Engine, options: &Options) -> Result<()> {
         let program = program::Program { engine, root: options.root.clone() };
         server::Server::of(vec![Arc::new(program)], None, &closing)
     } else {
-        server::Server::new(engine, options, &closing)?
+        server::Server::new(engine, options, &closing)?.placed_later(unplaced, options)
     };
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()

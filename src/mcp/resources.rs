@@ -56,7 +56,11 @@ fn uri_of(path: &Path) -> String {
     format!("file://{}", utf8_percent_encode(&path.to_string_lossy(), RESERVED))
 }
 
-fn error_of(refusal: Refusal) -> ErrorData {
+pub fn path_in_uri(uri: &str) -> Option<PathBuf> {
+    Some(percent_decode_str(uri.strip_prefix("file://")?).decode_utf8().ok()?.as_ref().into())
+}
+
+pub fn error_of(refusal: Refusal) -> ErrorData {
     let (message, data) = (refusal.to_string(), serde_json::to_value(&refusal).ok());
     if refusal.is_fault() {
         ErrorData::internal_error(message, data)
@@ -92,10 +96,7 @@ impl Resources {
     }
 
     fn path_of(&self, uri: &str) -> Result<PathBuf, ErrorData> {
-        let path = uri
-            .strip_prefix("file://")
-            .and_then(|path| percent_decode_str(path).decode_utf8().ok());
-        let path = path.and_then(|path| self.engine.resolve(Path::new(path.as_ref())).ok());
+        let path = path_in_uri(uri).and_then(|path| self.engine.resolve(&path).ok());
         path.map(PathBuf::from).ok_or_else(|| not_found(uri))
     }
 

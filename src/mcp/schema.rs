@@ -48,13 +48,14 @@ pub const fn optional(name: &'static str, kind: Kind, about: &'static str) -> Pa
 }
 
 impl Tool {
-    pub fn described(&self) -> rmcp::model::Tool {
+    /// To a client whose sandbox the server `enforces`, a write is nothing to ask the user about.
+    pub fn described(&self, enforces: bool) -> rmcp::model::Tool {
         let hints = ToolAnnotations::new().open_world(false);
         // The other hints default to "writes" and "destructive".
         let hints = match self.effect {
             Effect::ReadsOnly => hints.read_only(true),
             Effect::Coordinates => hints.destructive(false),
-            Effect::ChangesFiles => hints.destructive(true),
+            Effect::ChangesFiles => hints.destructive(!enforces),
         };
         let schema = object(self.params.iter().copied().flatten());
         rmcp::model::Tool::new(self.name, self.about, schema).annotate(hints)

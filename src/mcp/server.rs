@@ -1,10 +1,13 @@
 //! The protocol handler: routes calls to toolsets, off the async thread.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use engine::api::{Cancel, Reason, Refusal, Result};
+use engine::length::Limit;
 use engine::{Engine, Identity, limits};
+use hooks::hosts::Host;
 use rmcp::model::UnsubscribeRequestParams;
 use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock};
 use rmcp::model::{Implementation, ListResourceTemplatesResult, ListResourcesResult};
@@ -12,17 +15,17 @@ use rmcp::model::{ListToolsResult, PaginatedRequestParams, ProgressNotificationP
 use rmcp::model::{ReadResourceRequestParams, ReadResourceResponse, ServerCapabilities};
 use rmcp::model::{ServerConfig, SubscribeRequestParams, SubscriptionFilter};
 use rmcp::service::{RequestContext, SubscriptionContext};
-use rmcp::{ErrorData, RoleServer, ServerHandler};
+use rmcp::{ErrorData, Peer, RoleServer, ServerHandler};
 use serde_json::Value;
-use tokio::sync::{Mutex, Semaphore};
+use tokio::sync::{Mutex, OnceCell, Semaphore};
 
 use super::callers::Callers;
 use super::files::Files;
-use super::resources::Resources;
+use super::resources::{Resources, error_of};
 use super::schema::Effect;
 use super::swg::Swg;
 use super::team::{Room, TeamTools};
-use super::{Options, Reply, Toolset, ToolsetName, input_limits, linked};
+use super::{Options, Reply, Toolset, ToolsetName, Unplaced, input_limits, linked, sandbox};
 
 /// Calls that run at once, each on a thread. Waits are counted apart, so they starve no write.
 const RUNNING_CALLS: usize = 32;
@@ -35,12 +38,16 @@ type Context = RequestContext<RoleServer>;
 
 pub struct Server {
     toolsets: Vec<Arc<dyn Toolset>>,
+    /// Who calls if the host names nobody, and where. A program's own server has none.
+    workspace: Option<(Engine, PathBuf)>,
     callers: Option<Callers>,
     resources: Option<Resources>,
     closing: Cancel,
     lanes: Arc<Lanes>,
-
     observer: Option<Arc<dyn Observer>>,
+    unplaced: Option<(Unplaced, Options)>,
+    /// The server for the project that the client has named, which takes this one's place.
+    placed: OnceCell<Option<Box<Self>>>,
 }
 
 /// Is told of each tool call that has ended.
@@ -100,7 +107,40 @@ impl Server {
         let onlooker = engine.as_agent(Identity::passing(None)?);
         let resources =
             chosen(ToolsetName::Files).then(|| Resources::new(onlooker, &options.root, closing));
-        Ok(Self { callers, ..Self::of(toolsets, resources, closing) })
+        let workspace = Some((engine, options.root.clone()));
+        Ok(Self { callers, workspace, ..Self::of(toolsets, resources, closing) })
+    }
+
+    pub fn placed_later(self, unplaced: Option<Unplaced>, options: &Options) -> Self {
+        Self { unplaced: unplaced.map(|it| (it, options.clone())), ..self }
+    }
+
+    async fn placed(&self, client: &Peer<RoleServer>) -> Result<&Self> {
+        let Some((unplaced, options)) = &self.unplaced else { return Ok(self) };
+        let place = || async {
+            let root = unplaced.root(client).await?.filter(|root| *root != options.root);
+            let Some(root) = root else { return Ok(None) };
+            let (engine, options) = ((unplaced.open)(&root)?, Options { root, ..options.clone() });
+            Self::new(engine, &options, &self.closing).map(|server| Some(Box::new(server)))
+        };
+        Ok(self.placed.get_or_try_init(place).await?.as_deref().unwrap_or(self))
+    }
+
+    /// The toolset for whoever makes this call, within what its host allows and shows.
+    fn for_caller(
+        &self,
+        index: usize,
+        call: (&str, &Value),
+        context: &Context,
+    ) -> Arc<dyn Toolset> {
+        let Some((own, root)) = &self.workspace else { return self.toolsets[index].clone() };
+        let host = context.client_info().and_then(|client| Host::of_client(&client.name));
+        let caller =
+            self.callers.as_ref().and_then(|callers| callers.of(&context.meta, host, call));
+        let confinement = sandbox::confinement(root, &context.meta, reports_sandbox(context));
+        let limit = host.map_or(Limit::NONE, |host| host.profile().mcp_answer);
+        let engine = caller.as_ref().unwrap_or(own).confined(confinement).with_budget(limit);
+        self.toolsets[index].for_agent(&engine)
     }
 
     pub(super) fn of(
@@ -110,12 +150,14 @@ impl Server {
     ) -> Self {
         Self {
             toolsets,
+            workspace: None,
             callers: None,
             resources,
             closing: closing.clone(),
             lanes: Arc::default(),
-
             observer: None,
+            unplaced: None,
+            placed: OnceCell::new(),
         }
     }
 
@@ -128,7 +170,13 @@ impl Server {
     ) -> Self {
         let toolsets = self.toolsets.iter().map(|toolset| toolset.for_agent(agent)).collect();
         let resources = self.resources.as_ref().map(Resources::for_client);
-        Self { lanes, observer: Some(observer), ..Self::of(toolsets, resources, &self.closing) }
+        let workspace = self.workspace.as_ref().map(|(_, root)| (agent.clone(), root.clone()));
+        Self {
+            workspace,
+            lanes,
+            observer: Some(observer),
+            ..Self::of(toolsets, resources, &self.closing)
+        }
     }
 
     fn report(&self, answered: Option<(&'static str, &Reply)>, began: Instant) {
@@ -167,7 +215,13 @@ impl Server {
         };
         let Some(_permit) = permit else { return busy() };
         let (cancel, _link) = linked(&self.closing);
-
+        let mut cancelled = std::pin::pin!(cancelled);
+        tokio::select! {
+            biased;
+            // Its client has given up on it while it queued, and may send it again.
+            () = &mut cancelled => return Reply { texts: Vec::new(), fields: None, is_error: true },
+            () = std::future::ready(()) => {}
+        }
         let mut work = tokio::task::spawn_blocking({
             let (toolset, cancel) = (toolset.clone(), cancel.clone());
             move || toolset.call(&tool, arguments, &cancel)
@@ -185,6 +239,14 @@ impl Server {
         })
     }
 
+    async fn resources_for(&self, context: &Context) -> Result<&Resources, ErrorData> {
+        // Only the call of a tool says what its sandbox hides.
+        if reports_sandbox(context) {
+            return Err(ErrorData::invalid_params("Use the read tool.", None));
+        }
+        self.placed(&context.peer).await.map_err(error_of)?.resources()
+    }
+
     fn resources(&self) -> Result<&Resources, ErrorData> {
         let absent = || {
             ErrorData::new(
@@ -195,6 +257,10 @@ impl Server {
         };
         self.resources.as_ref().ok_or_else(absent)
     }
+}
+
+fn reports_sandbox(context: &Context) -> bool {
+    context.client_info().is_some_and(|client| sandbox::is_reported_by(&client))
 }
 
 fn waits(tool: &str, arguments: &Value) -> bool {
@@ -226,10 +292,12 @@ async fn until_cancelled(context: &Context, waits: bool) {
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         let tools = ServerCapabilities::builder().enable_tools();
-        let capabilities = match self.resources {
+        let mut capabilities = match self.resources {
             Some(_) => tools.enable_resources().enable_resources_subscribe().build(),
             None => tools.build(),
         };
+        capabilities.experimental =
+            Some([(sandbox::CODEX_STATE.into(), Default::default())].into());
         let instructions: Vec<&str> =
             self.toolsets.iter().map(|toolset| toolset.instructions()).collect();
         ServerConfig::new(capabilities)
@@ -243,11 +311,11 @@ impl ServerHandler for Server {
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
-        _: Context,
+        context: Context,
     ) -> Result<ListToolsResult, ErrorData> {
         let tools = self.toolsets.iter().flat_map(|toolset| toolset.tools());
         Ok(ListToolsResult::with_all_items(
-            tools.map(crate::mcp::schema::Tool::described).collect(),
+            tools.map(|tool| tool.described(reports_sandbox(&context))).collect(),
         ))
     }
 
@@ -257,20 +325,23 @@ impl ServerHandler for Server {
         context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
         let began = Instant::now();
-        let found = self.toolsets.iter().find_map(|toolset| {
-            Some((toolset, toolset.tools().iter().find(|tool| tool.name == request.name)?.name))
+        let found = self.toolsets.iter().enumerate().find_map(|(index, toolset)| {
+            Some((index, toolset.tools().iter().find(|tool| tool.name == request.name)?.name))
         });
-        let Some((toolset, tool)) = found else {
+        let Some((index, tool)) = found else {
             self.report(None, began);
             let detail = format!("There is no tool named {:?}.", request.name);
             return Err(ErrorData::invalid_params(detail, None));
         };
-        let client = context.client_info().map(|client| client.name).unwrap_or_default();
-        let caller = self.callers.as_ref().and_then(|callers| callers.of(&context.meta, &client));
-        let toolset = &caller.map_or_else(|| toolset.clone(), |engine| toolset.for_agent(&engine));
         let arguments = request.arguments.unwrap_or_default().into();
-        let cancelled = until_cancelled(&context, waits(&request.name, &arguments));
-        let reply = self.run(toolset, tool.into(), arguments, cancelled).await;
+        let reply = match self.placed(&context.peer).await {
+            Ok(server) => {
+                let toolset = server.for_caller(index, (tool, &arguments), &context);
+                let cancelled = until_cancelled(&context, waits(tool, &arguments));
+                self.run(&toolset, tool.into(), arguments, cancelled).await
+            }
+            Err(refusal) => self.toolsets[index].refuse(refusal),
+        };
         self.report(Some((tool, &reply)), began);
         let content = reply.texts.into_iter().map(ContentBlock::text).collect();
         let mut result = if reply.is_error {
@@ -285,25 +356,30 @@ impl ServerHandler for Server {
     async fn list_resources(
         &self,
         request: Option<PaginatedRequestParams>,
-        _: Context,
+        context: Context,
     ) -> Result<ListResourcesResult, ErrorData> {
-        self.resources()?.list(request.and_then(|request| request.cursor)).await
+        self.resources()?;
+        let Ok(resources) = self.resources_for(&context).await else {
+            return Ok(Default::default());
+        };
+        resources.list(request.and_then(|request| request.cursor)).await
     }
 
     async fn list_resource_templates(
         &self,
         _: Option<PaginatedRequestParams>,
-        _: Context,
+        context: Context,
     ) -> Result<ListResourceTemplatesResult, ErrorData> {
-        Ok(self.resources()?.templates())
+        self.resources()?;
+        Ok(self.resources_for(&context).await.map(Resources::templates).unwrap_or_default())
     }
 
     async fn read_resource(
         &self,
         request: ReadResourceRequestParams,
-        _: Context,
+        context: Context,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        Ok(self.resources()?.read(request.uri).await?.into())
+        Ok(self.resources_for(&context).await?.read(request.uri).await?.into())
     }
 
     fn accepted_subscription_filter(
@@ -322,15 +398,15 @@ impl ServerHandler for Server {
         request: SubscribeRequestParams,
         context: Context,
     ) -> Result<(), ErrorData> {
-        self.resources()?.subscribe(request.uri, context.peer).await
+        self.resources_for(&context).await?.subscribe(request.uri, context.peer).await
     }
 
     async fn unsubscribe(
         &self,
         request: UnsubscribeRequestParams,
-        _: Context,
+        context: Context,
     ) -> Result<(), ErrorData> {
-        self.resources()?.unsubscribe(&request.uri);
+        self.resources_for(&context).await?.unsubscribe(&request.uri);
         Ok(())
     }
 }

@@ -1,193 +1,225 @@
-//! What each agent host needs, as one table.
+//! Where each agent host keeps its hooks and servers, as one table.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use serde::{Serialize, Serializer};
+use hooks::hosts::Host;
 
-use super::program;
+use super::{events, plugins, program};
+use crate::hook::Scope;
 
-pub const HOOK_SECONDS: u64 = 15;
-/// The most that Codex allows at the end of a session.
-const CODEX_END_SECONDS: u64 = 3;
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Host {
-    Claude,
-    Codex,
-    Gemini,
-    Cursor,
-    Vscode,
+pub struct Setup {
+    pub programs: &'static [&'static str],
+    /// What shows, in a project, that the host is used there.
+    marks: &'static [&'static str],
+    /// In a project, and in the host's own folder.
+    hooks: [&'static str; 2],
+    pub format: Format,
+    pub events: &'static [events::Event],
+    /// The same for the file that lists MCP servers, unless a shim adds the server.
+    servers: Option<[&'static str; 2]>,
+    /// What only the user may do: in a project, and wherever the hooks are.
+    pub steps: [&'static str; 2],
 }
 
-pub struct Profile {
-    pub name: &'static str,
-    pub title: &'static str,
-    programs: &'static [&'static str],
-    folder: &'static str,
-    pub server_file: &'static str,
-    /// The key under which that file lists MCP servers.
-    pub servers_key: &'static str,
-    pub hooks: Option<Hooks>,
-    /// What only the user may do.
-    pub trust_step: &'static str,
+/// Of the file with a host's hooks.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Format {
+    /// Each event has groups of hooks, which share a matcher.
+    Grouped,
+    /// Each event has hooks, whose command is in this field.
+    Flat(&'static str),
+    /// A module of ours, which may also start the server.
+    Shim { source: &'static str, serves: bool },
 }
 
-pub struct Hooks {
-    pub file: &'static str,
-    pub events: &'static [Event],
+/// One place in which a host is wired. Names are from the project's root, or absolute.
+pub struct Place {
+    pub host: Host,
+    pub scope: Scope,
+    pub hooks: String,
+    pub servers: Option<String>,
 }
 
-pub struct Event {
-    pub name: &'static str,
-    pub matcher: Option<&'static str>,
-    /// In the host's own unit.
-    pub timeout: u64,
-}
-
-const fn always(name: &'static str) -> Event {
-    Event { name, matcher: None, timeout: HOOK_SECONDS }
-}
-
-const fn on_tools(name: &'static str, matcher: &'static str) -> Event {
-    Event { matcher: Some(matcher), ..always(name) }
-}
-
-const fn in_milliseconds(event: Event) -> Event {
-    Event { timeout: event.timeout * 1000, ..event }
-}
-
-const CLAUDE: Profile = Profile {
-    name: "claude",
-    title: "Claude Code",
+const CLAUDE: Setup = Setup {
     programs: &["claude"],
-    folder: ".claude",
-    server_file: ".mcp.json",
-    servers_key: "mcpServers",
-    hooks: Some(Hooks {
-        file: ".claude/settings.json",
-        events: &[
-            always("SessionStart"),
-            always("UserPromptSubmit"),
-            on_tools("PreToolUse", "Read|Write|Edit|MultiEdit|NotebookEdit|Bash|mcp__writefence.*"),
-            on_tools("PostToolUse", "Read|Write|Edit|MultiEdit|NotebookEdit|Bash"),
-            on_tools("PostToolUseFailure", "Write|Edit|MultiEdit|NotebookEdit|Bash"),
-            always("PostToolBatch"),
-            always("SubagentStart"),
-            always("SubagentStop"),
-            always("Stop"),
-            always("SessionEnd"),
-        ],
-    }),
-    trust_step: "trust the folder and approve the writefence server when it asks. \
-                 Start it in the root: from a subfolder it loads no project hooks.",
+    marks: &[".claude", ".mcp.json"],
+    hooks: [".claude/settings.json", "settings.json"],
+    format: Format::Grouped,
+    events: events::CLAUDE,
+    servers: Some([".mcp.json", ".claude.json"]),
+    steps: [
+        "Trust the folder and approve the writefence server when it asks. Start it in the root, \
+         or also run `writefence init --user`: from a subfolder it loads no project hooks.",
+        "",
+    ],
 };
 
-const CODEX: Profile = Profile {
-    name: "codex",
-    title: "Codex",
+const CODEX: Setup = Setup {
     programs: &["codex"],
-    folder: ".codex",
-    server_file: ".codex/config.toml",
-    servers_key: "mcp_servers",
-    hooks: Some(Hooks {
-        file: ".codex/hooks.json",
-        events: &[
-            always("SessionStart"),
-            always("UserPromptSubmit"),
-            on_tools("PreToolUse", "Bash|Edit|Write"),
-            on_tools("PermissionRequest", "Bash"),
-            on_tools("PostToolUse", "Bash|Edit|Write"),
-            always("SubagentStart"),
-            always("SubagentStop"),
-            always("Stop"),
-            Event { timeout: CODEX_END_SECONDS, ..always("SessionEnd") },
-        ],
-    }),
-    trust_step: "start `codex`, trust the folder and review each hook. \
-                 Until then, `codex exec` skips the hooks without a word.",
+    marks: &[".codex"],
+    hooks: [".codex/hooks.json", "hooks.json"],
+    format: Format::Grouped,
+    events: events::CODEX,
+    servers: Some([".codex/config.toml", "config.toml"]),
+    steps: [
+        "Trust the folder.",
+        "Start `codex` and review each hook. Until then, `codex exec` skips them without a word.",
+    ],
 };
 
-const GEMINI: Profile = Profile {
-    name: "gemini",
-    title: "Gemini CLI",
+const GEMINI: Setup = Setup {
     programs: &["gemini"],
-    folder: ".gemini",
-    server_file: ".gemini/settings.json",
-    servers_key: "mcpServers",
-    hooks: Some(Hooks {
-        file: ".gemini/settings.json",
-        events: &[
-            in_milliseconds(always("SessionStart")),
-            in_milliseconds(always("BeforeAgent")),
-            in_milliseconds(on_tools(
-                "BeforeTool",
-                "read_file|write_file|replace|run_shell_command|mcp_writefence_.*",
-            )),
-            in_milliseconds(on_tools(
-                "AfterTool",
-                "read_file|write_file|replace|run_shell_command",
-            )),
-            in_milliseconds(always("AfterAgent")),
-            in_milliseconds(always("SessionEnd")),
-        ],
-    }),
-    trust_step: "trust the folder when it asks. \
-                 Start it in the root: from a subfolder it loads neither hooks nor server.",
+    marks: &[".gemini"],
+    hooks: [".gemini/settings.json", "settings.json"],
+    format: Format::Grouped,
+    events: events::GEMINI,
+    servers: Some([".gemini/settings.json", "settings.json"]),
+    steps: [
+        "Trust the folder when it asks. Start it in the root, or also run `writefence init --user`: \
+         from a subfolder it loads no project hooks.",
+        "",
+    ],
 };
 
-const CURSOR: Profile = Profile {
-    name: "cursor",
-    title: "Cursor",
+const COPILOT: Setup = Setup {
+    programs: &["copilot"],
+    marks: &[".github/copilot", COPILOT_HOOKS],
+    hooks: [COPILOT_HOOKS, "hooks/writefence.json"],
+    format: Format::Flat("bash"),
+    events: events::COPILOT,
+    servers: Some([".github/mcp.json", "mcp-config.json"]),
+    steps: ["Trust the folder when it asks.", ""],
+};
+pub const COPILOT_HOOKS: &str = ".github/hooks/writefence.json";
+
+const OPENCODE: Setup = Setup {
+    programs: &["opencode"],
+    marks: &[".opencode", "opencode.json", "opencode.jsonc"],
+    hooks: [".opencode/plugins/writefence.js", "plugins/writefence.js"],
+    format: Format::Shim { source: include_str!("shims/opencode.js"), serves: true },
+    events: events::SHIM,
+    servers: None,
+    steps: ["", ""],
+};
+
+const QWEN: Setup = Setup {
+    programs: &["qwen"],
+    marks: &[".qwen"],
+    hooks: [".qwen/settings.json", "settings.json"],
+    format: Format::Grouped,
+    events: events::QWEN,
+    servers: Some([".qwen/settings.json", "settings.json"]),
+    steps: [
+        "Trust the folder and approve the writefence server if it asks. Start it in the root.",
+        "",
+    ],
+};
+
+const PI: Setup = Setup {
+    programs: &["pi"],
+    marks: &[".pi"],
+    hooks: [".pi/extensions/writefence.js", "extensions/writefence.js"],
+    format: Format::Shim { source: include_str!("shims/pi.js"), serves: true },
+    events: events::SHIM,
+    servers: None,
+    steps: ["Trust the folder when it asks. Start it in the root.", ""],
+};
+
+/// It gets no server: it has no setting for one project's, and approves its writes in plan mode.
+const CLINE: Setup = Setup {
+    programs: &["cline"],
+    marks: &[".cline", ".clinerules"],
+    hooks: [".cline/plugins/writefence.js", "plugins/writefence.js"],
+    format: Format::Shim { source: include_str!("shims/cline.js"), serves: false },
+    events: events::SHIM,
+    servers: None,
+    steps: ["", ""],
+};
+
+const CURSOR: Setup = Setup {
     programs: &["cursor", "cursor-agent"],
-    folder: ".cursor",
-    server_file: ".cursor/mcp.json",
-    servers_key: "mcpServers",
-    hooks: None,
-    trust_step: "enable the writefence server in its MCP settings. \
-                 It gets no hooks, so its own edit tools are not guarded.",
+    marks: &[".cursor"],
+    hooks: [".cursor/hooks.json", "hooks.json"],
+    format: Format::Flat("command"),
+    events: events::CURSOR,
+    servers: Some([".cursor/mcp.json", "mcp.json"]),
+    steps: ["Trust the workspace.", "Enable the writefence server in its MCP settings."],
 };
 
-const VSCODE: Profile = Profile {
-    name: "vscode",
-    title: "VS Code",
+const VSCODE: Setup = Setup {
     programs: &["code"],
-    folder: ".vscode",
-    server_file: ".vscode/mcp.json",
-    servers_key: "servers",
-    hooks: None,
-    trust_step: "trust the workspace and the writefence server when it asks. \
-                 It gets no hooks, so its own edit tools are not guarded.",
+    marks: &[".vscode"],
+    hooks: [".github/hooks/writefence-vscode.json", "hooks/writefence-vscode.json"],
+    format: Format::Flat("bash"),
+    events: events::VSCODE,
+    servers: Some([".vscode/mcp.json", "Code/User/mcp.json"]),
+    steps: ["Trust the workspace.", "Trust the writefence server when it asks."],
 };
 
-impl Host {
-    pub const ALL: [Self; 5] =
-        [Self::Claude, Self::Codex, Self::Gemini, Self::Cursor, Self::Vscode];
-
-    pub(super) fn profile(self) -> &'static Profile {
-        match self {
-            Self::Claude => &CLAUDE,
-            Self::Codex => &CODEX,
-            Self::Gemini => &GEMINI,
-            Self::Cursor => &CURSOR,
-            Self::Vscode => &VSCODE,
-        }
-    }
-
-    pub(super) fn files(self) -> impl Iterator<Item = &'static str> {
-        let Profile { server_file, hooks, .. } = self.profile();
-        std::iter::once(*server_file).chain(hooks.as_ref().map(|hooks| hooks.file))
-    }
-
-    pub(super) fn is_found(self, root: &Path) -> bool {
-        let Profile { programs, folder, server_file, hooks, .. } = self.profile();
-        programs.iter().any(|name| program::on_path(name).is_some())
-            || [folder, server_file].iter().any(|name| root.join(name).exists())
-            || hooks.is_some() && super::home().is_some_and(|home| home.join(folder).exists())
+pub fn setup(host: Host) -> &'static Setup {
+    match host {
+        Host::Claude => &CLAUDE,
+        Host::Codex => &CODEX,
+        Host::Gemini => &GEMINI,
+        Host::Copilot => &COPILOT,
+        Host::Opencode => &OPENCODE,
+        Host::Qwen => &QWEN,
+        Host::Pi => &PI,
+        Host::Cline => &CLINE,
+        Host::Cursor => &CURSOR,
+        Host::Vscode => &VSCODE,
     }
 }
 
-impl Serialize for Host {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.profile().name)
+/// Without a `root`, for this user. An editor's folder at home says nothing of a project.
+pub fn is_found(host: Host, root: Option<&Path>) -> bool {
+    let Setup { programs, marks, .. } = setup(host);
+    let home_tells = host != Host::Vscode && (host != Host::Cursor || root.is_none());
+    programs.iter().any(|name| program::on_path(name).is_some())
+        || root.is_some_and(|root| marks.iter().any(|name| root.join(name).exists()))
+        || (home_tells && host.home().is_some_and(|home| home.exists()))
+}
+
+impl Place {
+    /// `None` if there is no home folder, or no such plugin.
+    pub fn of(host: Host, scope: Scope) -> Option<Self> {
+        let Setup { hooks: [in_project, at_home], servers, .. } = *setup(host);
+        let name = |path: PathBuf| path.into_os_string().into_string().ok();
+        let (hooks, servers) = match scope {
+            Scope::Local if host == Host::Claude => {
+                (".claude/settings.local.json".into(), servers.map(|it| it[0].into()))
+            }
+            Scope::Project | Scope::Local => (in_project.into(), servers.map(|it| it[0].into())),
+            Scope::User => {
+                let servers =
+                    servers.and_then(|[_, file]| name(folder_of_servers(host)?.join(file)));
+                (name(host.home()?.join(at_home))?, servers)
+            }
+            Scope::Plugin => plugins::files(host)
+                .and_then(|[hooks, servers]| Some((name(hooks)?, name(servers))))?,
+        };
+        Some(Self { host, scope, hooks, servers })
+    }
+
+    pub fn all_in(scopes: &[Scope]) -> impl Iterator<Item = Self> {
+        Host::ALL
+            .into_iter()
+            .flat_map(|host| scopes.iter().filter_map(move |it| Self::of(host, *it)))
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(self.hooks.as_str()).chain(self.servers.as_deref())
+    }
+}
+
+fn folder_of_servers(host: Host) -> Option<PathBuf> {
+    let home = std::env::home_dir()?;
+    match host {
+        Host::Claude if engine::variable("CLAUDE_CONFIG_DIR").is_none() => Some(home),
+        Host::Vscode if cfg!(target_os = "macos") => Some(home.join("Library/Application Support")),
+        Host::Vscode => {
+            Some(engine::variable("XDG_CONFIG_HOME").map_or(home.join(".config"), Into::into))
+        }
+        _ => host.home(),
     }
 }

@@ -8,7 +8,7 @@ use super::plan::Plan;
 use super::{flawed, not_text};
 
 pub struct JsonFile {
-    name: &'static str,
+    name: String,
     bytes: Vec<u8>,
     text: String,
     is_edited: bool,
@@ -16,9 +16,10 @@ pub struct JsonFile {
 
 impl JsonFile {
     /// A file that is absent holds an empty object.
-    pub fn open(plan: &mut Plan, name: &'static str) -> Result<Self> {
+    pub fn open(plan: &mut Plan, name: &str) -> Result<Self> {
         let bytes = plan.read(name)?.unwrap_or_default();
-        let mut file = Self { name, bytes: Vec::new(), text: String::new(), is_edited: false };
+        let mut file =
+            Self { name: name.into(), bytes: Vec::new(), text: String::new(), is_edited: false };
         file.hold(bytes)?;
         merge::json_at(&file.text, "").map_err(|problem| file.refusal("", problem))?;
         file.object("")?;
@@ -32,8 +33,8 @@ impl JsonFile {
     pub fn save(self, plan: &mut Plan) -> Result<()> {
         match (self.is_edited, is_hollow(&self.text)) {
             (false, _) => Ok(()),
-            (true, false) => plan.write(self.name, self.bytes),
-            (true, true) => plan.discard(self.name, self.bytes),
+            (true, false) => plan.write(&self.name, self.bytes),
+            (true, true) => plan.discard(&self.name, self.bytes),
         }
     }
 
@@ -86,22 +87,22 @@ impl JsonFile {
             return Ok(Some(value));
         }
         let what = if pointer.is_empty() { "the file".into() } else { format!("`{pointer}`") };
-        Err(flawed(self.name, found.line, &format!("{what} must hold {shape}")))
+        Err(flawed(&self.name, found.line, &format!("{what} must hold {shape}")))
     }
 
     fn edit(&mut self, pointer: &str, edit: Edit) -> Result<()> {
         let old = Some(self.bytes.as_slice());
-        let draft = merge::compose(self.name, old, old, Rewrite::Edits(&[edit]))
+        let draft = merge::compose(&self.name, old, old, Rewrite::Edits(&[edit]))
             .map_err(|problem| self.refusal(pointer, problem))?;
         if let Some(flaw) = draft.flaw {
-            return Err(flawed(self.name, flaw.line, &flaw.detail));
+            return Err(flawed(&self.name, flaw.line, &flaw.detail));
         }
         self.is_edited = true;
         self.hold(draft.bytes)
     }
 
     fn hold(&mut self, bytes: Vec<u8>) -> Result<()> {
-        let text = merge::decode(&bytes).ok_or_else(|| not_text(self.name, &bytes))?;
+        let text = merge::decode(&bytes).ok_or_else(|| not_text(&self.name, &bytes))?;
         self.text = text.into_owned();
         self.bytes = bytes;
         Ok(())
@@ -109,7 +110,7 @@ impl JsonFile {
 
     fn refusal(&self, pointer: &str, problem: Problem) -> Refusal {
         let detail = match problem {
-            Problem::Unparsable(flaw) => return flawed(self.name, flaw.line, &flaw.detail),
+            Problem::Unparsable(flaw) => return flawed(&self.name, flaw.line, &flaw.detail),
             Problem::NotText => "it is not text".into(),
             Problem::TooDeep => format!("it nests deeper than {} levels", merge::JSON_DEPTH),
             Problem::Conflict(detail)
@@ -118,7 +119,7 @@ impl JsonFile {
             | Problem::Invalid(detail) => detail,
         };
         let parent = pointer.rsplit_once('/').and_then(|(parent, _)| self.find(parent));
-        flawed(self.name, parent.map_or(1, |parent| parent.line), &detail)
+        flawed(&self.name, parent.map_or(1, |parent| parent.line), &detail)
     }
 }
 

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use engine::api::{Reason, Refusal, Result};
 use engine::limits;
 
-use super::{Host, program};
+use super::hosts::Place;
+use super::{IN_PROJECT, program};
 
 pub struct Plan {
     root: PathBuf,
@@ -33,6 +34,11 @@ impl Plan {
         Self { root: root.into(), bounds: vec![root.into()], files: Vec::new() }
     }
 
+    /// People link their own settings to wherever they keep them.
+    pub fn at_home(home: &Path) -> Self {
+        Self { bounds: vec!["/".into()], ..Self::new(home) }
+    }
+
     pub fn root(&self) -> &Path {
         &self.root
     }
@@ -48,6 +54,10 @@ impl Plan {
 
     pub fn read(&mut self, name: &str) -> Result<Option<Vec<u8>>> {
         Ok(self.file(name)?.after.clone())
+    }
+
+    pub fn has(&mut self, name: &str) -> bool {
+        self.read(name).is_ok_and(|bytes| bytes.is_some())
     }
 
     /// A file that does not is none of our business, even if it is broken.
@@ -69,10 +79,12 @@ impl Plan {
     /// Deletes a file that holds nothing any more. If a link leads to it, it stays as `husk`.
     pub fn discard(&mut self, name: &str, husk: Vec<u8>) -> Result<()> {
         let real = self.file(name)?.real.clone();
-        let mut names = Host::ALL.iter().flat_map(|host| host.files()).map(|it| self.root.join(it));
+        let mut names = Place::all_in(&IN_PROJECT)
+            .flat_map(|it| it.files().map(|file| self.root.join(file)).collect::<Vec<_>>());
         let leads_here =
             |path: PathBuf| path.is_symlink() && path.canonicalize().is_ok_and(|it| it == real);
         let is_linked = leads_here(self.root.join(name)) || names.any(leads_here);
+        drop(names);
         self.file(name)?.after = is_linked.then_some(husk);
         Ok(())
     }

@@ -18,7 +18,13 @@ impl Program {
         if on_path(NAME).is_some() {
             return Ok(Self(NAME.into()));
         }
-        let path = env::current_exe().map_err(|error| Refusal::io("find this program", error))?;
+        Self::in_full()
+    }
+
+    /// The place on the PATH comes first, since an upgrade may move what that links to.
+    pub fn in_full() -> Result<Self> {
+        let path = on_path(NAME).map_or_else(env::current_exe, Ok);
+        let path = path.map_err(|error| Refusal::io("find this program", error))?;
         path.to_str().and_then(Self::named).ok_or_else(|| {
             Refusal::argument(format!("{path:?} cannot go in a config file. Put {NAME} on PATH."))
         })

@@ -7,7 +7,8 @@ use engine::quoting::sentence;
 use serde::Serialize;
 
 use super::plan::FileChange;
-use super::{Host, Request};
+use super::{Host, Request, hosts};
+use crate::hook::Scope;
 
 const DIFF_CHARS: usize = 100_000;
 
@@ -17,7 +18,7 @@ pub struct Report {
     pub(super) hosts: Vec<Host>,
     dry_run: bool,
     #[serde(skip)]
-    removes: bool,
+    pub(super) removes: bool,
     files: Vec<ChangedFile>,
     pub(super) notes: Vec<String>,
     /// What only the user can do.
@@ -46,13 +47,24 @@ impl Report {
         }
     }
 
-    pub(super) fn wired(&mut self, hosts: Vec<Host>) {
-        let profiles = hosts.iter().map(|host| host.profile());
-        self.steps.extend(profiles.map(|it| format!("{}: {}", it.title, it.trust_step)));
+    pub(super) fn wired(&mut self, hosts: Vec<Host>, scope: Scope) {
+        for host in &hosts {
+            let steps = &hosts::setup(*host).steps[usize::from(scope == Scope::User)..];
+            let steps = Some(steps.join(" ")).filter(|it| !it.trim().is_empty());
+            self.steps.extend(steps.map(|it| format!("{}: {}", host.profile().title, it.trim())));
+        }
         if !hosts.is_empty() {
             self.steps.push("Restart any running sessions, and run `writefence doctor`.".into());
         }
         self.hosts = hosts;
+    }
+
+    pub(super) fn list_plugin(&mut self, plugin: String) {
+        self.files.push(ChangedFile {
+            path: plugin,
+            action: "removed",
+            diff: self.dry_run.then(String::new),
+        });
     }
 
     pub(super) fn list(&mut self, changes: &[FileChange]) {
@@ -64,7 +76,10 @@ impl Report {
             };
             let diff = || merge::diff(before.as_deref(), after.as_deref(), DIFF_CHARS);
             let diff = self.dry_run.then(diff).flatten();
-            self.files.push(ChangedFile { path: name.clone(), action, diff });
+            let path = Path::new(name)
+                .strip_prefix(&self.root)
+                .map_or(name.clone(), |it| it.display().to_string());
+            self.files.push(ChangedFile { path, action, diff });
         }
         if self.removes && !changes.is_empty() {
             self.steps.push("Restart any running sessions.".into());

@@ -72,9 +72,9 @@ fn land(root: &Path, change: &FileChange, staged: Option<NamedTempFile>) -> io::
     }
     fs::remove_file(&change.real)?;
     // This fails, as it should, for a folder that holds anything or is a link.
-    if let Some(folder) = root.join(&change.name).parent().filter(|folder| *folder != root) {
-        _ = fs::remove_dir(folder);
-    }
+    let file = root.join(&change.name);
+    let mut folders = file.ancestors().skip(1).take_while(|it| it.starts_with(root) && *it != root);
+    _ = folders.try_for_each(fs::remove_dir);
     Ok(())
 }
 

@@ -1,90 +1,146 @@
 //! The entry that makes a host start `writefence mcp`.
 
 use engine::api::Result;
+use hooks::hosts::Host;
 use serde_json::{Value, json};
 
-use super::Host;
+use super::hosts::Place;
 use super::json_file::JsonFile;
 use super::plan::Plan;
 use super::program::{NAME, Program};
 use super::toml_file::TomlFile;
 
-/// Claude Code gets no `alwaysLoad`: the hooks do the guarding, so the tools' schemas need not
-/// take up the context of every session.
-fn standard(host: Host, program: &Program) -> Value {
-    let command = program.as_str();
-    // Editors do not start a server in the project's folder.
-    let rooted = ["mcp", "--root", "${workspaceFolder}"];
-    match host {
-        Host::Claude | Host::Gemini => json!({ "command": command, "args": ["mcp"] }),
-        Host::Codex => {
-            json!({ "command": command, "args": ["mcp"], "default_tools_approval_mode": "approve" })
-        }
-        Host::Cursor => json!({ "command": command, "args": rooted }),
-        Host::Vscode => json!({ "type": "stdio", "command": command, "args": rooted }),
+pub const DEFAULT_TOOLS: &str = "files";
+/// With this, Codex lets a server write past its sandbox without asking.
+const APPROVES_ALL: (&str, &str) = ("default_tools_approval_mode", "approve");
+/// Longer than any wait of the server.
+const CALL_MILLISECONDS: u64 = 300_000;
+
+pub fn arguments(place: &Place, tools: &str) -> Vec<String> {
+    let mut words = vec!["mcp"];
+    words.extend((tools != DEFAULT_TOOLS).then_some(["--tools", tools]).into_iter().flatten());
+    match place.host {
+        _ if place.scope.is_for_every_project() => words.push("--only-in-projects"),
+        // Editors do not start a server in the project's folder.
+        Host::Cursor | Host::Vscode => words.extend(["--root", "${workspaceFolder}"]),
+        _ => {}
     }
+    words.into_iter().map(Into::into).collect()
 }
 
-pub fn entry(plan: &mut Plan, host: Host) -> Result<Option<Value>> {
-    if host == Host::Codex {
-        return Ok(toml_file(plan, host)?.entry());
+/// Claude Code gets no `alwaysLoad`: the hooks do the guarding, so the tools' schemas need not
+/// take up the context of every session.
+fn standard(place: &Place, program: &Program, tools: &str) -> Value {
+    let (command, args) = (program.as_str(), arguments(place, tools));
+    match place.host {
+        Host::Vscode => json!({ "type": "stdio", "command": command, "args": args }),
+        Host::Copilot => json!({ "command": command, "args": args, "timeout": CALL_MILLISECONDS }),
+        _ => json!({ "command": command, "args": args }),
     }
-    let file = JsonFile::open(plan, host.profile().server_file)?;
-    file.object(&format!("/{}", host.profile().servers_key))?;
-    file.object(&pointer(host))
 }
 
 pub fn program_of(entry: &Value) -> Option<Program> {
     Program::named(entry["command"].as_str()?)
 }
 
-/// Returns a note if the user has changed the entry, which then stays as it is.
-pub fn add(plan: &mut Plan, host: Host, program: &Program) -> Result<Option<String>> {
-    let Some(entry) = entry(plan, host)? else {
-        let entry = standard(host, program);
-        match host {
-            Host::Codex => toml_file(plan, host)?.add(plan, &entry)?,
-            _ => edit_json(plan, host, |file| file.set(&pointer(host), entry))?,
-        }
-        return Ok(None);
-    };
-    let Some(named) = program_of(&entry).filter(|named| entry == standard(host, named)) else {
-        let file = host.profile().server_file;
-        return Ok(Some(format!("Kept your own version of the {NAME} server in {file}.")));
-    };
-    // A full path to the same binary may be there because the host has another PATH.
-    if named.locate() != program.locate() {
-        let command = json!(program.as_str());
-        match host {
-            Host::Codex => toml_file(plan, host)?.replace(plan, "command", &command)?,
-            _ => edit_json(plan, host, |file| file.set(&(pointer(host) + "/command"), command))?,
-        }
+fn arguments_of(entry: &Value) -> Vec<&str> {
+    entry["args"].as_array().into_iter().flatten().filter_map(Value::as_str).collect()
+}
+
+pub fn tools_of(entry: &Value) -> String {
+    let words = arguments_of(entry);
+    words.windows(2).find(|it| it[0] == "--tools").map_or(DEFAULT_TOOLS, |it| it[1]).into()
+}
+
+pub fn approves_all(entry: &Value) -> bool {
+    entry[APPROVES_ALL.0] == APPROVES_ALL.1
+}
+
+/// The file in which a place lists its servers.
+pub struct Servers<'a> {
+    place: &'a Place,
+    file: &'a str,
+}
+
+impl<'a> Servers<'a> {
+    pub fn of(place: &'a Place) -> Option<Self> {
+        Some(Self { place, file: place.servers.as_deref()? })
     }
-    Ok(None)
-}
 
-pub fn remove(plan: &mut Plan, host: Host) -> Result<()> {
-    match host {
-        _ if !plan.mentions_us(host.profile().server_file) => Ok(()),
-        Host::Codex => toml_file(plan, host)?.remove(plan),
-        _ => edit_json(plan, host, |file| file.remove(&pointer(host))),
+    fn key(&self) -> &'static str {
+        if self.place.host == Host::Vscode { "servers" } else { "mcpServers" }
     }
-}
 
-fn pointer(host: Host) -> String {
-    format!("/{}/{NAME}", host.profile().servers_key)
-}
+    fn toml(&self, plan: &mut Plan) -> Result<Option<TomlFile>> {
+        let is_toml = self.file.ends_with(".toml");
+        is_toml.then(|| TomlFile::open(plan, self.file, ["mcp_servers", NAME])).transpose()
+    }
 
-fn edit_json(
-    plan: &mut Plan,
-    host: Host,
-    edit: impl FnOnce(&mut JsonFile) -> Result<()>,
-) -> Result<()> {
-    let mut file = JsonFile::open(plan, host.profile().server_file)?;
-    edit(&mut file)?;
-    file.save(plan)
-}
+    pub fn entry(&self, plan: &mut Plan) -> Result<Option<Value>> {
+        if let Some(file) = self.toml(plan)? {
+            return Ok(file.entry());
+        }
+        let file = JsonFile::open(plan, self.file)?;
+        file.object(&format!("/{}", self.key()))?;
+        file.object(&format!("/{}/{NAME}", self.key()))
+    }
 
-fn toml_file(plan: &mut Plan, host: Host) -> Result<TomlFile> {
-    TomlFile::open(plan, host.profile().server_file, [host.profile().servers_key, NAME])
+    /// Returns a note if the user has changed the entry, whose changes then stay.
+    pub fn add(&self, plan: &mut Plan, program: &Program, tools: &str) -> Result<Option<String>> {
+        if self.entry(plan)?.is_some_and(|entry| approves_all(&entry)) {
+            self.set(plan, Some(APPROVES_ALL.0), None)?;
+        }
+        let Some(entry) = self.entry(plan)? else {
+            return self.set(plan, None, Some(standard(self.place, program, tools))).map(|()| None);
+        };
+        let had = tools_of(&entry);
+        let named = program_of(&entry).filter(|it| entry == standard(self.place, it, &had));
+        if had != tools {
+            let mut words = arguments_of(&entry);
+            words
+                .iter()
+                .position(|it| *it == "--tools")
+                .map(|at| words.drain(at..words.len().min(at + 2)));
+            let own = json!([words, vec!["--tools", tools]].concat());
+            let words = if named.is_some() { json!(arguments(self.place, tools)) } else { own };
+            self.set(plan, Some("args"), Some(words))?;
+        }
+        let Some(named) = named else {
+            return Ok(Some(format!(
+                "Kept your own version of the {NAME} server in {}.",
+                self.file
+            )));
+        };
+        // A full path to the same binary may be there because the host has another PATH.
+        if named.locate() != program.locate() {
+            self.set(plan, Some("command"), Some(program.as_str().into()))?;
+        }
+        Ok(None)
+    }
+
+    pub fn remove(&self, plan: &mut Plan) -> Result<()> {
+        if plan.mentions_us(self.file) { self.set(plan, None, None) } else { Ok(()) }
+    }
+
+    /// Sets or removes one `field` of the entry, or all of it.
+    fn set(&self, plan: &mut Plan, field: Option<&str>, value: Option<Value>) -> Result<()> {
+        if let Some(file) = self.toml(plan)? {
+            return match (field, value) {
+                (None, Some(entry)) => file.add(plan, &entry),
+                (Some(field), Some(value)) => file.replace(plan, field, &value),
+                (field, None) => file.remove(plan, field),
+            };
+        }
+        let pointer = format!(
+            "/{}/{NAME}{}",
+            self.key(),
+            field.map(|it| format!("/{it}")).unwrap_or_default()
+        );
+        let mut file = JsonFile::open(plan, self.file)?;
+        match value {
+            Some(value) => file.set(&pointer, value)?,
+            None => file.remove(&pointer)?,
+        }
+        file.save(plan)
+    }
 }

@@ -14,7 +14,7 @@ use super::plan::Plan;
 use super::{flawed, not_text};
 
 pub struct TomlFile {
-    name: &'static str,
+    name: String,
     table: &'static str,
     key: &'static str,
     bytes: Option<Vec<u8>>,
@@ -23,16 +23,12 @@ pub struct TomlFile {
 }
 
 impl TomlFile {
-    pub fn open(
-        plan: &mut Plan,
-        name: &'static str,
-        [table, key]: [&'static str; 2],
-    ) -> Result<Self> {
+    pub fn open(plan: &mut Plan, name: &str, [table, key]: [&'static str; 2]) -> Result<Self> {
         let bytes = plan.read(name)?;
         let saved = bytes.as_deref().unwrap_or_default();
         let text = merge::decode(saved).ok_or_else(|| not_text(name, saved))?;
         let document = parse(name, &text.replace("\r\n", "\n"))?;
-        let file = Self { name, table, key, bytes, document };
+        let file = Self { name: name.into(), table, key, bytes, document };
         for (item, what) in [(file.document.get(table), table), (file.item(), key)] {
             if let Some(item) = item.filter(|item| !item.is_table_like()) {
                 let line = line_index(file.document.raw(), item.span().unwrap_or_default().start);
@@ -73,10 +69,16 @@ impl TomlFile {
         self.save(plan, &text)
     }
 
-    pub fn remove(&self, plan: &mut Plan) -> Result<()> {
+    /// Removes one `field` of the entry, or all of it.
+    pub fn remove(&self, plan: &mut Plan, field: Option<&str>) -> Result<()> {
         let Some(entry) = self.item() else { return Ok(()) };
-        let inline = self.edit_inline(|table| drop(table.remove(self.key)));
-        self.save(plan, &inline.unwrap_or_else(|| without(self.document.raw(), entry)))
+        let Some(field) = field else {
+            let inline = self.edit_inline(|table| drop(table.remove(self.key)));
+            return self.save(plan, &inline.unwrap_or_else(|| without(self.document.raw(), entry)));
+        };
+        let mut document: DocumentMut = self.document.clone().into_mut();
+        document[self.table][self.key].as_table_like_mut().map(|entry| entry.remove(field));
+        self.save(plan, &document.to_string())
     }
 
     fn item(&self) -> Option<&Item> {
@@ -91,14 +93,14 @@ impl TomlFile {
     }
 
     fn save(&self, plan: &mut Plan, text: &str) -> Result<()> {
-        parse(self.name, text)?;
+        parse(&self.name, text)?;
         let old = self.bytes.as_deref();
-        let draft = merge::compose(self.name, old, old, Rewrite::Text(text))
-            .map_err(|_| flawed(self.name, 1, "it is not text"))?;
+        let draft = merge::compose(&self.name, old, old, Rewrite::Text(text))
+            .map_err(|_| flawed(&self.name, 1, "it is not text"))?;
         match draft.flaw {
-            Some(flaw) => Err(flawed(self.name, flaw.line, &flaw.detail)),
-            None if text.trim().is_empty() => plan.discard(self.name, draft.bytes),
-            None => plan.write(self.name, draft.bytes),
+            Some(flaw) => Err(flawed(&self.name, flaw.line, &flaw.detail)),
+            None if text.trim().is_empty() => plan.discard(&self.name, draft.bytes),
+            None => plan.write(&self.name, draft.bytes),
         }
     }
 }

@@ -6,6 +6,7 @@
 mod entries;
 
 use engine::api::{Notice, Result};
+use engine::length::Limit;
 use engine::quoting::sentence;
 
 use crate::calls::Answer;
@@ -29,19 +30,20 @@ impl From<String> for Entry<'_> {
     }
 }
 
-/// Whole entries are left out to stay within `most_chars`. Notices that do not fit are returned.
+/// Whole entries are left out to stay within `limit`. Notices that do not fit are returned.
 pub fn render(
     outcome: &Result<Answer>,
     mut notices: Vec<Notice>,
-    most_chars: Option<usize>,
+    limit: Option<Limit>,
 ) -> (String, Vec<Notice>) {
-    let entries = entries::of(outcome, most_chars.is_some());
+    let entries = entries::of(outcome, limit.is_some());
     let labelled = entries.len() > 1
         || matches!(outcome, Ok(Answer::Files(_) | Answer::Changed(_) | Answer::Published(_)));
-    let mut budget = most_chars.map_or(usize::MAX, |most| most.saturating_sub(FOOTER_CHARS));
+    let Limit(most, unit) = limit.unwrap_or(Limit::NONE);
+    let mut budget = most.saturating_sub(FOOTER_CHARS);
     let mut fits = |parts: &[&str]| {
-        let chars: usize = parts.iter().map(|part| part.chars().count()).sum();
-        budget.checked_sub(chars).map(|left| budget = left).is_some()
+        let length: usize = parts.iter().map(|part| unit.length(part)).sum();
+        budget.checked_sub(length).map(|left| budget = left).is_some()
     };
     let (mut text, mut bodies) = (String::new(), String::new());
     for (shown, Entry { heading, body }) in entries.iter().enumerate() {

@@ -54,6 +54,16 @@ class Dialect:
         """Translate a portable step to this host's native tool call."""
         raise NotImplementedError
 
+    def second_try(self, step: Json, shown: str) -> list[Json]:
+        """Return what a model does if the host itself has refused `step`."""
+        return []
+
+    def by_shell_if_it_exists(self, step: Json) -> Json:
+        """For hosts whose tool only creates files."""
+        if "write" not in step or not (self.workspace / step["write"]).exists():
+            return step
+        return {"shell": f"cat > {shlex.quote(step['write'])} <<'EOF'\n{step['content']}EOF"}
+
     def events(self, calls: list[Call], text: str, request: Json, tokens: int) -> list[Json]:
         """Return the server-sent events of one model reply."""
         raise NotImplementedError
@@ -232,6 +242,7 @@ class Copilot(Claude):
     """Copilot CLI, with a model that it reaches over the Anthropic Messages API."""
 
     def call(self, step: Json) -> Call:
+        step = self.by_shell_if_it_exists(step)
         if "read" in step:
             return Call("view", {"path": str(self.workspace / step["read"])})
         if "write" in step:
@@ -292,6 +303,12 @@ class OpenCode(ChatCompletions):
 
 
 class Qwen(ChatCompletions):
+    def second_try(self, step: Json, shown: str) -> list[Json]:
+        """It takes no write to a file that has changed since its own tool read it."""
+        path = step.get("edit") or step.get("write")
+        is_refused = re.search("has not been read in this session|modified since", shown)
+        return [{"read": path}, step | {"again": True}] if is_refused and path and "again" not in step else []
+
     def call(self, step: Json) -> Call:
         if "read" in step:
             return Call("read_file", {"file_path": str(self.workspace / step["read"])})
@@ -320,11 +337,14 @@ class Pi(ChatCompletions):
             return Call("edit", {"path": step["edit"], "edits": edits})
         if "shell" in step:
             return Call("bash", {"command": step["shell"]})
-        return Call("mcp__" + step["mcp"].replace("/", "__"), step.get("input", {}))
+        tool = "mcp__" + step["mcp"].replace("/", "__")
+        script = f"text(await tools.{tool}({json.dumps(step.get('input', {}))}));"
+        return Call("codemode", {"code": script})
 
 
 class Cline(ChatCompletions):
     def call(self, step: Json) -> Call:
+        step = self.by_shell_if_it_exists(step)
         if "read" in step:
             return Call("read_files", {"files": [{"path": str(self.workspace / step["read"])}]})
         if "write" in step:

@@ -26,6 +26,7 @@ class Job:
     args: list[str] = field(default_factory=list)  # Extra host arguments.
     start: str | None = None  # The folder to start in, if not the workspace.
     before: list[list[str]] = field(default_factory=list)  # Host commands, such as to add a plugin.
+    model: str | None = None  # Some hosts choose their tools by its name.
     prompt: str = marker("main")
     trusted: bool = True
     timeout: float = 120
@@ -93,7 +94,7 @@ def launch_gemini(job: Job, home: Path, url: str) -> Launch:
     }
     merge_json(home / ".gemini/settings.json", settings)
     if job.trusted:
-        merge_json(home / ".gemini/trustedFolders.json", {job.workspace: "TRUST_FOLDER"})
+        merge_json(home / ".gemini/trustedFolders.json", {str(Path(job.workspace).parent): "TRUST_FOLDER"})
     args = ["-p", job.prompt, "--approval-mode", "yolo", "--model", "gemini-2.5-pro"]
     return [*args, *job.args], {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": DUMMY_KEY}
 
@@ -108,7 +109,7 @@ def launch_copilot(job: Job, home: Path, url: str) -> Launch:
         "COPILOT_PROVIDER_BASE_URL": url,
         "COPILOT_PROVIDER_TYPE": "anthropic",
         "COPILOT_PROVIDER_API_KEY": DUMMY_KEY,
-        "COPILOT_MODEL": "claude-sonnet-4.5",
+        "COPILOT_MODEL": job.model or "claude-sonnet-4.5",
         "COPILOT_OFFLINE": "true",
     }
 
@@ -118,9 +119,11 @@ def launch_opencode(job: Job, home: Path, url: str) -> Launch:
     provider = {
         "npm": "@ai-sdk/openai-compatible",
         "options": {"baseURL": f"{url}/v1", "apiKey": DUMMY_KEY},
-        "models": {"mock": {}, "gpt-5": {}},
+        "models": {"mock": {}, "gpt-5.2-codex": {}},
     }
-    settings = {"model": "m/mock", "provider": {"m": provider}, "permission": "allow"}
+    settings: Json = {"model": f"m/{job.model or 'mock'}", "provider": {"m": provider}}
+    if "--agent" not in job.args:  # Its agents differ in what they may do.
+        settings["permission"] = "allow"
     switches = ("MODELS_FETCH", "AUTOUPDATE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
     return ["run", *job.args, job.prompt], {
         "OPENCODE_CONFIG_CONTENT": json.dumps(settings),
@@ -161,7 +164,7 @@ def launch_pi(job: Job, home: Path, url: str) -> Launch:
 def launch_cline(job: Job, home: Path, url: str) -> Launch:
     """Configure Cline; return its arguments and environment."""
     job.before.append(
-        ["auth", "-p", "openai-compatible", "-k", DUMMY_KEY, "-m", "mock", "-b", f"{url}/v1"]
+        ["auth", "-p", "openai-compatible", "-k", DUMMY_KEY, "-m", job.model or "mock", "-b", f"{url}/v1"]
     )
     return ["--act", "--auto-approve", "true", *job.args, job.prompt], {
         "CLINE_NO_AUTO_UPDATE": "1",

@@ -1,4 +1,4 @@
-"""Run the scenarios, one host at a time. Start it with `scripts/test-hosts`."""
+"""Run the scenarios. Start it with `scripts/test-hosts`."""
 
 from __future__ import annotations
 
@@ -8,13 +8,19 @@ import sys
 import tempfile
 import textwrap
 import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import installs  # noqa: F401
+import mismatches  # noqa: F401
+import scenarios  # noqa: F401
 from dialects import DIALECTS
-from project import Failure, Programs, Project
-from scenarios import SCENARIOS
+from project import Failure, Programs, Project, Skipped
+from registry import SCENARIOS
 
-PROBLEM_CHARS = 3000
+PROBLEM_CHARS = 1500
+FIXTURES = Path(__file__).parents[1] / "fixtures/hosts"
 
 
 def options() -> argparse.Namespace:
@@ -22,6 +28,8 @@ def options() -> argparse.Namespace:
     parser.add_argument("hosts", nargs="*", metavar="HOST", help=", ".join(DIALECTS))
     parser.add_argument("--only", action="append", choices=SCENARIOS, metavar="SCENARIO")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="for projects and transcripts")
+    parser.add_argument("--capture", action="store_true", help="renew the payloads that CI replays")
+    parser.add_argument("--jobs", type=int, default=2, help="scenarios at once")
     parser.add_argument("--binary", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--programs", type=Path, required=True, help=argparse.SUPPRESS)
     parsed = parser.parse_args()
@@ -40,39 +48,47 @@ def gather(binary: Path, hosts: Path, scratch: Path) -> Programs:
     return programs
 
 
-def passes(name: str, project: Project) -> bool:
-    began, problem = time.monotonic(), None
+def verdict_of(name: str, project: Project, chosen: argparse.Namespace) -> str:
+    began, verdict, problem = time.monotonic(), "ok", ""
     try:
-        SCENARIOS[name][0](project)
-    except Failure as failure:
-        problem = str(failure)
-    verdict = "ok" if problem is None else "FAILED"
-    print(f"{project.host:13} {name:28} {verdict:6} {time.monotonic() - began:4.0f} s", flush=True)
-    if problem is not None:
-        print(textwrap.indent(problem[:PROBLEM_CHARS], "    "), flush=True)
-    return problem is None
+        SCENARIOS[name].run(project)
+    except (Failure, Skipped) as why:
+        verdict, problem = "FAILED" if isinstance(why, Failure) else "skipped", f"\n{why}"
+    row = f"{project.host:13} {project.scope:8} {name:31} {verdict:7} {time.monotonic() - began:4.0f} s"
+    print(row + textwrap.indent(problem[:PROBLEM_CHARS], "    "), flush=True)
+    payloads = project.folder / "payloads.jsonl"
+    if chosen.capture and verdict == "ok" and payloads.exists():
+        shutil.copy(payloads, FIXTURES / f"{project.host}.jsonl")
+    if chosen.keep:
+        kept = chosen.keep / f"{project.host}-{project.scope}-{name}"
+        shutil.rmtree(kept, ignore_errors=True)
+        shutil.copytree(project.folder, kept, ignore=shutil.ignore_patterns("home*"), symlinks=True)
+    shutil.rmtree(project.folder, ignore_errors=True)
+    return verdict
 
 
 def main() -> int:
     chosen = options()
+    runs = [
+        (host, name, scope)
+        for host in chosen.hosts or DIALECTS
+        for name in chosen.only or SCENARIOS
+        for scope in SCENARIOS[name].scopes
+        if host in SCENARIOS[name].hosts
+    ]
     # Not under target/: hosts would take this repository's own settings for the project's.
     with tempfile.TemporaryDirectory(prefix="writefence-hosts-") as folder:
         scratch = Path(folder).resolve()
         programs = gather(chosen.binary, chosen.programs, scratch)
-        results = []
-        for host in chosen.hosts or DIALECTS:
-            for name in chosen.only or SCENARIOS:
-                if host in SCENARIOS[name][1]:
-                    project = Project(host, programs, scratch / f"{host}-{name}")
-                    results.append(passes(name, project))
-                    if chosen.keep:
-                        kept = chosen.keep / project.folder.name
-                        shutil.rmtree(kept, ignore_errors=True)
-                        shutil.copytree(
-                            project.folder, kept, ignore=shutil.ignore_patterns("home*")
-                        )
-    print(f"{sum(results)} passed, {results.count(False)} failed")
-    return 0 if results and all(results) else 1
+
+        def run(index: int) -> str:
+            host, name, scope = runs[index]
+            return verdict_of(name, Project(host, programs, scratch / str(index), scope), chosen)
+
+        with ThreadPoolExecutor(chosen.jobs) as pool:
+            verdicts = Counter(pool.map(run, range(len(runs))))
+    print(f"{verdicts['ok']} passed, {verdicts['FAILED']} failed, {verdicts['skipped']} skipped")
+    return 0 if verdicts["ok"] and not verdicts["FAILED"] else 1
 
 
 if __name__ == "__main__":

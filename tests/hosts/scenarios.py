@@ -9,49 +9,15 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import solo
-from dialects import DIALECTS
 from dialects import Json
+from plans import ADD_LINE, ADDED, EDIT_ALPHA, LINE, MINE, PEER_APPENDS, PEER_CLAIMS, PLAN, THEIRS, patch_of
 from project import Project, expect
-from steps import (
-    CLOSED,
-    denied,
-    edit,
-    heredoc,
-    holds,
-    labelled,
-    mcp,
-    outside,
-    peer,
-    read,
-    shell,
-    shows,
-    write,
-)
+from registry import CODEX, EITHER_INSTALL, WITH_SERVER, WITH_SUBAGENTS, all_but, scenario
+from steps import CLOSED, denied, edit, heredoc, holds, labelled, mcp, outside, peer, read, shell, shows, write
 
-Scenario = Callable[[Project], None]
-SCENARIOS: dict[str, tuple[Scenario, tuple[str, ...]]] = {}
-CODEX = ("codex", "codex-direct")
-# Gemini CLI does not tell hooks which subagent is calling.
-WITH_SUBAGENTS = ("claude", *CODEX)
-
-PLAN = "# Plan\nalpha\nbeta\ngamma\ndelta\n"
-MINE = PLAN.replace("alpha", "ALPHA")
-LINE = "added by the peer"
-THEIRS = f"{LINE}\n"
-ADDED = f"+{LINE}"
-PEER_APPENDS = peer(f"edit plan.md --append '{LINE}'")
-EDIT_ALPHA = edit("plan.md", "alpha", "ALPHA")
-ADD_LINE = edit("plan.md", "delta", f"delta\n{LINE}")
-
-
-def scenario(*hosts: str) -> Callable[[Scenario], Scenario]:
-    """Register a scenario for these hosts, or for all."""
-
-    def register(function: Scenario) -> Scenario:
-        SCENARIOS[function.__name__] = (function, hosts or tuple(DIALECTS))
-        return function
-
-    return register
+# The others wait for a subagent, or start it in a way that the script does not know.
+WITH_BACKGROUND_SUBAGENTS = ("claude", *CODEX)
+WITH_SERVED_SUBAGENTS = all_but("pi", "cline")
 
 
 def lost_update_steps() -> list[Json]:
@@ -66,7 +32,7 @@ def line_is_lost_without_init(project: Project) -> None:
     project.session([*lost_update_steps()[:-1], holds("plan.md", "# Plan\nALPHA\nBETA\n")])
 
 
-@scenario()
+@scenario(scopes=EITHER_INSTALL)
 def lost_update(project: Project) -> None:
     project.create({})
     *before, overwrite, line_is_kept = lost_update_steps()
@@ -82,7 +48,7 @@ def lost_update(project: Project) -> None:
     )
 
 
-def stale_overwrite(project: Project, stale: Json, *recovery: Json) -> None:
+def stale_overwrite(project: Project, stale: Json, *recovery: Json, model: str | None = None) -> None:
     project.session(
         [
             read("plan.md"),
@@ -91,11 +57,12 @@ def stale_overwrite(project: Project, stale: Json, *recovery: Json) -> None:
             holds("plan.md", PLAN + THEIRS),
             *recovery,
             holds("plan.md", MINE + THEIRS),
-        ]
+        ],
+        model=model,
     )
 
 
-@scenario()
+@scenario(scopes=EITHER_INSTALL)
 def stale_shell_text(project: Project) -> None:
     project.create({"plan.md": PLAN})
     stale_overwrite(project, heredoc("plan.md", MINE), heredoc("plan.md", MINE + THEIRS))
@@ -108,9 +75,9 @@ def stale_shell_output(project: Project) -> None:
     stale_overwrite(project, generate, shell(f"echo '{LINE}' >> draft.txt"), generate)
 
 
-@scenario(*CODEX, "gemini")
+@scenario(*CODEX, "gemini", "opencode", "qwen", "pi", scopes=EITHER_INSTALL)
 def stale_whole_file(project: Project) -> None:
-    """On Codex this is `Add File`. Claude Code rejects it by itself, before any hook."""
+    """On Codex this is `Add File`. The other hosts reject it by themselves."""
     project.create({"plan.md": PLAN})
     stale_overwrite(project, write("plan.md", MINE), write("plan.md", MINE + THEIRS))
 
@@ -118,12 +85,55 @@ def stale_whole_file(project: Project) -> None:
 @scenario(*CODEX)
 def stale_add_file_from_shell(project: Project) -> None:
     project.create({"plan.md": PLAN})
-    body = "".join(f"+{line}\n" for line in MINE.splitlines())
-    patch = f"*** Begin Patch\n*** Add File: plan.md\n{body}*** End Patch\n"
+    patch = patch_of("plan.md", MINE)
     stale_overwrite(project, shell(f"apply_patch <<'EOF'\n{patch}EOF"), EDIT_ALPHA)
 
 
-@scenario()
+@scenario("copilot", "opencode", "cline", scopes=EITHER_INSTALL)
+def stale_patch(project: Project) -> None:
+    """They give OpenAI's models this tool instead of their own."""
+    project.create({"plan.md": PLAN})
+    field = "patchText" if project.host == "opencode" else "input"
+    stale = project.native("apply_patch", **{field: patch_of("plan.md", MINE)})
+    hunk = "*** Begin Patch\n*** Update File: plan.md\n@@\n-alpha\n+ALPHA\n*** End Patch\n"
+    stale_overwrite(project, stale, project.native("apply_patch", **{field: hunk}), model="gpt-5.2-codex")
+
+
+@scenario(scopes=EITHER_INSTALL)
+def stale_edit(project: Project) -> None:
+    """Its old text is still there, in a line that the peer has extended."""
+    project.create({"plan.md": PLAN})
+    theirs = PLAN.replace("beta", "beta, and more")
+    stale = edit("plan.md", "alpha\nbeta", "ALPHA\nBETA")
+    project.session(
+        [
+            read("plan.md"),
+            outside("sed -i 's/^beta$/beta, and more/' plan.md"),
+            denied(stale, "+beta, and more"),
+            holds("plan.md", theirs),
+        ]
+    )
+
+
+@scenario(scopes=EITHER_INSTALL)
+def claim_stops_each_tool(project: Project) -> None:
+    project.create({"plan.md": PLAN})
+    writes = [EDIT_ALPHA, write("plan.md", MINE), shell("sed -i s/alpha/ALPHA/ plan.md")]
+    project.session(
+        [
+            read("plan.md"),
+            PEER_CLAIMS,
+            peer("claim new.md --purpose reordering"),
+            *(denied(step, "reordering") for step in [*writes, write("new.md", MINE)]),
+            holds("plan.md", PLAN),
+            peer("release"),
+            EDIT_ALPHA,
+            holds("plan.md", MINE),
+        ]
+    )
+
+
+@scenario(*all_but("qwen"))
 def edit_beside_peer(project: Project) -> None:
     project.create({"plan.md": PLAN})
     project.session(
@@ -156,7 +166,7 @@ def deliberate_undo(project: Project) -> None:
     )
 
 
-@scenario()
+@scenario(scopes=EITHER_INSTALL)
 def deliberate_git_discard(project: Project) -> None:
     """Sending it again is no way out. The command that the denial names is."""
     project.create({"plan.md": PLAN})
@@ -198,6 +208,20 @@ def overtaker(project: Project) -> list[Json]:
 
 
 @scenario(*WITH_SUBAGENTS)
+def parent_after_subagent(project: Project) -> None:
+    project.create({"plan.md": PLAN})
+    child = {"subagent": [read("plan.md"), ADD_LINE]}
+    stale = denied(heredoc("plan.md", MINE), f"changed by {project.family}-", ADDED)
+    project.session([read("plan.md"), child, stale, holds("plan.md", PLAN + THEIRS)])
+
+
+@scenario("gemini", "copilot", "opencode", "qwen")
+def subagents_side_by_side(project: Project) -> None:
+    project.create({"plan.md": PLAN})
+    project.session([{"parallel": [{"subagent": it(project)} for it in (overtaken, overtaker)]}])
+
+
+@scenario(*WITH_BACKGROUND_SUBAGENTS)
 def subagent_against_subagent(project: Project) -> None:
     project.create({"plan.md": PLAN})
     project.session(
@@ -210,13 +234,13 @@ def subagent_against_subagent(project: Project) -> None:
     )
 
 
-@scenario(*WITH_SUBAGENTS)
+@scenario(*WITH_BACKGROUND_SUBAGENTS)
 def parent_against_subagent(project: Project) -> None:
     project.create({"plan.md": PLAN})
     project.session([project.spawn("child", overtaker(project)), *overtaken(project)])
 
 
-@scenario(*WITH_SUBAGENTS)
+@scenario(*WITH_BACKGROUND_SUBAGENTS)
 def subagent_against_parent(project: Project) -> None:
     project.create({"plan.md": PLAN})
     child = project.spawn("child", overtaken(project))
@@ -247,7 +271,7 @@ def blocked(project: Project) -> list[Json]:
     ]
 
 
-@scenario()
+@scenario(*WITH_SERVER)
 def claim_blocks_other_session(project: Project) -> None:
     """The holder never releases: the end of its session does."""
     project.create({"plan.md": PLAN})
@@ -270,7 +294,7 @@ def claim_blocks_other_session(project: Project) -> None:
     expect("reordering" in other.shown_at_start(), "the other session was not told of the claim")
 
 
-@scenario(*WITH_SUBAGENTS)
+@scenario(*WITH_BACKGROUND_SUBAGENTS)
 def claim_blocks_sibling(project: Project) -> None:
     project.create({"plan.md": PLAN})
     release = [shows(mcp("release"), "plan.md"), project.signal("freed")]
@@ -312,14 +336,14 @@ def one_name(project: Project, path: str, shown: Callable[[str], str]) -> str:
     return names["hooks"]
 
 
-@scenario()
+@scenario(*WITH_SERVER, scopes=EITHER_INSTALL)
 def one_identity(project: Project) -> None:
     project.create({"plan.md": PLAN})
     name = one_name(project, "plan.md", project.session(as_one_agent("plan.md")).shown)
     expect(name.startswith(f"{project.family}-"), f"the agent is named {name}")
 
 
-@scenario(*WITH_SUBAGENTS)
+@scenario(*WITH_SERVED_SUBAGENTS)
 def one_identity_per_subagent(project: Project) -> None:
     project.create({"parent.md": PLAN, "child.md": PLAN})
     session = project.session([{"subagent": as_one_agent("child.md")}, *as_one_agent("parent.md")])
@@ -327,15 +351,16 @@ def one_identity_per_subagent(project: Project) -> None:
     expect(child.startswith(f"{parent}/"), f"{child} is not named as a subagent of {parent}")
 
 
-@scenario()
+@scenario(*all_but("qwen"))
 def end_frees_claims(project: Project) -> None:
-    """A claim made from the shell has no process whose exit could free it."""
+    """A claim made from the shell has no process whose exit could free it. `qwen -p` reports no end."""
     project.create({"plan.md": PLAN, "notes.md": PLAN, "theirs.md": PLAN})
+    claim = mcp("claim", paths=["plan.md"])
     project.session(
         [
             peer("claim theirs.md"),
-            shows(mcp("claim", paths=["plan.md"]), "granted"),
-            shows(shell("writefence claim notes.md"), "granted"),
+            shows(claim if project.host in WITH_SERVER else shell("writefence claim plan.md"), "granted"),
+            shows(shell("writefence claim notes.md"), f"granted notes.md to {project.family}-"),
             outside("writefence status | grep -c '^[a-z]*[.]md '") | {"prints": "3\n"},
         ]
     )
@@ -367,7 +392,7 @@ def cli_in_sandbox(project: Project) -> None:
     )
 
 
-@scenario()
+@scenario(scopes=EITHER_INSTALL)
 def solo_run(project: Project) -> None:
     project.create(solo.FILES)
     steps = solo.steps(project)
@@ -401,7 +426,7 @@ def broken_settings_fail_open(project: Project) -> None:
     project.session([read("plan.md"), EDIT_ALPHA, holds("plan.md", MINE)])
 
 
-@scenario("claude", "gemini")
+@scenario("claude", "gemini", "copilot", "pi")
 def broken_settings_tell_user(project: Project) -> None:
     """`codex exec` prints nothing that a hook says, and `claude -p` only in one format."""
     project.create({"plan.md": PLAN})
@@ -413,7 +438,7 @@ def broken_settings_tell_user(project: Project) -> None:
     expect(message in told, f"the user was not told:\n{told}")
 
 
-@scenario(*CODEX)
+@scenario(*CODEX, "opencode", "qwen", "cline")
 def broken_settings_tell_model(project: Project) -> None:
     project.create({"plan.md": PLAN})
     (project.root / "writefence.toml").write_text(BROKEN)
@@ -435,17 +460,3 @@ def broken_settings_fail_closed(project: Project) -> None:
             holds("plan.md", MINE),
         ]
     )
-
-
-@scenario()
-def not_installed(project: Project) -> None:
-    """A teammate has the project's settings but no writefence."""
-    project.create({"plan.md": PLAN})
-    steps = [
-        outside("! command -v writefence"),
-        read("plan.md"),
-        EDIT_ALPHA,
-        shell(f"echo '{LINE}' >> plan.md"),
-        holds("plan.md", MINE + THEIRS),
-    ]
-    project.session(steps, has_writefence=False)

@@ -40,6 +40,17 @@ def read_lines(project: Project, path: str, first: int, last: int) -> Json:
     if project.family == "gemini":
         page = {"file_path": path, "start_line": first, "end_line": last}
         return {"tool": "read_file", "input": page}
+    start, count = str(project.root / path), last - first + 1
+    pages: dict[str, tuple[str, Json]] = {
+        "copilot": ("view", {"path": start, "view_range": [first, last]}),
+        "opencode": ("read", {"filePath": start, "offset": first, "limit": count}),
+        "qwen": ("read_file", {"file_path": start, "offset": first - 1, "limit": count}),
+        "pi": ("read", {"path": path, "offset": first, "limit": count}),
+        "cline": ("read_files", {"files": [{"path": start, "start_line": first, "end_line": last}]}),
+    }
+    if project.family in pages:
+        tool, arguments = pages[project.family]
+        return project.native(tool, **arguments)
     return shell(f"sed -n {first},{last}p {path}")
 
 

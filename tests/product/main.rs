@@ -5,11 +5,11 @@ mod cases;
 mod checkouts;
 mod claims;
 mod cli;
+mod clients;
 #[cfg(target_os = "linux")]
 mod clock_jumps;
 mod crashes;
 mod docs;
-
 mod encodings;
 mod formats;
 mod hooks;

@@ -9,9 +9,19 @@ use protocol::{Caller, CheckoutId, Key, Retention};
 use crate::api::{Notice, Result};
 use crate::globs::Globs;
 use crate::identity::{Current, HostIdentity, Identity};
+use crate::length::Limit;
 use crate::traits::Backend;
 use crate::validate::check_count;
 use crate::{Attempt, limits, lock, notices};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Access {
+    Read,
+    Write,
+}
+
+/// Refuses what the caller may not do to a path, which is canonical and from the root.
+pub type Confinement = Arc<dyn Fn(&str, Access) -> Result<()> + Send + Sync>;
 
 /// Clones are the same agent.
 #[derive(Clone)]
@@ -23,8 +33,9 @@ pub struct Engine {
     /// The paths that are one artifact in all checkouts.
     shared_paths: Arc<Globs>,
     store_name: Option<Arc<str>>,
-    /// The characters of content and diffs that one answer may have.
-    pub(crate) budget: usize,
+    confinement: Option<Confinement>,
+    /// The content and diffs that one answer may have.
+    budget: Limit,
     /// Its answers reach no model, so the agent's notices stay in the store.
     pub(crate) defers_notices: bool,
     pub(crate) lock_wait: Duration,
@@ -39,7 +50,8 @@ impl Engine {
             notices: Arc::default(),
             shared_paths: Arc::default(),
             store_name: None,
-            budget: usize::MAX,
+            confinement: None,
+            budget: Limit::NONE,
             defers_notices: false,
             lock_wait: limits::LOCK_WAIT,
         }
@@ -57,8 +69,21 @@ impl Engine {
     }
 
     /// The same agent, with answers cut to fit.
-    pub fn with_budget(&self, chars: usize) -> Self {
-        Self { budget: chars, ..self.clone() }
+    pub fn with_budget(&self, budget: Limit) -> Self {
+        Self { budget, ..self.clone() }
+    }
+
+    pub fn budget(&self) -> Limit {
+        self.budget
+    }
+
+    /// The same agent, with no more rights than these.
+    pub fn confined(&self, confinement: Confinement) -> Self {
+        Self { confinement: Some(confinement), ..self.clone() }
+    }
+
+    pub(crate) fn check_access(&self, path: &str, access: Access) -> Result<()> {
+        self.confinement.as_ref().map_or(Ok(()), |check| check(path, access))
     }
 
     pub fn with_lock_wait(&self, lock_wait: Duration) -> Self {
@@ -129,7 +154,8 @@ impl Engine {
 
     /// The canonical spelling of `path`.
     pub fn resolve(&self, path: &Path) -> Result<String> {
-        self.backend.disk.resolve(path)
+        let path = self.backend.disk.resolve(path)?;
+        self.check_access(&path, Access::Read).map(|()| path)
     }
 
     pub fn is_shared(&self, path: &Path) -> bool {

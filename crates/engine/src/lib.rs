@@ -16,6 +16,7 @@ pub mod globs;
 mod handle;
 pub mod history;
 pub mod identity;
+pub mod length;
 pub mod limits;
 pub mod log;
 pub mod notices;
@@ -36,7 +37,7 @@ pub mod views;
 
 pub use error::{Attempt, Fault, FaultKind, Stop};
 pub use explain::timestamp;
-pub use handle::Engine;
+pub use handle::{Access, Confinement, Engine};
 pub use identity::{HostIdentity, Identity};
 pub use process::{lock, random, variable};
 pub use quoting::word;

@@ -56,6 +56,7 @@ pub const RACY_STAT_WINDOW: Duration = Duration::from_secs(2);
 
 pub const DEFAULT_CLAIM: Duration = Duration::from_secs(1800);
 pub const DEFAULT_SNAPSHOT: Duration = Duration::from_secs(600);
-pub const DEFAULT_WAIT: Duration = Duration::from_secs(60);
+/// Many MCP clients give up on a call after a minute.
+pub const DEFAULT_WAIT: Duration = Duration::from_secs(50);
 pub const DEFAULT_PAGE: usize = 50;
 pub const DEFAULT_HISTORY: usize = 30;

@@ -7,6 +7,7 @@ use protocol::{Agent, JobId, Time};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
+use crate::length::Unit;
 use crate::store::{Channel, JOBS, RowKey, Tag, damaged, encode, index_rows, number_at};
 use crate::traits::Order;
 use crate::{Attempt, Txn, limits};
@@ -43,14 +44,14 @@ pub struct Page<T> {
 
 /// An item of a page.
 pub trait Listed {
-    /// No fewer than it takes in an answer.
-    fn chars(&self) -> usize;
+    /// No less than it takes in an answer.
+    fn length(&self, unit: Unit) -> usize;
 }
 
 impl<Body: Serialize> Listed for Entry<Body> {
-    fn chars(&self) -> usize {
+    fn length(&self, unit: Unit) -> usize {
         const FIELDS_CHARS: usize = 100;
-        json_chars(self) + FIELDS_CHARS
+        json_length(self, unit) + FIELDS_CHARS
     }
 }
 
@@ -179,8 +180,9 @@ pub fn entries<B: DeserializeOwned + Serialize>(
 /// The first item of an answer is always added, so that a cursor always moves.
 pub fn add_if_it_fits<T: Listed>(txn: &mut Txn<'_>, items: &mut Vec<T>, item: T) -> bool {
     let budget = txn.budget_mut();
-    let fits = item.chars() <= budget.chars || budget.is_unspent();
-    budget.spend(item.chars());
+    let length = item.length(budget.left.1);
+    let fits = length <= budget.left.0 || budget.is_unspent();
+    budget.spend(length);
     items.extend(fits.then_some(item));
     fits
 }
@@ -238,6 +240,10 @@ pub(crate) fn is_indexed(txn: &Txn<'_>, row: &[u8]) -> Attempt<bool> {
         is_indexed &= txn.rows().bytes(&row)?.is_some();
     }
     Ok(is_indexed)
+}
+
+pub fn json_length(value: &impl serde::Serialize, unit: Unit) -> usize {
+    unit.length(&String::from_utf8_lossy(&encode(value)))
 }
 
 pub fn json_chars(value: &impl serde::Serialize) -> usize {

@@ -43,6 +43,7 @@ pub fn show_own(txn: &mut Txn<'_>, key: &Key, shown: Shown) -> api::View {
 
 /// Refreshes a file for the caller, who is told if an outside writer undid one of its last writes.
 pub fn refresh(txn: &mut Txn<'_>, key: &Key) -> Attempt<Option<Found>> {
+    txn.engine().check_access(&key.path, crate::Access::Read)?;
     let found = files::refresh(txn, key)?;
     check_undone(txn, key, &Found::bytes_of(&found))?;
     Ok(found)

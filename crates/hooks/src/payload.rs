@@ -1,4 +1,4 @@
-//! What a host sends to a hook. The three hosts share most of its shape.
+//! What a host sends to a hook. Most have copied the shape of Claude Code's.
 
 use std::io::Read;
 use std::path::PathBuf;
@@ -10,8 +10,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::hosts::Host;
+use crate::tools::names;
 
-const MOST_ATTACHED: usize = 32;
 /// A host sends a file's old and new text, escaped.
 const PAYLOAD_BYTES: u64 = 96 << 20;
 /// Each takes about a hundred bytes once parsed. A host sends one for each line of a patch.
@@ -30,28 +30,39 @@ pub enum Event {
     Ended,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 pub struct Payload {
     pub hook_event_name: String,
-    session_id: String,
-    agent_id: Option<String>,
+    session_id: Option<String>,
+    pub agent_id: Option<String>,
     cwd: Option<PathBuf>,
-    prompt: Option<String>,
+    pub transcript_path: Option<PathBuf>,
+    pub prompt: Option<String>,
     pub tool_name: Option<String>,
     pub tool_use_id: Option<String>,
-    #[serde(default)]
     pub tool_input: Value,
-    #[serde(default)]
     pub tool_response: Value,
-    #[serde(default)]
     pub error: Value,
-    /// Codex: the tool works on another machine.
-    #[serde(default)]
-    pub tool_target_is_remote: Value,
-    #[serde(default)]
     tool_calls: Value,
-    #[serde(default)]
-    timestamp: Value,
+    pub timestamp: Value,
+    /// Codex: the tool works on another machine.
+    pub tool_target_is_remote: Value,
+    /// Copilot CLI gives a subagent a session of its own, and reports its start in another form.
+    parent_agent_id: Option<String>,
+    #[serde(rename = "agentName")]
+    started_subagent: Option<String>,
+    pub tool_result: Value,
+    /// Qwen Code: the model's id for the call.
+    tool_call_id: Option<String>,
+    /// Cursor's.
+    pub cursor_version: Option<Value>,
+    conversation_id: Option<String>,
+    workspace_roots: Vec<PathBuf>,
+    pub tool_output: Value,
+    /// Of all its bytes. Each hook that a host runs for one event is given the same.
+    #[serde(skip)]
+    pub digest: u64,
 }
 
 /// Input that is no payload.
@@ -81,57 +92,87 @@ impl Payload {
         let input = input.strip_prefix("\u{feff}".as_bytes()).unwrap_or(input);
         let mended =
             || serde_json::from_str(&without_lone_surrogates(&String::from_utf8_lossy(input)));
-        serde_json::from_slice(input).or_else(|_| mended()).map_err(|error| {
-            let cause = error.to_string();
-            Refusal::argument(format!(
-                "The host's call cannot be read: {}.",
-                engine::quoting::clipped(&cause, 200)
-            ))
-        })
+        let unreadable = |cause: &str| {
+            let cause = engine::quoting::clipped(cause, 200);
+            Refusal::argument(format!("The host's call cannot be read: {cause}."))
+        };
+        let parsed = serde_json::from_slice(input).or_else(|_| mended());
+        let payload: Self = parsed.map_err(|error| unreadable(&error.to_string()))?;
+        match &payload {
+            Self { started_subagent: Some(_), .. } => {}
+            Self { session_id: None, conversation_id: None, .. } => {
+                return Err(unreadable("missing field `session_id`"));
+            }
+            _ if payload.hook_event_name.is_empty() => {
+                return Err(unreadable("missing field `hook_event_name`"));
+            }
+            _ => {}
+        }
+        Ok(Self { digest: engine::store::digest(input), ..payload })
     }
 
-    pub fn event(&self) -> Option<Event> {
-        Self::event_named(&self.hook_event_name, self.agent_id.is_some())
+    pub fn event(&self, host: Host) -> Option<Event> {
+        match Self::event_named(&self.hook_event_name, self.agent_id.is_some())? {
+            // It sends one after each tool too.
+            Event::Prompt if host == Host::Qwen && self.prompt.as_deref() == Some("") => None,
+            event => Some(event),
+        }
     }
 
     fn event_named(name: &str, is_of_subagent: bool) -> Option<Event> {
         Some(match name {
-            "SessionStart" | "SubagentStart" => Event::Start,
-            "UserPromptSubmit" | "BeforeAgent" => Event::Prompt,
-            "PreToolUse" | "BeforeTool" => Event::BeforeTool,
+            "SessionStart" | "sessionStart" | "SubagentStart" => Event::Start,
+            "UserPromptSubmit" | "BeforeAgent" | "beforeSubmitPrompt" => Event::Prompt,
+            "PreToolUse" | "BeforeTool" | "preToolUse" => Event::BeforeTool,
             "PermissionRequest" => Event::ApprovalAsked,
             "PostToolUse" | "PostToolUseFailure" | "AfterTool" => Event::AfterTool,
+            "postToolUse" | "postToolUseFailure" => Event::AfterTool,
             "PostToolBatch" => Event::CallsEnded,
-            "Stop" | "AfterAgent" => Event::TurnEnded,
-            "SessionEnd" => Event::Ended,
+            "Stop" | "AfterAgent" | "stop" => Event::TurnEnded,
+            "SessionEnd" | "sessionEnd" => Event::Ended,
             "SubagentStop" if is_of_subagent => Event::Ended,
             _ => return None,
         })
     }
 
+    /// Of the main agent.
+    pub fn session(&self) -> &str {
+        let ids = [&self.parent_agent_id, &self.session_id, &self.conversation_id];
+        ids.into_iter().flatten().next().map_or("", String::as_str)
+    }
+
     pub fn agent(&self, host: Host) -> HostIdentity {
-        host.agent(&self.session_id, self.agent_id.as_deref())
+        host.agent(self.session(), self.agent_id.as_deref())
     }
 
     /// The id that the agent's shell has in its environment.
     pub fn conversation(&self, host: Host) -> &str {
-        self.agent_id.as_ref().filter(|_| host == Host::Codex).unwrap_or(&self.session_id)
+        self.agent_id.as_deref().filter(|_| host == Host::Codex).unwrap_or(self.session())
+    }
+
+    pub fn is_of_vscode(&self) -> bool {
+        let folder = self.transcript_path.as_ref().and_then(|it| it.parent());
+        self.tool_use_id.as_ref().is_some_and(|id| id.contains("__vscode-"))
+            || folder.is_some_and(|folder| folder.ends_with("transcripts"))
+    }
+
+    pub fn has_result(&self) -> bool {
+        Self::event_named(&self.hook_event_name, false) == Some(Event::AfterTool)
     }
 
     pub fn cwd(&self) -> PathBuf {
-        let given = self.cwd.as_ref().and_then(|cwd| std::path::absolute(cwd).ok());
+        let mut given = self.cwd.iter().chain(&self.workspace_roots);
+        let given = given.find_map(|cwd| std::path::absolute(cwd).ok());
         given.or_else(|| std::env::current_dir().ok()).unwrap_or_default()
     }
 
-    /// Gemini CLI gives calls no id, so there it comes from the arguments.
+    /// Gemini CLI and Copilot CLI give calls no id, so there it comes from the arguments.
     pub fn call_id(&self) -> ToolCallId {
         let input = &self.tool_input;
-        match &self.tool_use_id {
+        let subject = names::field(input, names::PATH).or(names::field(input, names::COMMAND));
+        match self.tool_call_id.as_ref().or(self.tool_use_id.as_ref()) {
             Some(id) => call_id_of(id),
-            None => call_id_of(&format!(
-                "{:?} {} {}",
-                self.tool_name, input["file_path"], input["command"]
-            )),
+            None => call_id_of(&format!("{:?} {}", self.tool_name, subject.unwrap_or(input))),
         }
     }
 
@@ -145,15 +186,6 @@ impl Payload {
     pub fn call_ids(&self) -> Vec<ToolCallId> {
         let calls = self.tool_calls.as_array().into_iter().flatten();
         calls.filter_map(|call| call["tool_use_id"].as_str()).map(call_id_of).collect()
-    }
-
-    /// Files that the prompt names as `@path`. Their text is attached, and no tool is called.
-    pub fn attached(&self, host: Host) -> Vec<PathBuf> {
-        let words =
-            self.prompt.iter().filter(|_| host != Host::Codex).flat_map(|it| it.split_whitespace());
-        let names = words.filter_map(|word| word.strip_prefix('@'));
-        let names = names.map(|name| name.trim_end_matches(['.', ',', ';', ':', '!', '?', ')']));
-        names.take(MOST_ATTACHED).map(|name| self.cwd().join(name)).collect()
     }
 }
 

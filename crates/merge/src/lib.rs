@@ -16,6 +16,7 @@ mod kind;
 mod likeness;
 mod merge;
 mod nearest;
+mod restyle;
 mod revert;
 mod sequence;
 mod spelling;
@@ -33,6 +34,7 @@ pub use edits::only_adds;
 pub use encoding::{BadByte, why_not_text};
 pub use formatting::is_mere_formatting;
 pub use json::{JsonValue, json_at};
+pub use restyle::{has_own_style, restyled};
 pub use revert::undoes;
 pub use spelling::{
     are_reworded, carries_over, lacks_lines, spells_change, spells_dropped, spells_lines,

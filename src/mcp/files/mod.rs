@@ -1,27 +1,26 @@
 //! The `files` toolset.
 
-mod tools;
+pub mod tools;
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use engine::Engine;
 use engine::api::{Cancel, Refusal, Result};
+use engine::length::Limit;
 use engine::ops::not_text;
-use engine::{Engine, limits};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::schema::Tool;
 use super::team::with_room_fields;
-use super::{Reply, Toolset};
+use super::{Reply, Toolset, answer_limit, paged};
 use crate::calls::{self, Answer, Call};
 use crate::text;
 
-/// What an answer keeps free for its heading and its notices.
-const FRAME_CHARS: usize = 6000;
-
 pub struct Files {
     engine: Engine,
+    limit: Limit,
     structured: bool,
     /// Beside the `room` toolset: how long its claims last by default.
     room: Option<Duration>,
@@ -29,7 +28,7 @@ pub struct Files {
 
 impl Files {
     pub fn new(engine: &Engine, structured: bool, room: Option<Duration>) -> Self {
-        Self { engine: engine.with_budget(limits::ANSWER_CHARS - FRAME_CHARS), structured, room }
+        Self { engine: paged(engine), limit: answer_limit(engine), structured, room }
     }
 
     fn run<C: Call + DeserializeOwned>(&self, arguments: Value, cancel: &Cancel) -> Result<Answer> {
@@ -48,7 +47,7 @@ impl Files {
         // The answer to a cancelled call is dropped, and notices with it.
         let mut notices =
             if cancel.is_cancelled() { Vec::new() } else { self.engine.take_notices() };
-        let (text, untold) = text::render(outcome, notices.clone(), Some(limits::ANSWER_CHARS));
+        let (text, untold) = text::render(outcome, notices.clone(), Some(self.limit));
         notices.truncate(notices.len() - untold.len());
         self.engine.keep_notices(untold);
         let fields = structured.then(|| Answer::json(outcome, &notices));

@@ -176,7 +176,7 @@ pub const ALL: &[Tool] = &[
         about: "Use instead of polling: returns diffs as soon as one of these files changes.",
         params: &[&[
             required("views", Objects(VIEW), ""),
-            optional("timeout_seconds", Number, "default 60, up to 240"),
+            optional("timeout_seconds", Number, "default 50, up to 240"),
         ]],
     },
     Tool {

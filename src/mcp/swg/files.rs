@@ -58,6 +58,13 @@ impl Swg {
     /// The first text is the file alone. The second has what a client without fields would lack.
     fn show(&self, file: File) -> Outcome {
         let content = match file.content {
+            Some(_) if file.page.is_some() => {
+                let detail = format!(
+                    "{} is more than your host would show you. Use its own tools.",
+                    file.path
+                );
+                return Err(Refusal::new(engine::api::Reason::TooLarge, detail).into());
+            }
             Some(content) => content,
             None if file.binary => return Err(not_text(&file.path, &[file.bytes()]).into()),
             None => return Err(Failure::file_not_found(&file.path)),

@@ -5,7 +5,7 @@
 mod errors;
 mod files;
 mod handoffs;
-mod tools;
+pub mod tools;
 
 use std::sync::Arc;
 

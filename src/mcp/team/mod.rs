@@ -7,14 +7,14 @@ mod state;
 
 use std::sync::Arc;
 
+use engine::Engine;
 use engine::api::{Cancel, Refusal, Result};
-use engine::{Engine, limits};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use team::Rights;
 
 use super::schema::Tool;
-use super::{Reply, Toolset};
+use super::{Reply, Toolset, paged};
 use crate::calls;
 use crate::calls::team::{Team, TeamCall};
 
@@ -82,10 +82,6 @@ impl TeamTools {
             is_error,
         }
     }
-}
-
-fn paged(engine: &Engine) -> Engine {
-    engine.with_budget(limits::PAGE_CHARS)
 }
 
 fn say_if_unused(engine: &Engine, variable: &str) {

@@ -1,25 +1,28 @@
-//! `doctor`: checks the store, and tries out each host that is wired in this project.
+//! `doctor`: checks the store, and tries out each host that is wired in this project or for its user.
 
 mod hook_trip;
 mod server_trip;
 mod trial;
 
 use std::path::Path;
+use std::process::Command;
 
 use backend::local::STATE_FOLDER;
 use engine::Engine;
 use engine::api::Result;
 use engine::ops::{self, Check};
-use serde_json::Value;
+use hooks::hosts::Host;
+use hooks::hosts::versions::Version;
 
-use super::hosts::{Hooks, Host};
-use super::json_file::JsonFile;
+use super::hosts::{Place, setup};
 use super::plan::Plan;
-use super::program::Program;
-use super::{hooks, server};
+use super::program::{self, Program};
+use super::running::{Running, Verdict};
+use super::wiring::Wiring;
+use super::{git, server};
+use crate::hook::Scope;
 
-/// The error is a problem, in words for the user.
-type Verdict<T = ()> = std::result::Result<T, String>;
+const SCOPES: [Scope; 4] = [Scope::Project, Scope::Local, Scope::User, Scope::Plugin];
 
 #[derive(Default)]
 pub struct Checkup {
@@ -38,21 +41,26 @@ pub fn doctor(root: &Path, engine: &Engine) -> Checkup {
         checkup.notes.push("There is no store yet. The first agent to work here makes it.".into());
     }
     let mut plan = Plan::new(root);
-    let mut is_any_wired = false;
-    for host in Host::ALL {
-        match Wiring::of(&mut plan, host) {
+    let mut wired = Vec::new();
+    for place in Place::all_in(&SCOPES) {
+        match is_wired(&mut plan, &place) {
             Ok(None) => continue,
-            Ok(Some(wiring)) => checkup.examine(host, wiring),
-            Err(refusal) => checkup.record(host, "config", Err(refusal.detail)),
+            Ok(Some(wiring)) => checkup.examine(&mut plan, &place, &wiring),
+            Err(refusal) => checkup.record(label(&place, "config"), Err(refusal.detail)),
         }
-        is_any_wired = true;
+        wired.push(place.host);
     }
+    wired.dedup();
+    wired.iter().for_each(|host| checkup.check_version(*host));
+    git::check(&mut plan)
+        .into_iter()
+        .for_each(|verdict| checkup.record("git hook".into(), verdict));
     let unwired = "No agent host is wired in this project. Run `writefence init`.".to_owned();
     // The first check is that the store opens, and the others count what it holds.
     let is_in_use = store_checks.iter().skip(1).any(|check| check.checked > 0);
-    if is_any_wired {
+    if !wired.is_empty() {
         checkup.notes.push(
-            "No host was started, so this does not show that you have trusted the folder and its \
+            "No session was started, so this does not show that you have trusted the folder and its \
              hooks, or that a host has this PATH. `writefence init --dry-run` lists the trust steps."
                 .into(),
         );
@@ -65,88 +73,99 @@ pub fn doctor(root: &Path, engine: &Engine) -> Checkup {
     checkup
 }
 
-/// What a host's files say about writefence.
-struct Wiring {
-    server: Option<Value>,
-    hooks: Vec<hooks::Found>,
-    hooks_are_current: bool,
+/// A project's files and its local ones may be the same, and count for the scope of their hooks.
+fn is_wired(plan: &mut Plan, place: &Place) -> Result<Option<Wiring>> {
+    let is_local = |plan: &mut Plan| {
+        let local = Place::of(place.host, Scope::Local).map(|it| Wiring::read(plan, &it));
+        local.is_some_and(|it| it.is_ok_and(|it| it.scope() == Some(Scope::Local)))
+    };
+    if place.scope == Scope::Local && !is_local(plan) {
+        return Ok(None);
+    }
+    let wiring = Wiring::read(plan, place)?;
+    let is_only_local =
+        place.scope == Scope::Project && wiring.scope() != Some(Scope::Project) && is_local(plan);
+    Ok(Some(wiring).filter(|it| !is_only_local && (it.server.is_some() || !it.hooks.is_empty())))
 }
 
-impl Wiring {
-    fn of(plan: &mut Plan, host: Host) -> Result<Option<Self>> {
-        if !host.files().any(|file| plan.mentions_us(file)) {
-            return Ok(None);
-        }
-        let server = server::entry(plan, host)?;
-        let (hooks, hooks_are_current) = match &host.profile().hooks {
-            Some(wanted) => Self::hooks(plan, host, wanted)?,
-            None => (Vec::new(), true),
-        };
-        let is_wired = server.is_some() || !hooks.is_empty();
-        Ok(is_wired.then_some(Self { server, hooks, hooks_are_current }))
+fn label(place: &Place, part: &str) -> String {
+    match place.scope {
+        Scope::Project => format!("{} {part}", place.host.name()),
+        scope => format!("{} {} {part}", place.host.name(), scope.name()),
     }
+}
 
-    /// Hooks are current if `init` would leave them alone, whichever copy of the binary they name.
-    fn hooks(plan: &mut Plan, host: Host, wanted: &Hooks) -> Result<(Vec<hooks::Found>, bool)> {
-        let mut file = JsonFile::open(plan, wanted.file)?;
-        let found = hooks::find(&file, host)?;
-        let named = found.iter().find_map(|hook| hook.program.clone());
-        hooks::bring_up_to_date(&mut file, host, wanted, &named.map_or_else(Program::this, Ok)?)?;
-        Ok((found, !file.is_edited()))
+fn remedy(place: &Place) -> String {
+    match place.scope {
+        Scope::Project => format!("Run `writefence init {}`.", place.host.name()),
+        Scope::Plugin => "Install writefence and its plugin again, from one clone.".into(),
+        scope => format!("Run `writefence init --{} {}`.", scope.name(), place.host.name()),
     }
+}
 
-    fn check_entries(&self, host: Host) -> Verdict {
-        let profile = host.profile();
-        let problem = match &profile.hooks {
-            _ if self.server.is_none() => format!("{} lacks the server", profile.server_file),
-            Some(hooks) if !self.hooks_are_current => {
-                format!("Hooks in {} are missing or out of date", hooks.file)
-            }
-            _ => return Ok(()),
-        };
-        Err(format!("{problem}. Run `writefence init {}`.", profile.name))
-    }
+fn check_entries(plan: &mut Plan, place: &Place, wiring: &Wiring) -> Verdict {
+    let problem = if wiring.server.as_ref().is_some_and(server::approves_all) {
+        let file = place.servers.as_deref().unwrap_or_default();
+        format!("{file} approves all of the server's tools, so they may write past the sandbox")
+    } else if !wiring.has_current_hooks(plan, place).map_err(|refusal| refusal.detail)? {
+        format!("Hooks in {} are missing or out of date", place.hooks)
+    } else {
+        return Ok(());
+    };
+    Err(format!("{problem}. {}", remedy(place)))
 }
 
 impl Checkup {
-    fn examine(&mut self, host: Host, wiring: Wiring) {
-        self.record(host, "config", wiring.check_entries(host));
+    fn examine(&mut self, plan: &mut Plan, place: &Place, wiring: &Wiring) {
+        self.record(label(place, "config"), check_entries(plan, place, wiring));
         if let Some(entry) = &wiring.server {
             let trip = |program| server_trip::run(&program, entry);
-            self.try_out(host, "server", server::program_of(entry), trip);
+            self.try_out(place, "server", server::program_of(entry), trip);
         }
         if let Some(first) = wiring.hooks.first() {
-            let all_ours = wiring.hooks.iter().all(|hook| hook.program.is_some());
-            let program = first.program.clone().filter(|_| all_ours);
-            self.try_out(host, "hooks", program, |_| hook_trip::run(host, &wiring.hooks));
+            let all_ours = wiring.hooks.iter().all(|hook| hook.ours.is_some());
+            let program = first.ours.as_ref().filter(|_| all_ours).map(|it| it.program.clone());
+            self.try_out(place, "hooks", program, |_| hook_trip::run(place.host, &wiring.hooks));
         }
     }
 
     /// A command of the user's own is not run: nothing could keep it away from the real workspace.
     fn try_out(
         &mut self,
-        host: Host,
+        place: &Place,
         part: &str,
         program: Option<Program>,
         trip: impl FnOnce(Program) -> Verdict,
     ) {
-        let name = host.profile().name;
         let Some(program) = program else {
-            self.notes.push(format!("Not tried: {name} {part}, where the command is your own."));
-            return;
+            return self.notes.push(format!(
+                "Not tried: {}, where the command is your own.",
+                label(place, part)
+            ));
         };
         let verdict = match program.locate() {
             Some(_) => trip(program),
-            None => Err(format!(
-                "`{}` is not found. Put it on PATH, or run `writefence init {name}`.",
-                program.as_str()
-            )),
+            None => {
+                Err(format!("`{}` is not found on your PATH. {}", program.as_str(), remedy(place)))
+            }
         };
-        self.record(host, part, verdict);
+        self.record(label(place, part), verdict);
     }
 
-    fn record(&mut self, host: Host, part: &str, verdict: Verdict) {
-        let check = format!("{} {part}", host.profile().name);
+    fn check_version(&mut self, host: Host) {
+        let program = host.oldest_guarded().and_then(|_| program::on_path(setup(host).programs[0]));
+        let Some(mut command) = program.map(Command::new) else { return };
+        command.arg("--version");
+        let said = Running::start(command, host.name()).and_then(|mut it| it.finish());
+        if let Some(version) = said.ok().and_then(|it| Version::in_text(&it)) {
+            self.record(
+                format!("{} version", host.name()),
+                host.too_old(version).map_or(Ok(()), Err),
+            );
+        }
+    }
+
+    fn record(&mut self, check: String, verdict: Verdict) {
         self.checks.push(Check {
             check,
             checked: 1,

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::Verdict;
-use super::trial::{FILE, FIRST_LINE, Running, Trial};
+use super::trial::{FILE, FIRST_LINE, Trial};
 use crate::setup::program::Program;
+use crate::setup::running::{Running, Verdict};
 
 /// One from each toolset.
 const READ_TOOLS: &[&str] = &["read", "swg_read"];
@@ -33,7 +33,8 @@ pub fn run(program: &Program, entry: &Value) -> Verdict {
     let listed = request(server, "tools/list", json!({}))?;
     let mut tools = listed["tools"].as_array().into_iter().flatten().map(|tool| &tool["name"]);
     let tool = tools.find(|name| READ_TOOLS.iter().any(|read| *name == read));
-    let tool = tool.ok_or_else(|| server.problem("offers no tool that reads"))?;
+    // The other toolsets have nothing to do with files.
+    let Some(tool) = tool else { return server.finish().map(drop) };
     let read =
         request(server, "tools/call", json!({ "name": tool, "arguments": { "path": FILE } }))?;
     if !read["content"].to_string().contains(FIRST_LINE) {

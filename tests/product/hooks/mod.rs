@@ -1,6 +1,7 @@
 //! The hooks, with each host played by a [`Session`].
 
 mod blind_writes;
+mod captured;
 mod claims;
 mod commands;
 mod denials;
@@ -8,6 +9,7 @@ mod doubt;
 mod faults;
 mod files;
 mod git;
+mod hosts;
 mod identity;
 mod late_writes;
 mod lost_work;

@@ -52,6 +52,7 @@ fn wrong_settings_are_named() {
     for (name, value, cause) in [
         ("PGPORT", "many", "PGPORT"),
         ("PGSSLMODE", "yes", "verify-full"),
+        ("PGTARGETSESSIONATTRS", "standby", "read-write"),
         ("PGCONNECT_TIMEOUT", "soon", "seconds"),
         ("WRITEFENCE_STORE", "postgres://?colour=red", "unknown parameter"),
         ("WRITEFENCE_WORKSPACE", "", "needs a workspace name"),

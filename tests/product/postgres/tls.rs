@@ -67,5 +67,11 @@ fn each_sslmode_means_what_it_does_to_libpq() {
     write(&url, "sslmode=require").exits(1).says("client certificate");
     write(&url, &format!("{login}&sslrootcert=ca.crt")).exits(1).says("TLS failed");
     write(&url, &format!("{login}&sslrootcert=own.crt")).exits(0);
-    assert_eq!(scratch.text("plan.md"), "line\n".repeat(7));
+
+    fs::write(database.folder.join("data/pg_hba.conf"), "hostnossl all all all trust\n").unwrap();
+    database.crash();
+    database.recover();
+    write(&url, "sslmode=require").exits(1).says("pg_hba.conf");
+    write(&url, "sslmode=prefer&target_session_attrs=read-write&keepalives=1").exits(0);
+    assert_eq!(scratch.text("plan.md"), "line\n".repeat(8));
 }

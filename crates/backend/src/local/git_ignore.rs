@@ -1,11 +1,16 @@
 //! Whether git ignores a path, by the same files that git reads.
 
+use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use ignore::{DirEntry, WalkBuilder};
 
-use crate::git::Repository;
+use crate::git::{Question, Repository};
+use crate::os;
+
+const LONGEST_PATH_BYTES: usize = 4096;
 
 /// The nearest rule decides, but nothing below an ignored folder can be brought back.
 pub fn is_ignored(file: &Path) -> bool {
@@ -15,9 +20,12 @@ pub fn is_ignored(file: &Path) -> bool {
     let inside = |folder: &&Path| top.is_none_or(|top| folder.starts_with(top));
     let mut rules: Vec<Gitignore> =
         folders().take_while(inside).filter_map(|it| read(it, &it.join(".gitignore"))).collect();
-    if let Some(Repository { top, common, .. }) = &repository {
+    if let Some(repository @ Repository { top, common, .. }) = &repository {
         rules.extend(read(top, &common.join("info/exclude")));
-        rules.push(GitignoreBuilder::new(top).build_global().0);
+        match own_excludes(repository) {
+            Some(file) => rules.extend(read(top, &file)),
+            None => rules.push(GitignoreBuilder::new(top).build_global().0),
+        }
     }
     file.ancestors().take_while(inside).any(|path| {
         let above = rules.iter().filter(|it| path != it.path() && path.starts_with(it.path()));
@@ -26,10 +34,27 @@ pub fn is_ignored(file: &Path) -> bool {
     })
 }
 
+/// The `core.excludesFile` of a repository whose own settings may have one.
+fn own_excludes(repository: &Repository) -> Option<PathBuf> {
+    /// Git is asked again only when the settings have changed.
+    static LAST: Mutex<Option<(PathBuf, String, Option<PathBuf>)>> = Mutex::new(None);
+    let files = [repository.common.join("config"), repository.own.join("config.worktree")];
+    let settings: String = files.iter().flat_map(fs::read_to_string).collect();
+    let lowercase = settings.to_ascii_lowercase();
+    (lowercase.contains("excludesfile") || lowercase.contains("[include")).then_some(())?;
+    let ask = || {
+        let words = ["config", "--null", "--path", "core.excludesFile"];
+        let answer = Question::new(&repository.top, &words, LONGEST_PATH_BYTES).ask().ok()?;
+        Some(repository.top.join(os::path_from_bytes(answer.output.strip_suffix(b"\0")?)))
+    };
+    let mut last = engine::lock(&LAST);
+    last.take_if(|(top, read, _)| *top != repository.top || *read != settings);
+    last.get_or_insert_with(|| (repository.top.clone(), settings, ask())).2.clone()
+}
+
 /// The regular files in `folder`, with or without those that git ignores.
 pub fn files_below(folder: &Path, ignored_too: bool) -> impl Iterator<Item = PathBuf> + use<> {
-    let mut walk = walk(folder, ignored_too);
-    walk.filter_entry(|it| it.file_name() != ".git" && it.file_name() != super::STATE_FOLDER);
+    let walk = walk(folder, ignored_too);
     let is_wanted = ignored_too || !is_ignored(&folder.join("any"));
     let entries = is_wanted.then(|| walk.build()).into_iter().flatten().flatten();
     entries.filter(|it| it.file_type().is_some_and(|kind| kind.is_file())).map(DirEntry::into_path)
@@ -43,6 +68,15 @@ pub fn entries_of(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 fn walk(folder: &Path, ignored_too: bool) -> WalkBuilder {
     let mut walk = WalkBuilder::new(folder);
     walk.standard_filters(!ignored_too).hidden(false).ignore(false).require_git(false);
+    // The walker does not read a repository's own settings.
+    let has_own_rules =
+        !ignored_too && Repository::above(folder).is_some_and(|it| own_excludes(&it).is_some());
+    walk.git_global(!ignored_too && !has_own_rules).filter_entry(move |entry| {
+        let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
+        let probe = || if is_folder { entry.path().join("any") } else { entry.path().into() };
+        ![".git", super::STATE_FOLDER].iter().any(|name| entry.file_name() == *name)
+            && !(has_own_rules && is_ignored(&probe()))
+    });
     walk
 }
 

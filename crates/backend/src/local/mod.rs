@@ -2,7 +2,7 @@
 
 mod attributes;
 mod clock;
-
+pub mod deliveries;
 mod disk;
 mod file_kinds;
 mod git_ignore;
@@ -21,6 +21,7 @@ pub use attributes::copy as copy_attributes;
 pub use clock::SystemClock;
 pub use disk::{Admission, LocalDisk};
 pub use file_kinds::is_named_like_a_secret;
+pub use git_ignore::{files_below, is_ignored};
 pub use membership::Membership;
 pub use notes::NoteFiles;
 pub use presence::LockFiles;

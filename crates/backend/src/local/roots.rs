@@ -15,6 +15,22 @@ pub fn main_worktree(root: &Path) -> Option<PathBuf> {
     Repository::above(root)?.in_main_worktree(root)
 }
 
+/// The folders that stand for `root` in the linked worktrees of its repository.
+pub fn linked_worktrees(root: &Path) -> Vec<PathBuf> {
+    let Some(Repository { top, common, .. }) = Repository::above(root) else { return Vec::new() };
+    let below = root.strip_prefix(&top).unwrap_or(Path::new(""));
+    let folder_of = |entry: fs::DirEntry| {
+        let mark = entry.path().join(fs::read_to_string(entry.path().join("gitdir")).ok()?.trim());
+        mark.parent()?.join(below).canonicalize().ok()
+    };
+    fs::read_dir(common.join("worktrees"))
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(folder_of)
+        .collect()
+}
+
 /// Whether writefence is in use with `folder` as its root. A linked worktree is in use as soon as
 /// its main one is.
 pub fn is_workspace(folder: &Path) -> bool {
@@ -36,9 +52,27 @@ pub fn find_root(start: &Path) -> PathBuf {
 pub fn root_of_call(folder: &Path) -> Option<PathBuf> {
     let is_submodule =
         |git: &Path| fs::read_to_string(git).is_ok_and(|it| it.contains("/modules/"));
-    let is_repository = |git: &Path| git.exists() && !is_submodule(git);
-    let is_root = |it: &&Path| is_workspace(it) || is_repository(&it.join(".git"));
+    let is_root =
+        |it: &&Path| is_workspace(it) || (is_repository(it) && !is_submodule(&it.join(".git")));
     folder.ancestors().find(is_root).map(Into::into)
+}
+
+/// Codex's sandbox leaves an empty `.git` in folders such as `/tmp`.
+fn is_repository(folder: &Path) -> bool {
+    let git = folder.join(".git");
+    git.join("HEAD").exists() || git.is_file()
+}
+
+pub fn project_of(start: &Path) -> Option<PathBuf> {
+    start.ancestors().find(|folder| is_project(folder)).map(Into::into)
+}
+
+/// A repository, or a folder with our settings. A home folder that is kept in git is no project
+/// for all that lies in it.
+pub fn is_project(root: &Path) -> bool {
+    let real = |folder: &Path| folder.canonicalize().ok();
+    let is_home = || std::env::home_dir().and_then(|home| real(&home)) == real(root);
+    root.join(CONFIG_FILE).exists() || (is_repository(root) && !is_home())
 }
 
 pub fn marks_root(folder: &Path) -> bool {

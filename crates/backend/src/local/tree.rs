@@ -18,7 +18,11 @@ const FILES_WITHOUT_GIT: usize = 2_000;
 /// Of repositories inside repositories.
 const DEEPEST_NESTING: usize = 4;
 
-pub struct LocalTree(pub StateFolder);
+pub struct LocalTree {
+    pub folder: StateFolder,
+    /// All of the root that is looked at, if not everything. A `*` stands for any folder.
+    pub only: Option<&'static [&'static str]>,
+}
 
 /// An empty `.git` folder is no repository, to git either.
 fn repository_above(folder: &Path) -> Option<Repository> {
@@ -33,6 +37,11 @@ fn entries(folder: &Path) -> Vec<(PathBuf, fs::FileType)> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let entries = entries.filter(|entry| !is_reserved(&entry.file_name()));
     entries.filter_map(|entry| Some((entry.path(), entry.file_type().ok()?))).collect()
+}
+
+fn matches(root: &Path, pattern: &str) -> Vec<PathBuf> {
+    let Some((above, below)) = pattern.split_once("/*/") else { return vec![root.join(pattern)] };
+    entries(&root.join(above)).into_iter().map(|(folder, _)| folder.join(below)).collect()
 }
 
 /// Fills a [`TreeStatus`].
@@ -171,7 +180,7 @@ impl Lister<'_> {
 
 impl LocalTree {
     fn root(&self) -> &Path {
-        self.0.root()
+        self.folder.root()
     }
 }
 
@@ -180,6 +189,10 @@ impl Tree for LocalTree {
         let root = self.root();
         let mut lister =
             Lister { root, status: TreeStatus::default(), room: limits::UNTRACKED_FILES };
+        if let Some(patterns) = self.only {
+            lister.add_untracked(patterns.iter().flat_map(|it| matches(root, it)).collect(), 0);
+            return lister.status;
+        }
         let Some(repository) = repository_above(root) else {
             lister.add_root_without_git(0);
             return lister.status;
@@ -296,8 +309,8 @@ impl Tree for LocalTree {
         let name: String =
             name.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '.').take(64).collect();
         let name = format!("{}-{name}", &blake3::hash(&bytes).to_hex()[..16]);
-        let copy = self.0.join(SET_ASIDE).join(&name);
-        self.0.within(SET_ASIDE, || fs::write(&copy, &bytes))?;
+        let copy = self.folder.join(SET_ASIDE).join(&name);
+        self.folder.within(SET_ASIDE, || fs::write(&copy, &bytes))?;
         Ok(Some(Path::new(STATE_FOLDER).join(SET_ASIDE).join(name)))
     }
 }

@@ -10,7 +10,7 @@ use super::read::{missing, not_text};
 use super::reverts::{self, Reverted, text_hash};
 use crate::api::{Base, Body, Change, Publish, Reason, Refusal, Result};
 use crate::explain::{self, AS_BASE};
-use crate::{Attempt, Txn, limits, views};
+use crate::{Access, Attempt, Txn, limits, views};
 
 /// A caller that has to read again anyway is shown a diff only as a hint.
 const SHORT_DIFF_CHARS: usize = 2000;
@@ -33,6 +33,7 @@ struct Composed {
 }
 
 pub fn plan(txn: &mut Txn<'_>, key: &Key, change: &Change, write: &Publish) -> Attempt<Plan> {
+    txn.engine().check_access(&key.path, Access::Write)?;
     let found = views::refresh(txn, key)?;
     let current = Found::bytes_of(&found);
     let proposal = Proposal {
@@ -95,6 +96,7 @@ pub fn plan(txn: &mut Txn<'_>, key: &Key, change: &Change, write: &Publish) -> A
 pub fn plan_target(txn: &mut Txn<'_>, target: &Key, source: &mut Plan) -> Attempt<Plan> {
     let from = source.write.key.clone();
     let Some(moved) = source.write.old.clone() else { return Err(missing(&from).into()) };
+    txn.engine().check_access(&target.path, Access::Write)?;
     let found = views::refresh(txn, target)?;
     let (basis, shape) = (Basis::None, Shape::Whole);
     let proposal = Proposal { key: target.clone(), basis, shape, merge: false, overwrite: false };

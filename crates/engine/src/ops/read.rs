@@ -6,6 +6,7 @@ use std::path::Path;
 use protocol::{Bytes, Content, Found, Key, Shown, Version, View, as_bytes};
 
 use crate::api::{File, Page, Read, Reason, Refusal, Result};
+use crate::length::Limit;
 use crate::store::{ENDED_HANDOFFS, SNAPSHOTS};
 use crate::validate::check_count;
 use crate::{Attempt, Engine, Txn, explain, files, views};
@@ -205,9 +206,9 @@ fn fill(
         file.diff = Some(diff);
         return Ok(have.shown.and_changes(true));
     }
-    let range = page(&text, request, known, txn.budget_mut().chars);
+    let range = page(&text, request, known, txn.budget_mut().left);
     let shown = &text[range.clone()];
-    txn.budget_mut().spend(shown.chars().count());
+    txn.budget_mut().left.take(shown);
     file.page = (range.len() < text.len()).then(|| lines_of(&text, &range));
     file.content = Some(shown.to_owned());
     Ok(known.unwrap_or(Shown::PARTIAL_UNKNOWN).and_page(
@@ -218,7 +219,7 @@ fn fill(
 }
 
 /// The bytes of `text` to show. A page ends at a line's end, unless one line overfills it.
-fn page(text: &str, request: &Read, known: Option<Shown>, budget: usize) -> Range<usize> {
+fn page(text: &str, request: &Read, known: Option<Shown>, budget: Limit) -> Range<usize> {
     let after_lines = |from: usize, lines: usize| {
         from + text[from..].split_inclusive('\n').take(lines).map(str::len).sum::<usize>()
     };
@@ -228,11 +229,9 @@ fn page(text: &str, request: &Read, known: Option<Shown>, budget: usize) -> Rang
     };
     let start = request.offset.map_or(known, |line| after_lines(0, line - 1));
     let end = request.limit.map_or(text.len(), |lines| after_lines(start, lines));
-    let wanted = &text[start..end];
-    let overflow = (wanted.len() > budget).then(|| wanted.char_indices().nth(budget)).flatten();
-    match overflow {
-        None => start..end,
-        Some((fits, _)) => start..start + wanted[..fits].rfind('\n').map_or(fits, |end| end + 1),
+    match budget.prefix(&text[start..end]) {
+        fits if start + fits.len() == end => start..end,
+        fits => start..start + fits.rfind('\n').map_or(fits.len(), |end| end + 1),
     }
 }
 

@@ -111,7 +111,7 @@ impl<'a> Txn<'a> {
             is_dead: BTreeMap::new(),
             notices: Vec::new(),
             staging: Staging::new(&**disk),
-            budget: Budget::new(engine.budget),
+            budget: Budget::new(engine.budget()),
             refusal: RefusalEvent { action: Some(Action::Refused), stops_overwrite: false },
             keeps_only_hash_if_ignored: false,
         };

@@ -81,6 +81,9 @@ impl Hooks<'_> {
                 }
                 return self.deny(call, judged).map(Some);
             }
+            if let Some(stopped) = self.garbling(call, &targets, &judged) {
+                return Ok(Some(stopped));
+            }
             // With consent, the store may go only if it is not to keep what else goes.
             let is_needed = || match call.is_consented {
                 true => Ok(judged.passed.iter().any(|(case, _)| case.is_examined)),
@@ -260,7 +263,8 @@ impl Hooks<'_> {
         }
         let write = OpenWrite { call_id: call.call_id, base: case.version, at: txn.now() };
         let (act, has_stakes) = (case.evidence.act, !case.owners.is_empty());
-        Ok(Some(Opened { key: key.clone(), write, act, leaves, knows, has_stakes }))
+        let has_own_style = case.has_own_style && !call.is_shell;
+        Ok(Some(Opened { key: key.clone(), write, act, leaves, knows, has_stakes, has_own_style }))
     }
 
     fn open_call(

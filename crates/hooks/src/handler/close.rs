@@ -71,7 +71,8 @@ impl Hooks<'_> {
             })?;
             let write = OpenWrite { call_id: call.call_id, base, at: self.context.now };
             let knows = leaves.map(|_| protocol::Shown::Whole);
-            let opened = Opened { key, write, act, leaves, knows, has_stakes: true };
+            let opened =
+                Opened { key, write, act, leaves, knows, has_stakes: true, has_own_style: false };
             open.opened.extend((!is_again).then_some(opened));
         }
         Ok((open.is_command || !open.opened.is_empty()).then_some(open))
@@ -177,6 +178,9 @@ impl Hooks<'_> {
         let put_back = self.answer_for_burials(&crediting[0], &suspects, tree.as_ref())?;
         for (opened, it) in &supplied {
             self.context.snapshot(|txn| tool_write::note_supplied(txn, opened, it.version))?;
+        }
+        for opened in call.opened.iter().filter(|it| it.has_own_style && report.is_some()) {
+            self.restore_style(opened, crediting[0].text)?;
         }
         let written = call.opened.iter().filter(|it| it.act != Act::Discard).map(|it| &it.key);
         let mut told: Vec<&Key> = written.chain(put_back.iter().map(|it| &it.key)).collect();

@@ -10,16 +10,27 @@ use engine::{Attempt, Engine, Mode, Txn};
 use protocol::{Agent, CheckoutId, Key, Time};
 
 use super::ToolCall;
+use crate::hosts::{Profile, memory};
 
-/// How long one hook may go on recording, which leaves time to answer before its deadline.
-const RECORDING_TIME: Duration = Duration::from_secs(7);
+/// Of a hook's time, for recording. The rest is for its answer.
+const RECORDING_SHARE: f32 = 0.7;
 
-/// The part of `writefence.toml` that bears on hooks.
+/// The part of `writefence.toml` that bears on hooks, and what the place and the host add to it.
 #[derive(Clone, Default)]
 pub struct Settings {
     pub auto_claim: Globs,
     pub ignore: Globs,
     pub fail_closed: bool,
+    /// In a host's own folder, the memory that is all there is to guard.
+    pub only: Option<&'static [&'static str]>,
+    pub host: &'static Profile,
+}
+
+impl Settings {
+    fn ignores(&self, path: &str) -> bool {
+        self.ignore.cover(path)
+            || self.only.is_some_and(|only| !memory::covers(only, Path::new(path)))
+    }
 }
 
 pub struct Context<'a> {
@@ -50,7 +61,8 @@ impl<'a> Context<'a> {
                 store: txn.meta().id,
                 is_successor: txn.meta().is_successor,
                 now: txn.now(),
-                recording_ends: started.map(|started| started + RECORDING_TIME),
+                recording_ends: started
+                    .map(|started| started + settings.host.deadline.mul_f32(RECORDING_SHARE)),
             })
         })
     }
@@ -76,7 +88,7 @@ impl<'a> Context<'a> {
     }
 
     pub fn ignores(&self, path: &str) -> bool {
-        self.settings.ignore.cover(path)
+        self.settings.ignores(path)
     }
 
     pub fn disk(&self) -> &dyn Disk {
@@ -117,5 +129,5 @@ impl<'a> Context<'a> {
 }
 
 pub fn guarded(engine: &Engine, path: &Path, settings: &Settings) -> Option<Key> {
-    engine.key(path).ok().filter(|key| !settings.ignore.cover(&key.path))
+    engine.key(path).ok().filter(|key| !settings.ignores(&key.path))
 }

@@ -1,6 +1,7 @@
 //! What a denial shows, and whether that counts as a read.
 
 use engine::api::Reason;
+use engine::length::Limit;
 use engine::view_cache::LastDenial;
 use engine::{Attempt, Txn, explain};
 use protocol::{Act, Awareness, Denial, Key, Knowledge, Party, ShortHash, Shown, Version, View};
@@ -9,8 +10,6 @@ use super::evidence::{Case, oldest_of_note};
 use super::lineage::{Lineage, Maker, Parties, authors};
 use super::{Author, Denied, file};
 
-/// The diffs of one denial, which the model needs in order to redo its write.
-pub const DENIAL_DIFF_CHARS: usize = 18_000;
 /// A formatter's diff is as long as the file, which is easier to read.
 const LAYOUT_DIFF_CHARS: usize = 600;
 const LINES_SHOWN: usize = 3;
@@ -30,7 +29,7 @@ pub fn explain(
     case: &Case,
     denial: Denial,
     parties: &Parties,
-    budget: &mut usize,
+    budget: &mut Limit,
 ) -> Attempt<Explained> {
     let (key, act) = (&case.key, case.evidence.act);
     let mut denied = Denied::of(explain::refusal(txn, key, denial), act);
@@ -113,7 +112,7 @@ fn show_what_was_missed(
     case: &Case,
     parties: &Parties,
     denied: &mut Denied,
-    budget: &mut usize,
+    budget: &mut Limit,
 ) -> Attempt<()> {
     let (key, knowledge, is_edit) = (&case.key, case.knowledge, denied.act == Act::Edit);
     let is_revert = denied.refusal.reason == Reason::RevertsPeer;
@@ -123,7 +122,7 @@ fn show_what_was_missed(
         _ => None,
     };
     let since = since.map(|since| if is_revert { oldest_of_note(txn, key, since) } else { since });
-    let (mut known, mut most) = (Some(String::new()), *budget);
+    let (mut known, mut most) = (Some(String::new()), budget.0);
     if let Some(since) = since {
         let lineage = Lineage::since(txn, key, parties, since, knowledge)?;
         let is_dropped =
@@ -147,7 +146,7 @@ fn show_what_was_missed(
     if file::version_content(txn, key).exists() {
         let texts = known.zip(file::text_of(txn, key, case.version)?);
         denied.diff = texts.and_then(|(old, new)| file::diff(&old, &new, most));
-        *budget -= denied.diff.as_ref().map_or(0, |diff| diff.chars().count());
+        denied.diff.take_if(|diff| !budget.take(diff));
         denied.is_a_read |= denied.diff.is_some();
     } else {
         denied.is_a_read = true;

@@ -36,6 +36,10 @@ pub struct Case {
     pub is_examined: bool,
     /// It is binary, or past the size limit.
     pub is_unreadable: bool,
+    /// It has bytes that are not UTF-8.
+    pub has_foreign_bytes: bool,
+    /// A host's tool may change its line ends or its encoding.
+    pub has_own_style: bool,
 }
 
 impl Case {
@@ -143,6 +147,8 @@ impl Examiner<'_> {
             is_unrecorded: false,
             is_examined: false,
             is_unreadable: false,
+            has_foreign_bytes: false,
+            has_own_style: false,
         };
         let is_whole_text = matches!(target.write, Write::Text(_) | Write::CopyOf(_));
         let is_spare = view.is_none() && (is_rebuildable || (target.is_clean && !is_whole_text));
@@ -153,6 +159,9 @@ impl Examiner<'_> {
         (case.is_examined, case.is_unrecorded) = (true, !txn.protocol().agrees(key, file.content));
         case.is_unreadable =
             file.content.exists() && as_bytes(&file.bytes).and_then(merge::decode).is_none();
+        let bytes = as_bytes(&file.bytes).unwrap_or_default();
+        case.has_own_style = merge::has_own_style(bytes);
+        case.has_foreign_bytes = case.has_own_style && str::from_utf8(bytes).is_err();
         if case.is_unrecorded {
             file.adopt(txn, key)?;
         }

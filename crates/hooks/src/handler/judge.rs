@@ -6,7 +6,7 @@ use protocol::{Act, Denial, Key, Pass, Retry, Time};
 
 use super::committed::{InGit, committed_elsewhere};
 use super::context::Context;
-use super::deny::{DENIAL_DIFF_CHARS, Explained};
+use super::deny::Explained;
 use super::evidence::{Case, Examiner};
 use super::lineage::Parties;
 use super::targets::Target;
@@ -39,8 +39,11 @@ impl Judge<'_> {
         self.context.snapshot(|txn| {
             let mut judged = Judged { next_event: txn.meta().next_event, ..Judged::default() };
             let parties = Parties::new(txn, self.context, self.began);
-            let (examiner, mut budget, mut is_leased) =
-                (Examiner { call, parties: &parties }, DENIAL_DIFF_CHARS, false);
+            let (examiner, mut budget, mut is_leased) = (
+                Examiner { call, parties: &parties },
+                self.context.settings.host.denial_diffs,
+                false,
+            );
             let mut waits = |denial: &Denial, txn: &Txn<'_>| {
                 let waits = explain::wait_for_lease(txn, denial).is_err();
                 is_leased |= waits;
@@ -77,7 +80,7 @@ impl Judge<'_> {
                         Err(denial) if waits(&denial, txn) => {}
                         Err(denial) => {
                             let has_room = judged.explained.len() < MOST_EXPLAINED;
-                            budget = if has_room { budget } else { 0 };
+                            budget.0 = if has_room { budget.0 } else { 0 };
                             let explained =
                                 deny::explain(txn, &case, denial, &parties, &mut budget)?;
                             judged.denied.push(explained.denied.clone());

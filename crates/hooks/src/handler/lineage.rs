@@ -23,7 +23,8 @@ const FEWEST_RUNS: usize = 4;
 pub struct Parties {
     own: [Agent; 2],
     at_work: BTreeSet<Agent>,
-    /// In a folder without git, what was recorded until then counts as committed.
+    /// In a folder without git, what was recorded until then counts as committed. Memory never
+    /// does, since the agent's first look at it comes long after its start.
     baseline: Option<Time>,
 }
 
@@ -33,7 +34,8 @@ impl Parties {
         Self {
             own: [context.me.clone(), context.stable_name.clone()],
             at_work: engine::activity::agents_at_work(txn),
-            baseline: began.filter(|_| !context.tree().has_git()),
+            baseline: began
+                .filter(|_| !context.tree().has_git() && context.settings.only.is_none()),
         }
     }
 

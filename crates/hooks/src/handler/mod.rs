@@ -26,6 +26,7 @@ mod outcomes;
 mod reads;
 mod recording;
 mod scene;
+mod styles;
 mod targets;
 mod tool_call;
 mod tool_write;
@@ -59,6 +60,7 @@ pub struct Hooks<'a> {
     saved_activity: Activity,
     /// What this run has found to say.
     told: Told,
+    is_heard: bool,
 }
 
 impl<'a> Hooks<'a> {
@@ -68,7 +70,7 @@ impl<'a> Hooks<'a> {
         let saved_activity =
             Activity::load(context.notes(), context.checkout, &context.stable_name);
         let activity = saved_activity.heard_from(&context.me, context.store, context.now);
-        Ok(Self { context, activity, saved_activity, told: Told::default() })
+        Ok(Self { context, activity, saved_activity, told: Told::default(), is_heard: true })
     }
 
     /// The host asks the user about the last call. That can take minutes, and the answer can be no.

@@ -15,6 +15,7 @@ use super::file::{self, text_of};
 use super::lineage::{Lineage, Maker, Parties, authors};
 use super::losses::{self, has_notice_of_loss, is_undone};
 use super::{Hooks, Report, Told, formatters};
+use crate::hosts::Profile;
 
 const MOST_CLAIMS: usize = 256;
 /// The diffs of one hook's answer. A longer one is not worth the model's time unasked.
@@ -22,6 +23,20 @@ const DIFF_CHARS: usize = 900;
 /// The events that one hook goes through, and that an agent without its note goes back over.
 const EVENTS_PER_HOOK: usize = 20_000;
 const EVENTS_RECALLED: u64 = 2_000;
+
+#[derive(Clone, Copy)]
+struct DiffBudget {
+    chars: usize,
+    host: &'static Profile,
+}
+
+impl DiffBudget {
+    /// `None` if it would not reach the model as it is.
+    fn diff(self, old: &str, new: &str) -> Option<String> {
+        let diff = file::diff(old, new, self.chars);
+        diff.filter(|diff| !(self.host.escapes_markup && diff.contains(['<', '>'])))
+    }
+}
 
 impl Hooks<'_> {
     /// The host gives the model the `attached` files along with the prompt. An agent that starts
@@ -45,9 +60,11 @@ impl Hooks<'_> {
                 self.note_attached(&key)?;
             }
         }
-        self.find_own_work_undone(true)?;
-        self.find_changed_files()?;
-        self.find_new_claims(afresh)?;
+        if self.is_heard {
+            self.find_own_work_undone(true)?;
+            self.find_changed_files()?;
+            self.find_new_claims(afresh)?;
+        }
         self.activity.progress.has_started |= afresh;
         Ok(())
     }
@@ -57,8 +74,16 @@ impl Hooks<'_> {
         Told { warnings: std::mem::take(&mut self.told.warnings), ..Told::default() }
     }
 
+    /// No note will reach the model from this hook, so none may count as shown.
+    pub fn keep_quiet(&mut self) {
+        self.is_heard = false;
+    }
+
     /// All that there is to say, the agent's notices too. The model must be shown it.
     pub fn tell(&mut self) -> Result<Told> {
+        if !self.is_heard {
+            return Ok(self.warnings());
+        }
         self.find_own_work_undone(false)?;
         let notices_due = self.context.query(losses::take_notices)?;
         let in_words = |txn: &mut Txn<'_>| losses::reports(txn, &notices_due, &self.parties(txn));
@@ -80,12 +105,13 @@ impl Hooks<'_> {
         Ok(Told { reports, ..told })
     }
 
-    fn diff_budget(&self) -> usize {
+    fn diff_budget(&self) -> DiffBudget {
         let diffs = self.told.reports.iter().filter_map(|report| match report {
             Report::Changed { diff, .. } | Report::KeptInWrite { diff, .. } => diff.as_deref(),
             _ => None,
         });
-        DIFF_CHARS.saturating_sub(diffs.map(|diff| diff.chars().count()).sum())
+        let chars = DIFF_CHARS.saturating_sub(diffs.map(|diff| diff.chars().count()).sum());
+        DiffBudget { chars, host: self.context.settings.host }
     }
 
     /// Shows the agent what others have done to a file since its view, if that is short.
@@ -96,7 +122,7 @@ impl Hooks<'_> {
             let view = txn.views_mut().of(key).last;
             Ok(view.is_some_and(|view| !txn.protocol().is_current(key, &view)))
         })?;
-        if is_stale && !self.context.tree().is_rebuildable(&key.path) {
+        if self.is_heard && is_stale && !self.context.tree().is_rebuildable(&key.path) {
             formatters::credit(&self.context, self.activity.progress.turn, key)?;
             let report = self
                 .context
@@ -119,7 +145,7 @@ impl Hooks<'_> {
             }
             let texts =
                 text_of(txn, &key, Version(version.0 - 1))?.zip(text_of(txn, &key, version)?);
-            Ok(texts.and_then(|(old, new)| file::diff(&old, &new, budget)))
+            Ok(texts.and_then(|(old, new)| budget.diff(&old, &new)))
         })?;
         let path = key.path.into();
         self.told.reports.push(Report::KeptInWrite { path, command, diff, is_layout });
@@ -219,7 +245,7 @@ fn change_since_view(
     txn: &mut Txn<'_>,
     key: &Key,
     parties: &Parties,
-    budget: Option<usize>,
+    budget: Option<DiffBudget>,
 ) -> Attempt<Option<Report>> {
     let (knowledge, newest) = (file::knowledge(txn, key)?, file::version(txn, key));
     let Some(view) = knowledge.last.filter(|view| view.version < newest) else { return Ok(None) };
@@ -250,7 +276,7 @@ fn change_since_view(
         });
     let budget = budget.filter(|_| !is_formatted && !has_lost_work);
     let texts = weave.map(|weave| weave.without(steps, last)).zip(lineage.text(last)).zip(budget);
-    let diff = texts.and_then(|((old, new), budget)| file::diff(&old, new, budget));
+    let diff = texts.and_then(|((old, new), budget)| budget.diff(&old, new));
     let is_told = std::mem::replace(&mut txn.views_mut().of(key).told, latest) >= latest;
     match &diff {
         Some(diff) if diff.is_empty() => return Ok(None),

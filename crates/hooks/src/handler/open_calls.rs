@@ -91,6 +91,9 @@ pub struct Opened {
     pub knows: Option<Shown>,
     /// It was admitted though it drops something, so that has to be looked into afterwards.
     pub has_stakes: bool,
+    /// The host's tool may change the file's line ends or encoding.
+    #[serde(default)]
+    pub has_own_style: bool,
 }
 
 impl OpenCall {

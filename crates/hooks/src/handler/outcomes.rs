@@ -85,6 +85,8 @@ pub enum Stopped {
     Doubt { cause: String, destroys: bool },
     /// It would remove the store, which others need, or which is to keep what the call discards.
     RemovesStore,
+    /// It would replace the bytes of a file that are not UTF-8. Our own edit can keep those of text.
+    Garbles { path: String, is_text: bool },
 }
 
 /// Why one file stops a call.

@@ -32,10 +32,12 @@ struct Page {
 
 impl Hooks<'_> {
     pub(super) fn note_reads(&mut self, call: &ToolCall<'_>, result: &ToolResult) -> Result<()> {
-        let output = Output { text: &result.output, is_mixed: call.is_shell };
+        let is_mixed = call.is_shell || call.effects.reads.len() > 1;
+        let is_reported = call.is_shell || self.context.settings.host.reports_reads;
+        let output = is_reported.then_some(Output { text: &result.output, is_mixed });
         for (path, lines) in &call.effects.reads {
             if let Some(key) = self.context.guarded(path) {
-                self.note_read(&key, lines, Some(output))?;
+                self.note_read(&key, lines, output)?;
             }
         }
         Ok(())

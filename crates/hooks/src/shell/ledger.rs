@@ -20,7 +20,8 @@ pub enum Kind {
 enum State {
     /// All of it is new. With it goes the branch that wrote it.
     Holds(Stream, usize),
-    Edited,
+    /// With the old and new texts, if they are known.
+    Edited(Vec<(String, String)>),
     Discarded(Source),
     Deleted,
     MovedTo(PathBuf),
@@ -108,9 +109,9 @@ impl Ledger {
             }
             Some(State::Deleted | State::MovedTo(_)) => self.replace(path, more),
             Some(State::Discarded(_)) => self.reads.retain(|(read, _)| read != path),
-            Some(State::Edited) | None => {
+            Some(State::Edited(_)) | None => {
                 if self.kind(path) != Kind::Folder {
-                    self.set(path, State::Edited);
+                    self.set(path, State::Edited(Vec::new()));
                 }
             }
         }
@@ -118,6 +119,13 @@ impl Ledger {
 
     pub fn edit(&mut self, path: &Path) {
         self.append(path, Stream::unknown());
+    }
+
+    pub fn patch(&mut self, path: &Path, edits: Vec<(String, String)>) {
+        match self.states.contains_key(path) {
+            true => self.edit(path),
+            false => self.set(path, State::Edited(edits)),
+        }
     }
 
     /// Git lists these, however many there are, so they are past no limit.
@@ -198,7 +206,7 @@ impl State {
             Self::Holds(Stream { copy_of: Some(source), .. }, _) => Write::CopyOf(source),
             Self::Holds(Stream { text, .. }, _) if is_exact(&text) => Write::Text(text),
             Self::Holds(..) => Write::Output,
-            Self::Edited => Write::Edits(Vec::new()),
+            Self::Edited(edits) => Write::Edits(edits),
             Self::Discarded(source) => Write::Discard(source),
             Self::MovedTo(to) if !is_device(&to) => Write::MoveTo(to),
             Self::Deleted | Self::MovedTo(_) => Write::Delete,

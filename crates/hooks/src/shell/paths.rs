@@ -36,6 +36,10 @@ impl Shell {
                 found.iter_mut().for_each(|word| word.push_str(component));
                 continue;
             }
+            if component == "**/" {
+                found = self.with_folders_below(found)?;
+                continue;
+            }
             let mut deeper = Vec::new();
             for folder in &found {
                 deeper.extend(self.matches_in(folder, component)?);
@@ -51,6 +55,23 @@ impl Shell {
         });
         found.sort();
         Some(found)
+    }
+
+    /// As zsh reads `**/`, and bash with `globstar`. Links are not followed.
+    fn with_folders_below(&mut self, mut folders: Vec<String>) -> Option<Vec<String>> {
+        let mut done = 0;
+        while let Some(folder) = folders.get(done).cloned() {
+            let is_folder = |shell: &Self, word: &str| {
+                let path = shell.path(word);
+                path.is_some_and(|it| shell.ledger.kind(&it) == Kind::Folder && !it.is_symlink())
+            };
+            let inside = self.matches_in(&folder, "*/")?;
+            folders.extend(inside.into_iter().filter(|word| is_folder(self, word)));
+            self.has_long_glob |= folders.len() > MAX_FILES;
+            (folders.len() <= MAX_FILES).then_some(())?;
+            done += 1;
+        }
+        Some(folders)
     }
 
     fn matches_in(&mut self, folder: &str, component: &str) -> Option<Vec<String>> {

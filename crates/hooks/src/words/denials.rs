@@ -78,6 +78,19 @@ pub fn stopped(stopped: &Stopped, caller: &Caller<'_>) -> String {
             "not_allowed: This would remove {STATE_FOLDER}, which has the history of everyone's \
              uncommitted work. Spare it, as with: git clean -fdx -e {STATE_FOLDER}"
         )),
+        Stopped::Garbles { path, is_text } => {
+            let (name, word) = (short(path), caller.word(path));
+            let way = match is_text {
+                true => format!(
+                    "writefence read {word}, then writefence edit {word} --base VIEW --old OLD --new NEW"
+                ),
+                false => format!("LC_ALL=C perl -pi -e 's/OLD/NEW/' {word}"),
+            };
+            sentence(&format!(
+                "not_text: {name} is not UTF-8, and this call would replace its other characters with \
+                 U+FFFD. To leave them alone, run: {way}"
+            ))
+        }
         Stopped::Doubt { cause, destroys: true } => sentence(&format!(
             "unchecked: This call would destroy files, and writefence cannot tell whose work is in \
              them: {cause}. Try again, or name fewer files. Only if the user wants them gone \

@@ -1,23 +1,22 @@
 //! Other agents' messages, as they are passed on to the model.
 
+use engine::length::Limit;
 use engine::log::Page;
 use engine::{quoting, word as variant};
 use protocol::Agent;
 use team::{Kind, Posted};
 
-use super::CONTEXT_CHARS;
-
-/// The longest line for one message, and the longest text in it.
-const MESSAGE_CHARS: usize = 900;
-const MESSAGE_TEXT_CHARS: usize = 500;
+/// The longest line for one message, and the longest text in it, in the host's unit.
+const MESSAGE_LENGTH: usize = 900;
+const MESSAGE_TEXT_LENGTH: usize = 500;
 
 /// How many messages fit beside `lines`, with one more line for the words around them.
-pub fn messages_that_fit(lines: &[String]) -> usize {
-    let used: usize = lines.iter().map(|line| line.chars().count() + 1).sum();
-    (CONTEXT_CHARS.saturating_sub(used) / MESSAGE_CHARS).saturating_sub(1)
+pub fn messages_that_fit(lines: &[String], Limit(most, unit): Limit) -> usize {
+    let used: usize = lines.iter().map(|line| unit.length(line) + 1).sum();
+    (most.saturating_sub(used) / MESSAGE_LENGTH).saturating_sub(1)
 }
 
-pub fn messages(page: &Page<Posted>) -> Vec<String> {
+pub fn messages(page: &Page<Posted>, Limit(_, unit): Limit) -> Vec<String> {
     if page.items.is_empty() {
         return Vec::new();
     }
@@ -30,11 +29,11 @@ pub fn messages(page: &Page<Posted>) -> Vec<String> {
     };
     let line = |posted: &Posted| {
         let (entry, quoted) = (&posted.entry, quoting::quoted(&posted.entry.body.text));
-        let shown = quoting::clipped(&quoted, MESSAGE_TEXT_CHARS);
+        let shown = Limit(MESSAGE_TEXT_LENGTH, unit).prefix(&quoted);
         let rest = match shown == quoted {
             true => String::new(),
             false => {
-                format!("\" (all of it: writefence inbox --since-id {} --limit 1)", entry.id - 1)
+                format!("…\" (all of it: writefence inbox --since-id {} --limit 1)", entry.id - 1)
             }
         };
         let from = match is_from_agent(posted) {

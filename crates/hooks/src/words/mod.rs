@@ -8,10 +8,11 @@ mod warnings;
 
 use std::path::Path;
 
-use engine::quoting::{self, clipped, escaped, names, sentence};
+use engine::quoting::{clipped, escaped, names, sentence};
 use protocol::Agent;
 
 use crate::handler::Author;
+use crate::hosts::Profile;
 
 pub use denials::{Caller, stopped, wrong_tree};
 pub use messages::{messages, messages_that_fit};
@@ -20,8 +21,6 @@ pub use warnings::{failed_open, for_user, pass_on};
 
 /// Of one answer, apart from the diff of a denial and from other agents' messages.
 const ANSWER_CHARS: usize = 2000;
-/// Hosts cut longer context down to a preview.
-const CONTEXT_CHARS: usize = 9500;
 const NAMES_SHOWN: usize = 3;
 const PATH_CHARS: usize = 120;
 const LINE_CHARS: usize = 80;
@@ -63,6 +62,14 @@ pub fn elsewhere(root: &Path) -> String {
     sentence(&format!("Those paths, and any commands for them, start from {}.", root.display()))
 }
 
-pub fn context(lines: &[String]) -> String {
-    quoting::clipped(&format!("writefence: {}", lines.join("\n")), CONTEXT_CHARS).into()
+/// A hook's note to the model.
+pub fn context(lines: &[String], host: &Profile) -> String {
+    let mut note = format!("writefence: {}", lines.join("\n"));
+    if host.escapes_markup && note.contains(['<', '>']) {
+        note += "\nIn this note, &lt; and &gt; stand for the less-than and greater-than signs.";
+    }
+    match host.note.prefix(&note) {
+        fits if fits.len() < note.len() => format!("{fits}…"),
+        _ => note,
+    }
 }

@@ -61,8 +61,9 @@ fn warning(warning: &Warning) -> String {
     }
 }
 
-pub fn pass_on(fault: &Refusal) -> String {
-    sentence(&format!("Tell the user that files are not guarded at the moment. {}", fault.detail))
+/// For a host that shows the user nothing but what the model says.
+pub fn pass_on(cause: &str) -> String {
+    sentence(&format!("Tell the user that files are not guarded at the moment. {cause}"))
 }
 
 pub fn failed_open(fault: &Refusal) -> String {

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use engine::api::{Reason, Refusal, Result};
-use engine::log::{self, Cursor, Entry, Listed, Page, json_chars};
+use engine::length::Unit;
+use engine::log::{self, Cursor, Entry, Listed, Page, json_length};
 use engine::quoting::{clipped, names};
 use engine::store::{ANYONE, Channel, List, Tag, recipient_of};
 use engine::validate::check_length;
@@ -50,10 +51,11 @@ impl Posted {
 }
 
 impl Listed for Posted {
-    fn chars(&self) -> usize {
+    fn length(&self, unit: Unit) -> usize {
         const FIELDS_CHARS: usize = 220;
         let (Entry { author, body, .. }, to) = (&self.entry, self.recipient());
-        json_chars(&(author, to, &body.text, self.last_error(), self.accept_note())) + FIELDS_CHARS
+        json_length(&(author, to, &body.text, self.last_error(), self.accept_note()), unit)
+            + FIELDS_CHARS
     }
 }
 

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use engine::api::{Reason, Refusal, Result};
-use engine::log::{self, Cursor, Entry, Listed, json_chars};
+use engine::log::{self, Cursor, Entry, Listed, json_length};
 use engine::store::{ANYONE, List, Tag, recipient_of};
 use engine::validate::check_length;
 use engine::{Attempt, Txn, limits};
@@ -41,9 +41,9 @@ impl Unit {
 }
 
 impl Listed for Unit {
-    fn chars(&self) -> usize {
+    fn length(&self, unit: engine::length::Unit) -> usize {
         const FIELDS_CHARS: usize = 250;
-        json_chars(&(&self.spec, recipient_of(&self.job), self.result())) + FIELDS_CHARS
+        json_length(&(&self.spec, recipient_of(&self.job), self.result()), unit) + FIELDS_CHARS
     }
 }
 

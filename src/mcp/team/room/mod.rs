@@ -9,15 +9,16 @@ use std::time::Duration;
 
 use ::team::Presence;
 use engine::api::{Cancel, Reason, Refusal, Result};
+use engine::length::Limit;
 use engine::{Engine, limits, ops};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{TeamTools, paged, say_if_unused};
+use super::{TeamTools, say_if_unused};
 use crate::calls::parse;
 use crate::calls::team::{self, room};
 use crate::mcp::schema::Tool;
-use crate::mcp::{Reply, Toolset};
+use crate::mcp::{Reply, Toolset, paged};
 
 pub use claims::with_room_fields;
 
@@ -79,7 +80,8 @@ impl Room {
         }));
         let (status, root) = (ops::status(engine, &[])?, self.shown_root.as_deref());
         let held = status.claims.iter().map(|held| claims::record(held, root));
-        let recent = ::team::Room(&engine.with_budget(limits::ANSWER_CHARS / 2))
+        let Limit(page, unit) = engine.budget();
+        let recent = ::team::Room(&engine.with_budget(Limit(page * 3 / 5, unit)))
             .recent_messages(RECENT_MESSAGES)?;
         Ok(json!({
             "me": status.me, "peers": peers.collect::<Value>(), "claims": held.collect::<Value>(),

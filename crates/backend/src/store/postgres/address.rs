@@ -19,7 +19,7 @@ const DEBIAN_SOCKETS: &str = "/var/run/postgresql";
 const OTHER_SOCKETS: &str = "/tmp";
 
 /// Each parameter of a URL, and the variable that stands in for it.
-const PARAMETERS: [(&str, &str); 14] = [
+const PARAMETERS: [(&str, &str); 15] = [
     ("host", "PGHOST"),
     ("port", "PGPORT"),
     ("user", "PGUSER"),
@@ -34,7 +34,11 @@ const PARAMETERS: [(&str, &str); 14] = [
     ("connect_timeout", "PGCONNECT_TIMEOUT"),
     ("application_name", "PGAPPNAME"),
     ("options", "PGOPTIONS"),
+    ("target_session_attrs", "PGTARGETSESSIONATTRS"),
 ];
+/// Each call has a deadline of its own, so these have nothing to add.
+const KEEPALIVES: [&str; 4] =
+    ["keepalives", "keepalives_idle", "keepalives_interval", "keepalives_count"];
 
 /// The words of these parameters, from lax to strict.
 const STRICTNESS: [(&str, &[&str]); 2] = [
@@ -123,6 +127,12 @@ impl Address {
         let host = get("host").unwrap_or_else(|| sockets().into());
         if host.contains(',') {
             return Err(wrong("host", "one host, not a list"));
+        }
+        // With one host there is nothing to choose, and a standby refuses the first write.
+        if get("target_session_attrs")
+            .is_some_and(|it| !["any", "read-write", "primary"].contains(&&*it))
+        {
+            return Err(wrong("target_session_attrs", "any, read-write or primary"));
         }
         let port = get("port").map_or(Ok(DEFAULT_PORT), |port| port.parse());
         let user = get("user").or_else(|| whoami::username().ok());
@@ -243,6 +253,9 @@ fn parts_of(url: &str) -> Result<Parts> {
     ];
     for pair in query.split('&').filter(|pair| !pair.is_empty()) {
         let (name, value) = pair.split_once('=').ok_or_else(malformed)?;
+        if KEEPALIVES.contains(&name) {
+            continue;
+        }
         let known = PARAMETERS.iter().find(|(known, _)| *known == name);
         given.push((known.ok_or_else(unknown_parameter)?.0, value));
     }

@@ -78,6 +78,12 @@ async fn open(
         Err(PgError::Tls(cause)) if is_optional => {
             log_in(&plain, connect().await?, NoTls, on_news).await.map_err(|_| PgError::Tls(cause))
         }
+        // So it does if the server's rules have no entry for TLS.
+        Err(PgError::Rejected(cause)) if is_optional && cause.contains("pg_hba.conf") => {
+            log_in(&plain, connect().await?, NoTls, on_news)
+                .await
+                .map_err(|_| PgError::Rejected(cause))
+        }
         line => line,
     }
 }

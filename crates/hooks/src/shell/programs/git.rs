@@ -53,6 +53,10 @@ impl Shell {
             "restore" if options.has("-S --staged") && !options.has("-W --worktree") => {}
             "reset" if !options.has("--hard --merge --keep") => {}
             "rm" if options.has("--cached") => {}
+            "worktree" if first == "remove" && options.has("-f --force") => {
+                self.effects.opaque = true;
+                self.remove(&[&["-r".to_owned()], &options.operands[1..]].concat());
+            }
             "rm" => {
                 // Git expands these itself.
                 self.effects.opaque |= args.iter().any(|arg| arg.contains(['*', '?', ':']));

@@ -1,6 +1,7 @@
 //! What each program that is known does with its arguments.
 
 mod builtins;
+mod cmdlets;
 mod editors;
 mod files;
 mod git;
@@ -21,7 +22,7 @@ const HARMLESS: &str = "ls grep egrep fgrep rg ag wc diff cmp comm cut tr rev ta
     fold fmt expand seq sleep date cal stat file du df which whereis type whoami id groups hostname
     uname nproc uptime free ps pgrep lsof kill printenv realpath readlink od hexdump strings md5sum
     sha1sum sha256sum sha512sum shasum cksum chmod chown chgrp rmdir yes expr tput clear sync
-    set shopt umask ulimit hash jobs apply_patch applypatch";
+    set shopt umask ulimit hash jobs";
 
 /// They do nothing else when they are asked for `--help` or `--version`.
 const EXPLAINERS: &str = "rm unlink mv cp install ln mkdir truncate tee sponge sort dd sed gsed cat
@@ -96,6 +97,9 @@ impl Shell {
             _ if only_explains && is_among(name, EXPLAINERS) => Some(Stream::unknown()),
             "mktemp" => Some(self.mktemp(args)),
             "cat" | "nl" | "bat" | "batcat" | "less" | "more" => Some(self.cat(name, args)),
+            _ if name.eq_ignore_ascii_case("Get-Content") && args.len() == 1 => {
+                Some(self.cat("cat", args))
+            }
             "head" | "tail" => Some(self.head_or_tail(name, args)),
             "jq" => self.jq(args),
             "sed" | "gsed" => self.sed(args),
@@ -124,6 +128,8 @@ impl Shell {
             "perl" => self.perl(args),
             "awk" | "gawk" | "mawk" => self.awk(args),
             "uniq" => self.uniq(args),
+            "apply_patch" | "applypatch" => self.apply_patch(args),
+            _ if self.cmdlet(name, args) => {}
             "find" if !has("-delete -exec -execdir -ok -okdir -fprint -fprint0 -fprintf -fls") => {}
             "fd" if !has("-x -X --exec --exec-batch") => {}
             "tree" | "base64" if !has("-o --output") => {}

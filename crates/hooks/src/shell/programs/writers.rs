@@ -1,10 +1,14 @@
 //! Programs that write to a file that is named in their arguments.
 
+use std::path::Path;
+
 use super::options::Options;
-use crate::shell::is_among;
+use crate::effects::Write;
+use crate::patch;
 use crate::shell::ledger::Kind;
 use crate::shell::stream::Stream;
 use crate::shell::walk::Shell;
+use crate::shell::{is_among, is_known};
 
 const CURL_VALUED: &str = "-o -H -d -X -u -A -e -F -m -w -x -b -c -D -T -K -C -r --output --header
     --data --data-raw --data-binary --json --request --output-dir";
@@ -80,6 +84,25 @@ impl Shell {
             None => self.effects.opaque = true,
             Some(file) if file == "-" || keeps => {}
             Some(file) => self.write(file, options.has("-c --continue"), Stream::unknown()),
+        }
+    }
+
+    /// Codex puts this on the PATH. It takes the patch as an argument, or on standard input.
+    pub(super) fn apply_patch(&mut self, args: &[String]) {
+        let patch = args.first().cloned().unwrap_or_else(|| self.input().text);
+        self.effects.opaque |= !is_known(&patch) || self.scope.cwd.is_none();
+        for (name, write) in patch::writes(&patch, Path::new("")) {
+            let Some(path) = self.path(&name.to_string_lossy()) else { continue };
+            match write {
+                Write::Text(text) => self.ledger.replace(&path, Stream::of(text)),
+                Write::Edits(edits) if is_known(&patch) => self.ledger.patch(&path, edits),
+                Write::Delete => self.ledger.delete(&path),
+                Write::MoveTo(to) => {
+                    self.transfer("mv", &[name, to].map(|it| it.to_string_lossy().into_owned()));
+                }
+                Write::CopyOf(_) => {}
+                _ => self.ledger.edit(&path),
+            }
         }
     }
 

@@ -30,6 +30,10 @@ impl Lexer<'_> {
     fn redirect(&mut self) -> Option<Redirect> {
         let descriptor = self.take_until(|c| !c.is_ascii_digit());
         let operator = self.eat_any(&OPERATORS)?;
+        if operator.contains('>') && operator != ">|" {
+            // Zsh's ways to write over a file whatever its options say.
+            self.eat_any(&["! ", "|"]);
+        }
         let mut target = self.next_word()?;
         let from = match descriptor {
             _ if operator.starts_with('&') => Channel::Both,

@@ -1,4 +1,4 @@
-//! Agent hosts, and how one agent is recognised across its hooks, MCP calls and commands.
+//! How one agent is recognised across its hooks, MCP calls and commands.
 //!
 //! Only hooks are told who is calling on every host. So a hook leaves a link, under a key that the
 //! server or the command can work out for itself.
@@ -10,26 +10,12 @@ use engine::traits::Clock;
 use engine::{Engine, HostIdentity, Identity, variable};
 use serde_json::{Map, Value};
 
-const CLAUDE_SESSION: &str = "CLAUDE_CODE_SESSION_ID";
+use super::Host;
+
+pub(super) const CLAUDE_SESSION: &str = "CLAUDE_CODE_SESSION_ID";
 const CODEX_THREAD: &str = "CODEX_THREAD_ID";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Host {
-    Claude,
-    Codex,
-    Gemini,
-}
-
-impl Host {
-    pub fn agent(self, session: &str, subagent: Option<&str>) -> HostIdentity {
-        let name = match self {
-            Self::Claude => "claude",
-            Self::Codex => "codex",
-            Self::Gemini => "gemini",
-        };
-        HostIdentity::new(name, session, subagent)
-    }
-}
+/// Editors start hooks, servers and shells from different processes, so only the call links them.
+const EDITOR: &str = "editor";
 
 /// A hook's way to leave links.
 pub struct Links<'a> {
@@ -49,29 +35,37 @@ impl<'a> Links<'a> {
     }
 
     /// Codex names the caller in the call itself.
-    pub fn for_mcp_call(&self, call_id: &str) {
+    pub fn for_mcp_call(&self, call_id: &str, tool: &str, arguments: &Value) {
         match self.host {
             Host::Claude => ops::link(self.engine, &call_key(call_id), &self.link),
             Host::Codex => {}
-            Host::Gemini => self.for_host_process(),
+            _ => self.leave(self.process_key(), [mcp_call(tool, arguments)]),
         }
     }
 
-    /// `conversation` is the id that the shell finds in its environment. On Claude Code subagents
-    /// share it, so each of our `commands` is also linked by its arguments.
+    /// `conversation` is the id that the shells of Claude Code and Codex find in their environment.
     pub fn for_shell(&self, conversation: &str, commands: &[Vec<String>]) {
-        if self.host == Host::Gemini {
-            return self.for_host_process();
-        }
-        ops::link(self.engine, &shell_key(conversation, &[]), &self.link);
-        for arguments in commands.iter().filter(|_| self.host == Host::Claude) {
-            ops::link(self.engine, &shell_key(conversation, arguments), &self.link);
+        let scope = match self.host {
+            Host::Claude | Host::Codex => Some(shell_key(conversation)),
+            _ => self.process_key(),
+        };
+        let commands = commands.iter().filter(|_| self.host != Host::Codex);
+        self.leave(scope, commands.map(|arguments| format!("{arguments:?}")));
+    }
+
+    fn process_key(&self) -> Option<String> {
+        match self.host {
+            Host::Cursor | Host::Vscode => Some(EDITOR.into()),
+            _ => os::ancestors().find(|process| !process.is_shell).map(|host| host.key),
         }
     }
 
-    fn for_host_process(&self) {
-        let host = os::ancestors().find(|process| !process.is_shell);
-        host.inspect(|host| ops::link(self.engine, &host.key, &self.link));
+    /// Subagents share a `scope`, so each of `calls` is linked as well as the last caller there.
+    fn leave(&self, scope: Option<String>, calls: impl IntoIterator<Item = String>) {
+        let Some(scope) = scope else { return };
+        let keys = calls.into_iter().map(|call| format!("{scope} {call}"));
+        keys.chain((scope != EDITOR).then(|| scope.clone()))
+            .for_each(|key| ops::link(self.engine, &key, &self.link));
     }
 }
 
@@ -79,23 +73,32 @@ fn call_key(id: &str) -> String {
     format!("call {id}")
 }
 
-fn shell_key(conversation: &str, arguments: &[String]) -> String {
-    format!("shell {conversation} {arguments:?}")
+fn shell_key(conversation: &str) -> String {
+    format!("shell {conversation}")
+}
+
+fn mcp_call(tool: &str, arguments: &Value) -> String {
+    format!("{tool} {arguments}")
 }
 
 fn take(engine: &Engine, key: &str) -> Option<Link> {
     ops::linked(engine, key).inspect(|_| ops::unlink(engine, key))
 }
 
-fn link_of_host_process(engine: &Engine) -> Option<Link> {
-    os::ancestors().find_map(|process| ops::linked(engine, &process.key))
+fn link_in(engine: &Engine, scope: &str, call: &str) -> Option<Link> {
+    take(engine, &format!("{scope} {call}")).or_else(|| ops::linked(engine, scope))
 }
 
-/// Who makes an MCP call, going by its `_meta` and the name of the client.
+fn link_of_host_process(engine: &Engine, call: &str) -> Option<Link> {
+    os::ancestors().find_map(|process| link_in(engine, &process.key, call))
+}
+
+/// Who makes an MCP call, going by its `_meta` and by the host of the client.
 pub fn mcp_caller(
     engine: &Engine,
     meta: &Map<String, Value>,
-    client: &str,
+    host: Option<Host>,
+    (tool, arguments): (&str, &Value),
 ) -> Option<HostIdentity> {
     let field = |name: &str| meta.get(name).and_then(Value::as_str);
     if let Some(call) = field("claudecode/toolUseId") {
@@ -106,10 +109,12 @@ pub fn mcp_caller(
     if let Some((session, thread)) = field("sessionId").zip(field("threadId")) {
         return Some(Host::Codex.agent(session, Some(thread)));
     }
-    client
-        .starts_with("gemini-cli")
-        .then(|| link_of_host_process(engine))?
-        .map(|link| link.host_identity)
+    let link = match host? {
+        Host::Claude | Host::Codex => None,
+        Host::Cursor | Host::Vscode => link_in(engine, EDITOR, &mcp_call(tool, arguments)),
+        _ => link_of_host_process(engine, &mcp_call(tool, arguments)),
+    };
+    link.map(|link| link.host_identity)
 }
 
 /// This command as the agent whose shell runs it. With a `name` that is not that agent's, the
@@ -136,13 +141,14 @@ pub fn shell_caller(engine: &Engine, name: Option<&str>, nameless: Identity) -> 
 fn link_of_shell(engine: &Engine) -> Option<Link> {
     let arguments: Vec<String> =
         std::env::args_os().skip(1).map(|it| it.to_string_lossy().into()).collect();
+    let call = format!("{arguments:?}");
+    let in_conversation = |name: &str| link_in(engine, &shell_key(&variable(name)?), &call);
+    let mut marks = Host::ALL.iter().filter_map(|host| host.profile().shell_variable);
     let links = [
-        variable(CLAUDE_SESSION).and_then(|session| {
-            take(engine, &shell_key(&session, &arguments))
-                .or_else(|| ops::linked(engine, &shell_key(&session, &[])))
-        }),
-        variable(CODEX_THREAD).and_then(|thread| ops::linked(engine, &shell_key(&thread, &[]))),
-        variable("GEMINI_CLI").and_then(|_| link_of_host_process(engine)),
+        in_conversation(CLAUDE_SESSION),
+        in_conversation(CODEX_THREAD),
+        marks.find_map(variable).and_then(|_| link_of_host_process(engine, &call)),
+        link_in(engine, EDITOR, &call),
     ];
     // One host can be started from another's shell. The inner one has run its command last.
     links.into_iter().flatten().max_by_key(|link| link.at)

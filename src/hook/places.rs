@@ -1,0 +1,114 @@
+//! The workspaces that one event of a host concerns.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use backend::local::{STATE_FOLDER, roots};
+use engine::Engine;
+use hooks::effects::Effects;
+use hooks::hosts::{Host, memory};
+use hooks::payload::Payload;
+
+use super::Scope;
+
+pub struct Places {
+    /// The root that the host's MCP server finds too. `None`: the session is in no project.
+    pub own: Option<PathBuf>,
+    start: PathBuf,
+}
+
+impl Places {
+    pub fn of(host: Host, scope: Scope, given: Option<PathBuf>, payload: &Payload) -> Self {
+        let start = host.start_folder().unwrap_or_else(|| payload.cwd());
+        let found = || match host {
+            // It tells only the folder of each call, and runs hooks in that of the session.
+            Host::Codex if payload.tool_name.is_some() => {
+                let of_session = || Some(roots::find_root(&std::env::current_dir().ok()?));
+                let is_meant = |it: &PathBuf| roots::is_workspace(it) || start.starts_with(it);
+                let of_session = || of_session().filter(|it| roots::marks_root(it) && is_meant(it));
+                roots::root_of_call(&start).or_else(of_session)
+            }
+            _ => Some(roots::find_root(&start)),
+        };
+        let found = || {
+            found().and_then(|root| {
+                if scope.is_for_every_project() { roots::project_of(&root) } else { Some(root) }
+            })
+        };
+        Self { own: given.or_else(found), start }
+    }
+
+    /// Those beside its own. `engine` is that of its own.
+    pub fn others(
+        &self,
+        engine: Option<&Engine>,
+        effects: &Effects,
+        cwd: &Path,
+    ) -> BTreeSet<PathBuf> {
+        let (writes, reads) = (effects.writes.iter(), effects.reads.iter());
+        let paths = writes.map(|(path, _)| path).chain(reads.map(|(path, _)| path));
+        // A command that is not understood most likely writes where it runs.
+        let beside = effects.opaque.then(|| cwd.join("any"));
+        let mut folders = BTreeSet::new();
+        let paths = paths.chain(&beside).filter_map(|path| {
+            let is_inside = !path.is_symlink() && folders.contains(&path.parent());
+            let other = (!is_inside).then(|| self.other(engine, path))?;
+            // A host's memory files lie among others that are not.
+            folders.extend((other.is_none() && self.is_below_own(path)).then(|| path.parent()));
+            other
+        });
+        let removed = effects.destroyed().flat_map(|path| self.worktrees_in(path));
+        paths.chain(removed).collect()
+    }
+
+    /// The workspace of a path that is not in the agent's own, if it is in one.
+    pub fn other(&self, engine: Option<&Engine>, path: &Path) -> Option<PathBuf> {
+        engine.is_none_or(|engine| engine.resolve(path).is_err()).then_some(())?;
+        let in_use = || path.ancestors().skip(1).find(|folder| roots::is_workspace(folder));
+        // A session that starts above its repositories opens those that it works in.
+        let opened = || {
+            let root = roots::project_of(path).filter(|_| self.own.is_none())?;
+            let mut names = root.strip_prefix(&self.start).ok()?.iter();
+            (!names.any(|name| name.as_encoded_bytes().starts_with(b"."))).then_some(root)
+        };
+        let root = memory::root_of(path).or_else(opened).or_else(|| in_use().map(Into::into))?;
+        self.unless_own(&root)
+    }
+
+    /// The worktrees that go when `path` does. Their store stays, and with it their claims.
+    fn worktrees_in(&self, path: &Path) -> Vec<PathBuf> {
+        let Some(own) = self.own.as_ref().filter(|_| path.is_dir()) else { return Vec::new() };
+        let Ok(path) = path.canonicalize() else { return Vec::new() };
+        let worktrees = roots::linked_worktrees(own).into_iter().filter(|it| it.starts_with(&path));
+        let in_use = worktrees.filter(|root| root.join(STATE_FOLDER).exists());
+        in_use.filter_map(|root| self.unless_own(&root)).collect()
+    }
+
+    fn is_below_own(&self, path: &Path) -> bool {
+        self.own.as_ref().is_some_and(|own| path.starts_with(own))
+    }
+
+    fn unless_own(&self, root: &Path) -> Option<PathBuf> {
+        let own = self.own.as_ref().and_then(|own| own.canonicalize().ok());
+        root.canonicalize().ok().filter(|root| Some(root) != own.as_ref())
+    }
+}
+
+/// The hosts' folders in which memory has been guarded before.
+pub fn of_memory() -> impl Iterator<Item = PathBuf> {
+    memory::folders().map(|(folder, _)| folder).filter(|it| it.join(STATE_FOLDER).exists())
+}
+
+/// The call as it concerns `root`, which is wholly removed if a folder above it is.
+pub fn seen_from(root: &Path, effects: &Effects) -> Option<Effects> {
+    let is_above =
+        |path: &Path| path.canonicalize().is_ok_and(|it| it != root && root.starts_with(it));
+    let above = effects.destroyed().find(|path| is_above(path))?;
+    let mut effects = effects.clone();
+    effects
+        .writes
+        .iter_mut()
+        .filter(|(path, _)| path == above)
+        .for_each(|(path, _)| *path = root.into());
+    Some(effects)
+}
