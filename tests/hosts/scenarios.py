@@ -119,12 +119,14 @@ def stale_edit(project: Project) -> None:
 def claim_stops_each_tool(project: Project) -> None:
     project.create({"plan.md": PLAN})
     writes = [EDIT_ALPHA, write("plan.md", MINE), shell("sed -i s/alpha/ALPHA/ plan.md")]
+    # Cline gives up after three failed calls in a row.
+    pairs = [(denied(it, "reordering"), shell("true")) for it in [*writes, write("new.md", MINE)]]
     project.session(
         [
             read("plan.md"),
             PEER_CLAIMS,
             peer("claim new.md --purpose reordering"),
-            *(denied(step, "reordering") for step in [*writes, write("new.md", MINE)]),
+            *(step for pair in pairs for step in pair),
             holds("plan.md", PLAN),
             peer("release"),
             EDIT_ALPHA,

@@ -42,6 +42,20 @@ pub fn writes(patch: &str, cwd: &Path) -> Vec<(PathBuf, Write)> {
     writes
 }
 
+/// Whether `command` is one patch and nothing else. Codex applies that itself, with hooks of its own.
+pub fn is_intercepted(command: &str) -> bool {
+    let mut lines = command.trim().lines();
+    let words: Vec<&str> = lines.next().unwrap_or_default().split(' ').collect();
+    let (["apply_patch", heredoc] | ["cd", _, "&&", "apply_patch", heredoc]) = words[..] else {
+        return false;
+    };
+    let is_plain = |word: &&str| word.chars().all(|c| c.is_alphanumeric() || "_-./".contains(c));
+    let end = heredoc.strip_prefix("<<").map(|end| end.trim_matches(['\'', '"'])).filter(is_plain);
+    (words.len() == 2 || is_plain(&words[1]))
+        && lines.any(|line| Some(line) == end)
+        && lines.next().is_none()
+}
+
 /// The old and the new text of each hunk that has an old one.
 fn hunks(body: &[&str]) -> Vec<(String, String)> {
     let side = |hunk: &[&str], sign: char| -> String {

@@ -20,10 +20,12 @@ fn outline(answer: &Value) -> Value {
 #[test]
 fn each_hosts_own_payloads_get_the_answers_that_it_obeyed() {
     for host in ["claude", "codex", "gemini", "copilot", "opencode", "qwen", "pi", "cline"] {
-        let file = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/hosts/{host}.jsonl"));
+        let file = Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join(format!("tests/fixtures/hosts/{host}.jsonl"));
         let scratch = Scratch::with("plan.md", "# Plan\nalpha\nbeta\ngamma\ndelta\n");
         scratch.commit_all();
-        let text = fs::read_to_string(file).unwrap().replace("$ROOT", scratch.root.to_str().unwrap());
+        let text =
+            fs::read_to_string(file).unwrap().replace("$ROOT", scratch.root.to_str().unwrap());
         let mut denials = 0;
         for entry in text.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
             let pairs = |field: &str| entry[field].as_object().unwrap().iter();

@@ -16,22 +16,43 @@ fn with(payload: &Value, more: Value) -> Value {
 
 #[test]
 fn an_editor_gets_its_own_form_of_denial_through_its_settings_and_through_claudes() {
-    let cursor = json!({ "cursor_version": "3.0.0", "conversation_id": "c", "cwd": "", "tool_use_id": "1" });
-    let vscode = json!({ "session_id": "v", "timestamp": "2026-01-01", "tool_use_id": "a__vscode-1" });
+    let cursor =
+        json!({ "cursor_version": "3.0.0", "conversation_id": "c", "cwd": "", "tool_use_id": "1" });
+    let vscode =
+        json!({ "session_id": "v", "timestamp": "2026-01-01", "tool_use_id": "a__vscode-1" });
     for (host, common, [before, after], [read, write], path, (pointer, denial)) in [
-        ("cursor", cursor, ["preToolUse", "postToolUse"], ["Read", "Write"], "file_path", ("/permission", "deny")),
-        ("vscode", vscode, ["PreToolUse", "PostToolUse"], ["read_file", "create_file"], "filePath", ("/hookSpecificOutput/permissionDecision", "deny")),
+        (
+            "cursor",
+            cursor,
+            ["preToolUse", "postToolUse"],
+            ["Read", "Write"],
+            "file_path",
+            ("/permission", "deny"),
+        ),
+        (
+            "vscode",
+            vscode,
+            ["PreToolUse", "PostToolUse"],
+            ["read_file", "create_file"],
+            "filePath",
+            ("/hookSpecificOutput/permissionDecision", "deny"),
+        ),
     ] {
         for settings in [host, "claude"] {
             let scratch = repository();
-            let (common, file) = (with(&common, json!({ "workspace_roots": [scratch.root] })), scratch.path("plan.md"));
+            let (common, file) = (
+                with(&common, json!({ "workspace_roots": [scratch.root] })),
+                scratch.path("plan.md"),
+            );
             let call = |event, tool, input| {
-                let call = json!({ "hook_event_name": event, "tool_name": tool, "tool_input": input });
+                let call =
+                    json!({ "hook_event_name": event, "tool_name": tool, "tool_input": input });
                 hook(&scratch, settings, &with(&common, call))
             };
             assert_eq!(call(after, read, json!({ path: file })).json(), json!({}));
             scratch.write_by_hand("plan.md", THEIRS);
-            let answer = call(before, write, json!({ path: file, "content": MINE })).says("stale_view");
+            let answer =
+                call(before, write, json!({ path: file, "content": MINE })).says("stale_view");
             assert_eq!(answer.json().pointer(pointer).unwrap(), denial);
             scratch.run("history plan.md").exits(0).says(&format!("{host}-"));
         }
@@ -87,9 +108,11 @@ fn the_users_hooks_make_a_store_only_in_a_project() {
     let call = |event: &str| {
         let input = json!({ "command": "echo x > inner/plan.md" });
         let call = json!({ "hook_event_name": event, "session_id": "s", "tool_name": "Bash", "tool_input": input });
-        ["claude", "codex"].map(|host| hook(&scratch, &format!("{host} --scope user"), &call));
+        for host in ["claude", "codex"] {
+            hook(&scratch, &format!("{host} --scope user"), &call);
+        }
     };
-    ["SessionStart", "PreToolUse", "PostToolUse"].map(call);
+    ["SessionStart", "PreToolUse", "PostToolUse"].into_iter().for_each(call);
     assert!(!scratch.has(".writefence") && !scratch.has("../.writefence"));
     scratch.at("project/inner").git("init -q").exits(0);
     call("PreToolUse");
@@ -105,7 +128,8 @@ fn a_call_that_is_not_understood_is_told() {
     };
     let told = call("pi", "PreToolUse", "patch_lines", json!({ "path": "plan.md" })).json();
     assert!(told["systemMessage"].as_str().unwrap().contains("patch_lines"), "{told}");
-    call("copilot", "PreToolUse", "Edit", json!({ "target": "plan.md" })).says(r#""type":"progress""#);
+    call("copilot", "PreToolUse", "Edit", json!({ "target": "plan.md" }))
+        .says(r#""type":"progress""#);
     call("opencode", "PostToolUse", "edit", json!({ "target": "plan.md" })).says("Tell the user");
     assert_eq!(call("pi", "PreToolUse", "grep", json!({ "path": "plan.md" })).json(), json!({}));
 }
@@ -113,12 +137,17 @@ fn a_call_that_is_not_understood_is_told() {
 #[test]
 fn a_hosts_memory_is_guarded_and_nothing_beside_it() {
     let scratch = Scratch::new();
-    let [memory, beside] = ["projects/-p/memory/MEMORY.md", "plans/a.md"].map(|it| format!("../.claude/{it}"));
+    let [memory, beside] =
+        ["projects/-p/memory/MEMORY.md", "plans/a.md"].map(|it| format!("../.claude/{it}"));
     let whole = |path: &str| scratch.outside.join(&path[3..]).to_str().unwrap().to_owned();
-    [&memory, &beside].map(|file| scratch.write_old(file, "# Memory\n"));
+    for file in [&memory, &beside] {
+        scratch.write_old(file, "# Memory\n");
+    }
     let sessions: [Session; 3] = scratch.sessions(Host::Claude);
     for session in &sessions {
-        [&memory, &beside].map(|file| session.read(&whole(file)).silent());
+        for file in [&memory, &beside] {
+            session.read(&whole(file)).silent();
+        }
     }
     let mut text = String::from("# Memory\n");
     for (index, session) in sessions.iter().enumerate() {
@@ -194,15 +223,17 @@ fn geminis_subagents_are_told_apart_by_their_transcripts() {
     call("first", "AfterTool", "read_file", json!({ "file_path": "plan.md" }));
     scratch.write_by_hand("plan.md", THEIRS);
     call("second", "AfterTool", "read_file", json!({ "file_path": "plan.md" }));
-    call("first", "BeforeTool", "write_file", json!({ "file_path": "plan.md", "content": MINE })).says("stale_view");
+    call("first", "BeforeTool", "write_file", json!({ "file_path": "plan.md", "content": MINE }))
+        .says("stale_view");
 }
 
 #[test]
 fn every_form_of_a_command_meets_a_claim() {
     let scratch = repository();
-    scratch.write("a/b/n.md", PLAN);
+    scratch.write("a/b/n.md", THEIRS);
     scratch.run("claim a/b/n.md --agent bo").exits(0);
-    let patch = "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: a/b/n.md\n+x\n*** End Patch\nEOF";
+    let patch =
+        "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: a/b/n.md\n+x\n*** End Patch\nEOF";
     let moved = "apply_patch '*** Update File: plan.md\n*** Move to: a/b/n.md'";
     let ada = scratch.session(Host::Codex);
     for command in [
@@ -217,7 +248,10 @@ fn every_form_of_a_command_meets_a_claim() {
         ada.shell(command).denied("other_holder");
     }
     let command = format!("echo x > {}", scratch.path("a/b/n.md").display());
-    let mut call = ada.payload("PreToolUse", json!({ "tool_name": "Bash", "tool_input": { "command": command } }));
+    let mut call = ada.payload(
+        "PreToolUse",
+        json!({ "tool_name": "Bash", "tool_input": { "command": command } }),
+    );
     call["cwd"] = json!(scratch.outside);
     hook(&scratch.at("."), "codex", &call).says("other_holder");
 }
@@ -228,7 +262,9 @@ fn a_worktree_with_a_claim_in_it_is_not_removed() {
     scratch.git("worktree add -q ../trees/other").exits(0);
     let (ada, other) = (scratch.session(Host::Claude), scratch.at("trees/other"));
     other.run("claim plan.md --agent bo").exits(0);
-    for command in ["rm -rf ../trees/other", "rm -rf ../trees", "git worktree remove --force ../trees/other"] {
+    for command in
+        ["rm -rf ../trees/other", "rm -rf ../trees", "git worktree remove --force ../trees/other"]
+    {
         ada.shell(command).denied("other_holder");
     }
     other.run("release --agent bo").exits(0);
@@ -259,7 +295,9 @@ fn a_tool_does_not_damage_bytes_beside_its_write() {
 fn a_file_that_only_the_repositorys_own_setting_ignores_is_not_kept() {
     let scratch = repository();
     scratch.write("../ignored", "keys.txt\n");
-    scratch.git(&format!("config core.excludesFile {}", scratch.path("../ignored").display())).exits(0);
+    scratch
+        .git(&format!("config core.excludesFile {}", scratch.path("../ignored").display()))
+        .exits(0);
     scratch.write_old("new/keys.txt", "KEY=one\n");
     scratch.write_old("new/plain.txt", "plain\n");
     let ada = scratch.session(Host::Claude);
@@ -273,7 +311,10 @@ fn a_file_that_only_the_repositorys_own_setting_ignores_is_not_kept() {
 fn an_old_codex_is_told_to_update() {
     let scratch = repository();
     let start = |version: &str| {
-        scratch.write("../rollout.jsonl", json!({ "payload": { "cli_version": version } }).to_string());
+        scratch.write(
+            "../rollout.jsonl",
+            json!({ "payload": { "cli_version": version } }).to_string(),
+        );
         let transcript = scratch.outside.join("rollout.jsonl");
         let start = json!({ "hook_event_name": "SessionStart", "session_id": version, "transcript_path": transcript });
         hook(&scratch, "codex", &start)

@@ -16,7 +16,11 @@ fn a_users_install_touches_no_project_and_is_checked_from_any() {
     assert_eq!(status(&project), "");
     let server = &project.json("../home/.claude.json")["mcpServers"]["writefence"];
     assert_eq!(server["command"], json!(project.outside.join("bin/writefence")));
-    project.changes_nothing("doctor").exits(0).says("ok   pi user hooks").says("ok   codex user server");
+    project
+        .changes_nothing("doctor")
+        .exits(0)
+        .says("ok   pi user hooks")
+        .says("ok   codex user server");
     project.changes_nothing("init --remove").exits(0).says("init --user --remove");
     project.run("init --user --remove").exits(0);
     assert_eq!(project.tree(), before);
@@ -26,7 +30,8 @@ fn a_users_install_touches_no_project_and_is_checked_from_any() {
 fn a_hosts_folder_is_where_its_variable_says() {
     let project = Project::new();
     let mut init = project.program(BINARY, "init --user claude codex");
-    init.env("CLAUDE_CONFIG_DIR", project.outside.join("a")).env("CODEX_HOME", project.outside.join("b"));
+    init.env("CLAUDE_CONFIG_DIR", project.outside.join("a"))
+        .env("CODEX_HOME", project.outside.join("b"));
     Ran::of(&mut init, b"").exits(0);
     for file in ["a/settings.json", "a/.claude.json", "b/hooks.json", "b/config.toml"] {
         assert!(project.has(&format!("../{file}")), "{file}");
@@ -40,7 +45,8 @@ fn a_local_install_is_out_of_gits_sight_until_the_project_gets_one() {
     project.run(&format!("{ALL} --local --git")).exits(0);
     assert_eq!(status(&project), "");
     assert!(project.has(".claude/settings.local.json") && !project.has(CLAUDE));
-    let checkup = project.run("doctor").exits(0).says("ok   claude local hooks").says("ok   git hook");
+    let checkup =
+        project.run("doctor").exits(0).says("ok   claude local hooks").says("ok   git hook");
     assert!(!checkup.out.contains("claude config"), "{checkup:?}");
     project.run("init --local --remove").exits(0);
     assert_eq!(project.tree(), before);
@@ -54,18 +60,26 @@ fn a_local_install_is_out_of_gits_sight_until_the_project_gets_one() {
 #[test]
 fn a_local_install_leaves_committed_files_alone() {
     let project = Project::in_git();
-    [".mcp.json", GEMINI].map(|file| project.write(file, "{}\n"));
+    for file in [".mcp.json", GEMINI] {
+        project.write(file, "{}\n");
+    }
     project.git("add .").exits(0);
     project.commit().exits(0);
     project.there_and_back("init --local claude gemini", || assert_eq!(status(&project), ""));
-    project.run("init --local claude gemini").says("Gemini CLI has no hooks yet").says("Claude Code has no server yet");
+    project
+        .run("init --local claude gemini")
+        .says("Gemini CLI has no hooks yet")
+        .says("Claude Code has no server yet");
 }
 
 #[test]
 fn the_choice_of_tools_lasts_until_another_is_made() {
     let project = Project::new();
     project.there_and_back("init codex gemini pi --tools files,room", || {
-        assert_eq!(project.json(GEMINI)["mcpServers"]["writefence"]["args"], json!(["mcp", "--tools", "files,room"]));
+        assert_eq!(
+            project.json(GEMINI)["mcpServers"]["writefence"]["args"],
+            json!(["mcp", "--tools", "files,room"])
+        );
         project.changes_nothing("init").exits(0);
         project.run("init --tools state").exits(0);
         assert!(project.text(CODEX).contains(r#"["mcp", "--tools", "state"]"#));
@@ -84,10 +98,18 @@ fn settings_of_the_last_release_are_pointed_out_and_mended() {
     let server = "[mcp_servers.writefence]\ncommand = \"writefence\"\nargs = [\"mcp\"]\n";
     project.write(CODEX, format!("{server}default_tools_approval_mode = \"approve\"\n"));
     let guarded = "command -v writefence >/dev/null || exit 1; exec writefence hook gemini";
-    for (file, event, command) in [(CLAUDE, "PreToolUse", "writefence hook claude"), (GEMINI, "BeforeTool", guarded)] {
-        project.write(file, json!({ "hooks": { event: [{ "hooks": [hook(command)] }] } }).to_string());
+    for (file, event, command) in
+        [(CLAUDE, "PreToolUse", "writefence hook claude"), (GEMINI, "BeforeTool", guarded)]
+    {
+        project
+            .write(file, json!({ "hooks": { event: [{ "hooks": [hook(command)] }] } }).to_string());
     }
-    project.run("doctor").exits(1).says("past the sandbox").says("FAIL claude config").says("FAIL gemini config");
+    project
+        .run("doctor")
+        .exits(1)
+        .says("past the sandbox")
+        .says("FAIL claude config")
+        .says("FAIL gemini config");
     let report = project.run("init").exits(0);
     assert!(!report.out.contains("your own"), "{report:?}");
     assert_eq!(project.text(CODEX), server);
@@ -100,7 +122,12 @@ fn commands(settings: &Value) -> Vec<(String, String)> {
         let places = [&entry["hooks"][0]["command"], &entry["command"], &entry["bash"]];
         places.iter().find_map(|it| it.as_str()).unwrap().to_owned()
     };
-    settings["hooks"].as_object().unwrap().iter().map(|(event, it)| (event.clone(), command(&it[0]))).collect()
+    settings["hooks"]
+        .as_object()
+        .unwrap()
+        .iter()
+        .map(|(event, it)| (event.clone(), command(&it[0])))
+        .collect()
 }
 
 #[test]
@@ -111,16 +138,32 @@ fn without_the_program_hooks_say_so_once_and_deny_only_under_fail_closed() {
     // One that is too old for a host fails as this does.
     project.impostor("exit 2");
     let path = format!("{}:/usr/bin:/bin", project.outside.join("bin").display());
-    let wide: Vec<u8> = "\u{feff}fail_closed=true\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for (settings, is_closed) in [(&b"# fail_closed = true\nfail_closed = false # true\n"[..], false), (&wide, true)] {
+    let wide: Vec<u8> =
+        "\u{feff}fail_closed=true\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (settings, is_closed) in
+        [(&b"# fail_closed = true\nfail_closed = false # true\n"[..], false), (&wide, true)]
+    {
         project.write("writefence.toml", settings);
-        for file in [CLAUDE, GEMINI, ".codex/hooks.json", ".github/hooks/writefence.json", ".cursor/hooks.json"] {
+        for file in [
+            CLAUDE,
+            GEMINI,
+            ".codex/hooks.json",
+            ".github/hooks/writefence.json",
+            ".cursor/hooks.json",
+        ] {
             for (event, command) in commands(&project.json(file)) {
                 let mut shell = project.program("/bin/sh", "-c");
-                let ran = Ran::of(shell.arg(command).env("PATH", &path).current_dir(project.path("deep")), b"");
+                let ran = Ran::of(
+                    shell.arg(command).env("PATH", &path).current_dir(project.path("deep")),
+                    b"",
+                );
                 match event.to_lowercase().as_str() {
-                    "sessionstart" => assert!(ran.exits(0).json().to_string().contains("To install it")),
-                    "pretooluse" | "beforetool" if is_closed => _ = ran.exits(2).says("fail_closed"),
+                    "sessionstart" => {
+                        assert!(ran.exits(0).json().to_string().contains("To install it"))
+                    }
+                    "pretooluse" | "beforetool" if is_closed => {
+                        _ = ran.exits(2).says("fail_closed")
+                    }
                     _ => assert_eq!(ran.exits(0).json(), json!({})),
                 }
             }
@@ -134,7 +177,8 @@ fn the_plugins_have_the_hooks_that_init_writes() {
     project.run("init --user claude codex gemini").exits(0);
     let ours = project.outside.join("bin/writefence").display().to_string();
     let in_repository = |file: &str| -> Value {
-        serde_json::from_slice(&fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join(file)).unwrap()).unwrap()
+        serde_json::from_slice(&fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join(file)).unwrap())
+            .unwrap()
     };
     for (own, folder, manifest) in [
         (CLAUDE, "plugins/claude/", ".claude-plugin/plugin.json"),
@@ -142,9 +186,13 @@ fn the_plugins_have_the_hooks_that_init_writes() {
         (GEMINI, "", "gemini-extension.json"),
     ] {
         let text = project.text(&format!("../home/{own}")).replace(&ours, "writefence");
-        let written: Value = serde_json::from_str(&text.replace("--scope user", "--scope plugin")).unwrap();
+        let written: Value =
+            serde_json::from_str(&text.replace("--scope user", "--scope plugin")).unwrap();
         assert_eq!(in_repository(&format!("{folder}hooks/hooks.json"))["hooks"], written["hooks"]);
-        assert_eq!(in_repository(&format!("{folder}{manifest}"))["version"], env!("CARGO_PKG_VERSION"));
+        assert_eq!(
+            in_repository(&format!("{folder}{manifest}"))["version"],
+            env!("CARGO_PKG_VERSION")
+        );
     }
 }
 

@@ -137,6 +137,9 @@ impl Call<'_> {
 
     /// The files that the host may take the path among `arguments` for.
     fn paths(&self, arguments: &Value, is_edit: bool) -> Option<Vec<PathBuf>> {
+        // From any other host, this name means that it is not the one that we take it for.
+        let is_camel_case = matches!(self.host, Host::Opencode | Host::Cline | Host::Vscode);
+        (is_camel_case || arguments["filePath"].is_null()).then_some(())?;
         let path = arguments.as_str().or_else(|| text(arguments, names::PATH))?;
         let at_home = path.strip_prefix("~/").zip(std::env::home_dir());
         Some(match (self.host, at_home) {
@@ -169,7 +172,9 @@ impl Call<'_> {
             return Some(patch::writes(patch, &self.cwd));
         } else if let Some(text) = text(input, names::TEXT) {
             return Some(vec![(self.path(input)?, Write::Text(text.into()))]);
-        } else if field(input, names::PART).is_some() {
+        } else if field(input, names::PART).is_some()
+            || input.as_object()?.len() == 1 && field(input, names::PATH).is_some()
+        {
             return Some(vec![(self.path(input)?, Write::Edits(Vec::new()))]);
         }
         let mut writes: Vec<(PathBuf, Write)> = Vec::new();
@@ -201,7 +206,11 @@ impl Call<'_> {
         let (payload, input) = (self.payload, &self.payload.tool_input);
         let folder = self.cwd.join(text(input, names::FOLDER).unwrap_or_default());
         let play = if is_before { shell::effects } else { shell::effects_in_hindsight };
-        let mut effects = play(&command(payload)?, folder.components().as_path());
+        let command = command(payload)?;
+        if self.host == Host::Codex && patch::is_intercepted(&command) {
+            return Some(Effects::default());
+        }
+        let mut effects = play(&command, folder.components().as_path());
         let name = payload.tool_name.as_deref().unwrap_or_default();
         // Only its simplest commands read as bash's do.
         effects.opaque |= name.eq_ignore_ascii_case("PowerShell");

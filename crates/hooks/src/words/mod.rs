@@ -65,7 +65,9 @@ pub fn elsewhere(root: &Path) -> String {
 /// A hook's note to the model.
 pub fn context(lines: &[String], host: &Profile) -> String {
     let mut note = format!("writefence: {}", lines.join("\n"));
-    if host.escapes_markup && note.contains(['<', '>']) {
+    if host.escapes_markup
+        && note.lines().any(|line| line.trim_start_matches("> ").contains(['<', '>']))
+    {
         note += "\nIn this note, &lt; and &gt; stand for the less-than and greater-than signs.";
     }
     match host.note.prefix(&note) {
