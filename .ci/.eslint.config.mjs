@@ -6,13 +6,13 @@ const MARKUP_SINKS = ["innerHTML", "outerHTML", "insertAdjacentHTML", "setHTMLUn
 export default [
   js.configs.recommended,
   {
-    files: ["src/**"],
+    files: ["src/ui/**"],
     languageOptions: { globals: globals.browser },
     rules: {
       "no-restricted-properties": ["error", ...MARKUP_SINKS.map((property) => ({ property }))],
     },
   },
-  { ignores: ["src/**"], languageOptions: { globals: globals.node } },
+  { ignores: ["src/ui/**"], languageOptions: { globals: globals.node } },
   // They send functions to the page.
   { files: ["tests/browser/**"], languageOptions: { globals: globals.browser } },
 ];

@@ -85,19 +85,26 @@ pub const COPILOT: &[Event] = &[
     always("SessionEnd"),
 ];
 
+/// Its older versions count in milliseconds, and the newer ones do from 1,000 on.
 pub const QWEN: &[Event] = &[
-    always("SessionStart"),
-    always("UserPromptSubmit"),
-    on_tools(
+    in_milliseconds(always("SessionStart")),
+    in_milliseconds(always("UserPromptSubmit")),
+    in_milliseconds(on_tools(
         "PreToolUse",
         "read_file|write_file|edit|notebook_edit|run_shell_command|monitor|mcp__writefence__.*",
-    ),
-    on_tools("PostToolUse", "read_file|write_file|edit|notebook_edit|run_shell_command|monitor"),
-    on_tools("PostToolUseFailure", "write_file|edit|notebook_edit|run_shell_command|monitor"),
-    always("SubagentStart"),
-    always("SubagentStop"),
-    always("Stop"),
-    always("SessionEnd"),
+    )),
+    in_milliseconds(on_tools(
+        "PostToolUse",
+        "read_file|write_file|edit|notebook_edit|run_shell_command|monitor",
+    )),
+    in_milliseconds(on_tools(
+        "PostToolUseFailure",
+        "write_file|edit|notebook_edit|run_shell_command|monitor",
+    )),
+    in_milliseconds(always("SubagentStart")),
+    in_milliseconds(always("SubagentStop")),
+    in_milliseconds(always("Stop")),
+    in_milliseconds(always("SessionEnd")),
 ];
 
 pub const SHIM: &[Event] = &[

@@ -307,7 +307,11 @@ class Qwen(ChatCompletions):
         """It takes no write to a file that has changed since its own tool read it."""
         path = step.get("edit") or step.get("write")
         is_refused = re.search("has not been read in this session|modified since", shown)
-        return [{"read": path}, step | {"again": True}] if is_refused and path and "again" not in step else []
+        return (
+            [{"read": path}, step | {"again": True}]
+            if is_refused and path and "again" not in step
+            else []
+        )
 
     def call(self, step: Json) -> Call:
         if "read" in step:

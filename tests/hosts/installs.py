@@ -13,7 +13,20 @@ from dialects import DIALECTS, Json
 from plans import ADD_LINE, ADDED, EDIT_ALPHA, LINE, MINE, PEER_APPENDS, PEER_CLAIMS, PLAN, THEIRS
 from project import Project, expect
 from registry import EITHER_INSTALL, WITH_SERVER, all_but, scenario
-from steps import CLOSED, DENIAL, denied, edit, heredoc, holds, mcp, outside, read, shell, shows, write
+from steps import (
+    CLOSED,
+    DENIAL,
+    denied,
+    edit,
+    heredoc,
+    holds,
+    mcp,
+    outside,
+    read,
+    shell,
+    shows,
+    write,
+)
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 ADVICE = "To install it"
@@ -48,7 +61,9 @@ def not_installed(project: Project) -> None:
     to_user = " ".join(" ".join(lines).split()).count(ADVICE)
     if project.host == "claude":
         to_user = sum(ADVICE in line for line in session.told_user.splitlines())
-    if project.host == "gemini":  # It also lists the hooks, and prints what they say at the start twice.
+    if (
+        project.host == "gemini"
+    ):  # It also lists the hooks, and prints what they say at the start twice.
         to_user = session.told_user.count("Hook system message: writefence is missing")
     expect(max(to_model, to_user) == 1, f"told {to_model} and {to_user} times: {session.told_user}")
     expect("not found" not in "".join(lines), f"the user was bothered: {session.told_user}")

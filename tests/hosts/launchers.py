@@ -94,7 +94,9 @@ def launch_gemini(job: Job, home: Path, url: str) -> Launch:
     }
     merge_json(home / ".gemini/settings.json", settings)
     if job.trusted:
-        merge_json(home / ".gemini/trustedFolders.json", {str(Path(job.workspace).parent): "TRUST_FOLDER"})
+        merge_json(
+            home / ".gemini/trustedFolders.json", {str(Path(job.workspace).parent): "TRUST_FOLDER"}
+        )
     args = ["-p", job.prompt, "--approval-mode", "yolo", "--model", "gemini-2.5-pro"]
     return [*args, *job.args], {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": DUMMY_KEY}
 
@@ -139,6 +141,8 @@ def launch_qwen(job: Job, home: Path, url: str) -> Launch:
         "privacy": {"usageStatisticsEnabled": False},
         "general": {"enableAutoUpdate": False},
         "memory": {"enableManagedAutoMemory": False},
+        # Through a terminal, it now and then loses the output of a quick command.
+        "tools": {"shell": {"enableInteractiveShell": False}},
     }
     merge_json(home / ".qwen/settings.json", settings)
     return ["--auth-type", "openai", "--yolo", "-p", job.prompt, *job.args], {
@@ -164,7 +168,17 @@ def launch_pi(job: Job, home: Path, url: str) -> Launch:
 def launch_cline(job: Job, home: Path, url: str) -> Launch:
     """Configure Cline; return its arguments and environment."""
     job.before.append(
-        ["auth", "-p", "openai-compatible", "-k", DUMMY_KEY, "-m", job.model or "mock", "-b", f"{url}/v1"]
+        [
+            "auth",
+            "-p",
+            "openai-compatible",
+            "-k",
+            DUMMY_KEY,
+            "-m",
+            job.model or "mock",
+            "-b",
+            f"{url}/v1",
+        ]
     )
     return ["--act", "--auto-approve", "true", *job.args, job.prompt], {
         "CLINE_NO_AUTO_UPDATE": "1",

@@ -121,7 +121,9 @@ def unattached_text_is_not_read(project: Project) -> None:
         (project.root / name).write_text(text)
         removal = labelled(name, shell(f"unlink {name}") | {"denied": True})
         session = project.session([removal], prompt=f"{marker('main')} See @{name}")
-        check_knowledge(name, text, session.first_request, session.shown(name), is_exact=name == "small.txt")
+        check_knowledge(
+            name, text, session.first_request, session.shown(name), is_exact=name == "small.txt"
+        )
 
 
 @scenario("claude")
@@ -242,7 +244,12 @@ def powershell_tool(project: Project) -> None:
     calls = [project.native("PowerShell", command=command) for command in commands]
     script = project.native("PowerShell", command='[IO.File]::WriteAllText("$PWD/new.md", "x")')
     project.session(
-        [PEER_CLAIMS, *(denied(call, "reordering") for call in calls), script, holds("new.md", "x")],
+        [
+            PEER_CLAIMS,
+            *(denied(call, "reordering") for call in calls),
+            script,
+            holds("new.md", "x"),
+        ],
         env={"CLAUDE_CODE_USE_POWERSHELL_TOOL": "1", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"},
         path=[program("pwsh").parent],
         args=["--allowedTools", "PowerShell"],

@@ -15,9 +15,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from dialects import MARKER, Json, marker
 from drive_host import drive
 from launchers import Job
-from dialects import MARKER, Json, marker
 from steps import describe, fault, outside
 
 SESSION_SECONDS = 300
@@ -170,7 +170,9 @@ class Project:
             if (problem := fault(entry)) and not (may_stop and entry["shown"] is None):
                 raise Failure(f"{problem}, at {describe(entry)}\n{result['stderr'][-500:]}")
         if not may_stop:
-            expect(result["status"] == 0, f"the host ended with {result['status']}: {result['stderr']}")
+            expect(
+                result["status"] == 0, f"the host ended with {result['status']}: {result['stderr']}"
+            )
             expect(result["complete"], "the host stopped before the last step")
         first = next((it for it in requests if it.get("tools")), None)
         told = result["stdout"] + result["stderr"]
@@ -201,12 +203,9 @@ class Project:
             return {"tool": "exec", "input": f"text(await tools.{tool}({json.dumps(arguments)}));"}
         return {"tool": tool, "input": arguments}
 
-    def allow(self, folder: Path) -> list[str]:
-        """Host arguments. Codex keeps `.git` and the home read-only unless its user says otherwise."""
-        return ["--add-dir", str(folder), "--"] if self.family == "codex" else []
-
     def allow_git(self) -> list[str]:
-        return self.allow(self.root / ".git")
+        """Host arguments. Codex keeps `.git` read-only unless its user says otherwise."""
+        return ["--add-dir", str(self.root / ".git"), "--"] if self.family == "codex" else []
 
     def spawn(self, name: str, steps: list[Json]) -> Json:
         """Start a subagent and go on. It signals its name when it has done its steps."""

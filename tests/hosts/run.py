@@ -54,7 +54,8 @@ def verdict_of(name: str, project: Project, chosen: argparse.Namespace) -> str:
         SCENARIOS[name].run(project)
     except (Failure, Skipped) as why:
         verdict, problem = "FAILED" if isinstance(why, Failure) else "skipped", f"\n{why}"
-    row = f"{project.host:13} {project.scope:8} {name:31} {verdict:7} {time.monotonic() - began:4.0f} s"
+    seconds = time.monotonic() - began
+    row = f"{project.host:13} {project.scope:8} {name:31} {verdict:7} {seconds:4.0f} s"
     print(row + textwrap.indent(problem[:PROBLEM_CHARS], "    "), flush=True)
     payloads = project.folder / "payloads.jsonl"
     if chosen.capture and verdict == "ok" and payloads.exists():

@@ -10,10 +10,35 @@ from pathlib import Path
 
 import solo
 from dialects import Json
-from plans import ADD_LINE, ADDED, EDIT_ALPHA, LINE, MINE, PEER_APPENDS, PEER_CLAIMS, PLAN, THEIRS, patch_of
+from plans import (
+    ADD_LINE,
+    ADDED,
+    EDIT_ALPHA,
+    LINE,
+    MINE,
+    PEER_APPENDS,
+    PEER_CLAIMS,
+    PLAN,
+    THEIRS,
+    patch_of,
+)
 from project import Project, expect
 from registry import CODEX, EITHER_INSTALL, WITH_SERVER, WITH_SUBAGENTS, all_but, scenario
-from steps import CLOSED, denied, edit, heredoc, holds, labelled, mcp, outside, peer, read, shell, shows, write
+from steps import (
+    CLOSED,
+    denied,
+    edit,
+    heredoc,
+    holds,
+    labelled,
+    mcp,
+    outside,
+    peer,
+    read,
+    shell,
+    shows,
+    write,
+)
 
 # The others wait for a subagent, or start it in a way that the script does not know.
 WITH_BACKGROUND_SUBAGENTS = ("claude", *CODEX)
@@ -48,7 +73,9 @@ def lost_update(project: Project) -> None:
     )
 
 
-def stale_overwrite(project: Project, stale: Json, *recovery: Json, model: str | None = None) -> None:
+def stale_overwrite(
+    project: Project, stale: Json, *recovery: Json, model: str | None = None
+) -> None:
     project.session(
         [
             read("plan.md"),
@@ -96,7 +123,9 @@ def stale_patch(project: Project) -> None:
     field = "patchText" if project.host == "opencode" else "input"
     stale = project.native("apply_patch", **{field: patch_of("plan.md", MINE)})
     hunk = "*** Begin Patch\n*** Update File: plan.md\n@@\n-alpha\n+ALPHA\n*** End Patch\n"
-    stale_overwrite(project, stale, project.native("apply_patch", **{field: hunk}), model="gpt-5.2-codex")
+    stale_overwrite(
+        project, stale, project.native("apply_patch", **{field: hunk}), model="gpt-5.2-codex"
+    )
 
 
 @scenario(scopes=EITHER_INSTALL)
@@ -355,13 +384,16 @@ def one_identity_per_subagent(project: Project) -> None:
 
 @scenario(*all_but("qwen"))
 def end_frees_claims(project: Project) -> None:
-    """A claim made from the shell has no process whose exit could free it. `qwen -p` reports no end."""
+    """No process's exit could free a claim made from the shell. `qwen -p` reports no end."""
     project.create({"plan.md": PLAN, "notes.md": PLAN, "theirs.md": PLAN})
     claim = mcp("claim", paths=["plan.md"])
     project.session(
         [
             peer("claim theirs.md"),
-            shows(claim if project.host in WITH_SERVER else shell("writefence claim plan.md"), "granted"),
+            shows(
+                claim if project.host in WITH_SERVER else shell("writefence claim plan.md"),
+                "granted",
+            ),
             shows(shell("writefence claim notes.md"), f"granted notes.md to {project.family}-"),
             outside("writefence status | grep -c '^[a-z]*[.]md '") | {"prints": "3\n"},
         ]

@@ -46,7 +46,10 @@ def read_lines(project: Project, path: str, first: int, last: int) -> Json:
         "opencode": ("read", {"filePath": start, "offset": first, "limit": count}),
         "qwen": ("read_file", {"file_path": start, "offset": first - 1, "limit": count}),
         "pi": ("read", {"path": path, "offset": first, "limit": count}),
-        "cline": ("read_files", {"files": [{"path": start, "start_line": first, "end_line": last}]}),
+        "cline": (
+            "read_files",
+            {"files": [{"path": start, "start_line": first, "end_line": last}]},
+        ),
     }
     if project.family in pages:
         tool, arguments = pages[project.family]

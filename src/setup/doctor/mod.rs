@@ -157,11 +157,15 @@ impl Checkup {
         let Some(mut command) = program.map(Command::new) else { return };
         command.arg("--version");
         let said = Running::start(command, host.name()).and_then(|mut it| it.finish());
-        if let Some(version) = said.ok().and_then(|it| Version::in_text(&it)) {
-            self.record(
-                format!("{} version", host.name()),
-                host.too_old(version).map_or(Ok(()), Err),
-            );
+        let Some(version) = said.ok().and_then(|it| Version::in_text(&it)) else { return };
+        match (host.too_old(version), host.oldest_guarded().filter(|oldest| version < *oldest)) {
+            (None, Some(oldest)) => {
+                let title = host.profile().title;
+                self.notes.push(format!(
+                    "Not tried: {title} {version}. It is known to be guarded from {oldest} on."
+                ));
+            }
+            (gap, _) => self.record(format!("{} version", host.name()), gap.map_or(Ok(()), Err)),
         }
     }
 

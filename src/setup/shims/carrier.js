@@ -24,7 +24,11 @@ export function ask(event, payload) {
       if (error?.code === DENIED_STATUS) return resolve({ denial: complaint });
       try {
         const { reason, hookSpecificOutput, systemMessage } = JSON.parse(output);
-        resolve({ denial: reason, note: hookSpecificOutput?.additionalContext, message: systemMessage });
+        resolve({
+          denial: reason,
+          note: hookSpecificOutput?.additionalContext,
+          message: systemMessage,
+        });
       } catch {
         const message = `writefence did not guard this step: ${error?.message ?? output}`;
         // Windows has no such shell, and no writefence either.

@@ -43,7 +43,10 @@ export default {
     async afterTool(call) {
       const { output, isError } = call.result;
       const event = isError ? "PostToolUseFailure" : "PostToolUse";
-      const { note, message } = await tell(event, call.snapshot, { ...tool(call), tool_response: output });
+      const { note, message } = await tell(event, call.snapshot, {
+        ...tool(call),
+        tool_response: output,
+      });
       // A plugin has no other way to the user.
       return { appendContext: [note, message].filter(Boolean).join("\n") || undefined };
     },

@@ -25,7 +25,11 @@ export const writefence = async ({ client, directory }) => {
   };
 
   /** @param {any} call @param {unknown} args */
-  const tool = (call, args) => ({ tool_name: call.tool, tool_use_id: call.callID, tool_input: args });
+  const tool = (call, args) => ({
+    tool_name: call.tool,
+    tool_use_id: call.callID,
+    tool_input: args,
+  });
 
   return {
     /** @param {any} config */
@@ -35,14 +39,26 @@ export const writefence = async ({ client, directory }) => {
       config.mcp = { writefence: server, ...config.mcp };
       // It allows a server's tools unasked, even to an agent that may not edit. Later rules win.
       const asks = Object.fromEntries(wiring.writers.map((name) => [`writefence_${name}`, "ask"]));
-      const own = typeof config.permission === "string" ? { "*": config.permission } : config.permission;
+      const own =
+        typeof config.permission === "string" ? { "*": config.permission } : config.permission;
       config.permission = { ...asks, ...own };
     },
     /** @param {any} prompt @param {any} message */
     "chat.message": async ({ sessionID }, { parts }) => {
-      const { note } = await tell(agents.has(sessionID) ? "UserPromptSubmit" : "SessionStart", sessionID);
+      const { note } = await tell(
+        agents.has(sessionID) ? "UserPromptSubmit" : "SessionStart",
+        sessionID,
+      );
       const { id, messageID } = parts.at(-1) ?? {};
-      if (note) parts.push({ id: `${id}w`, messageID, sessionID, type: "text", text: note, synthetic: true });
+      if (note)
+        parts.push({
+          id: `${id}w`,
+          messageID,
+          sessionID,
+          type: "text",
+          text: note,
+          synthetic: true,
+        });
     },
     /** @param {any} call @param {any} input */
     "tool.execute.before": async (call, { args }) => {

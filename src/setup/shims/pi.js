@@ -14,14 +14,20 @@ export default function writefence(pi) {
   };
 
   /** @param {any} call */
-  const tool = (call) => ({ tool_name: call.toolName, tool_use_id: call.toolCallId, tool_input: call.input });
+  const tool = (call) => ({
+    tool_name: call.toolName,
+    tool_use_id: call.toolCallId,
+    tool_input: call.input,
+  });
 
   /** @type {Record<string, (event: any, host: any) => unknown>} */
   const handlers = {
     before_agent_start: async (_, host) => {
       const { note } = await tell(hasStarted ? "UserPromptSubmit" : "SessionStart", host);
       hasStarted = true;
-      return note ? { message: { customType: "writefence", content: note, display: false } } : undefined;
+      return note
+        ? { message: { customType: "writefence", content: note, display: false } }
+        : undefined;
     },
     tool_call: async (call, host) => {
       const { denial } = await tell("PreToolUse", host, tool(call));
@@ -32,7 +38,9 @@ export default function writefence(pi) {
       const tool_response = content.map((/** @type {any} */ part) => part.text ?? "").join("\n");
       const event = isError ? "PostToolUseFailure" : "PostToolUse";
       const { note } = await tell(event, host, { ...tool(call), tool_response });
-      return note ? { content: [...content, { type: "text", text: note }], structuredContent } : undefined;
+      return note
+        ? { content: [...content, { type: "text", text: note }], structuredContent }
+        : undefined;
     },
     agent_settled: (_, host) => tell("Stop", host),
     session_shutdown: async (_, host) => {

@@ -40,26 +40,27 @@ impl Host {
     /// The oldest version that has passed the scenarios. `None`: the host has not been run.
     pub fn oldest_guarded(self) -> Option<Version> {
         Some(Version(match self {
-            Self::Claude => [2, 1, 358],
-            Self::Codex => [0, 177, 3],
+            Self::Claude => [2, 1, 281],
+            Self::Codex => [0, 166, 0],
             Self::Gemini => [0, 72, 0],
-            Self::Copilot => [1, 0, 102],
-            Self::Opencode => [1, 19, 5],
-            Self::Qwen => [0, 24, 4],
-            Self::Pi => [1, 11, 0],
+            Self::Copilot => [1, 0, 88],
+            Self::Opencode => [1, 18, 14],
+            Self::Qwen => [0, 23, 0],
+            Self::Pi => [1, 3, 0],
             Self::Cline => [3, 0, 76],
             Self::Cursor | Self::Vscode => return None,
         }))
     }
 
-    /// What to tell the user of a version that is older than that.
+    /// What to tell the user of an older version that is known to let writes through.
     pub fn too_old(self, version: Version) -> Option<String> {
         let oldest = self.oldest_guarded().filter(|oldest| version < *oldest)?;
         let gap = match self {
             Self::Codex => {
                 "does not tell hooks in which folder a command runs, so a write can pass a claim"
             }
-            _ => "may let writes pass unguarded",
+            Self::Gemini => "does not show which subagent calls, so they can overwrite each other",
+            _ => return None,
         };
         Some(format!("{} {version} {gap}. Update it to {oldest} or later.", self.profile().title))
     }
