@@ -1,5 +1,6 @@
 //! The workspaces that one event of a host concerns.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -49,14 +50,14 @@ impl Places {
         let paths = writes.map(|(path, _)| path).chain(reads.map(|(path, _)| path));
         // A command that is not understood most likely writes where it runs.
         let beside = effects.opaque.then(|| cwd.join("any"));
+        // The files of one folder are of one workspace, except where a host keeps its memory.
+        let homes = LazyCell::new(|| Host::ALL.map(Host::home));
+        let is_hosts = |path: &Path| homes.iter().flatten().any(|home| path.starts_with(home));
         let mut folders = BTreeSet::new();
-        let paths = paths.chain(&beside).filter_map(|path| {
-            let is_inside = !path.is_symlink() && folders.contains(&path.parent());
-            let other = (!is_inside).then(|| self.other(engine, path))?;
-            // A host's memory files lie among others that are not.
-            folders.extend((other.is_none() && self.is_below_own(path)).then(|| path.parent()));
-            other
-        });
+        let paths = paths.chain(&beside);
+        let paths =
+            paths.filter(|it| folders.insert(it.parent()) || it.is_symlink() || is_hosts(it));
+        let paths = paths.filter_map(|path| self.other(engine, path));
         let removed = effects.destroyed().flat_map(|path| self.worktrees_in(path));
         paths.chain(removed).collect()
     }
@@ -82,10 +83,6 @@ impl Places {
         let worktrees = roots::linked_worktrees(own).into_iter().filter(|it| it.starts_with(&path));
         let in_use = worktrees.filter(|root| root.join(STATE_FOLDER).exists());
         in_use.filter_map(|root| self.unless_own(&root)).collect()
-    }
-
-    fn is_below_own(&self, path: &Path) -> bool {
-        self.own.as_ref().is_some_and(|own| path.starts_with(own))
     }
 
     fn unless_own(&self, root: &Path) -> Option<PathBuf> {

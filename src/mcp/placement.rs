@@ -12,8 +12,10 @@ use super::resources::path_in_uri;
 
 const ROOTS_WAIT: Duration = Duration::from_secs(5);
 
+type Open = dyn Fn(&Path) -> Result<Engine> + Send + Sync;
+
 pub struct Unplaced {
-    pub open: Box<dyn Fn(&Path) -> Result<Engine> + Send + Sync>,
+    pub open: Box<Open>,
     /// No other folder may become a workspace.
     pub only_in_projects: bool,
 }

@@ -13,8 +13,11 @@ use crate::hook::{self, Scope};
 const MISSING: &str = "writefence is missing from the PATH or too old, so files are not guarded \
     against other agents. To install it, run in a clone of writefence: cargo install --locked --path .";
 
-/// Status 2 denies on every host. The file may be in UTF-16.
-const DENY_IF_CLOSED: &str = r#"until [ -e writefence.toml -o -e .git -o . -ef .. ]; do cd .. || break; done; cat writefence.toml 2>/dev/null | tr -d "\000" | grep -aq "^[^#]*fail_closed[^#]*=[^#]*true" || exec echo {}; echo "writefence could not check this call, and fail_closed is set: it is not installed. Ask the user to install it." >&2; exit 2"#;
+const CLOSED: &str = "writefence could not check this call, and fail_closed is set: it is not \
+    installed. Ask the user to install it.";
+
+/// It ends the hook unless the project has `fail_closed`. That file may be in UTF-16.
+const UNLESS_CLOSED: &str = r#"until [ -e writefence.toml -o -e .git -o . -ef .. ]; do cd .. || break; done; cat writefence.toml 2>/dev/null | tr -d "\000" | grep -aq "^[^#]*fail_closed[^#]*=[^#]*true" || exec echo {}"#;
 
 pub fn of(host: Host, scope: Scope, event: &Event, program: &Program) -> String {
     let mut call = format!("{} hook {}", program.shell_word(), host.name());
@@ -23,10 +26,23 @@ pub fn of(host: Host, scope: Scope, event: &Event, program: &Program) -> String 
     }
     let otherwise = match event {
         _ if event.is_start() => say_missing(host, event),
-        _ if event.is_before_tool() => format!("sh -c {}", shell_quoted(DENY_IF_CLOSED)),
+        _ if event.is_before_tool() => deny_if_closed(host),
         _ => "echo {}".into(),
     };
     format!("{call} || {otherwise}")
+}
+
+/// Status 2 denies on every host. Copilot CLI takes the reason only from standard output.
+fn deny_if_closed(host: Host) -> String {
+    let for_copilot = match host {
+        Host::Claude | Host::Copilot => {
+            r#"echo "{\"permissionDecision\":\"deny\",\"permissionDecisionReason\":\"$why\"}"; "#
+        }
+        _ => "",
+    };
+    let script =
+        format!(r#"{UNLESS_CLOSED}; why="{CLOSED}"; {for_copilot}echo "$why" >&2; exit 2"#);
+    format!("sh -c {}", shell_quoted(&script))
 }
 
 fn say_missing(host: Host, event: &Event) -> String {

@@ -72,8 +72,7 @@ def not_installed(project: Project) -> None:
 @scenario(scopes=EITHER_INSTALL)
 def not_installed_fails_closed(project: Project) -> None:
     project.create({"plan.md": PLAN, "writefence.toml": "fail_closed = true\n"})
-    said = "" if project.host == "copilot" else CLOSED  # It gives no reason after status 2.
-    steps = [denied(heredoc("plan.md", MINE), by=said), holds("plan.md", PLAN)]
+    steps = [denied(heredoc("plan.md", MINE), by=CLOSED), holds("plan.md", PLAN)]
     project.session(steps, has_writefence=False)
 
 

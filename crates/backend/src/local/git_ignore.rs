@@ -74,8 +74,8 @@ fn walk(folder: &Path, ignored_too: bool) -> WalkBuilder {
     walk.git_global(!ignored_too && !has_own_rules).filter_entry(move |entry| {
         let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
         let probe = || if is_folder { entry.path().join("any") } else { entry.path().into() };
-        ![".git", super::STATE_FOLDER].iter().any(|name| entry.file_name() == *name)
-            && !(has_own_rules && is_ignored(&probe()))
+        let is_reserved = [".git", super::STATE_FOLDER].iter().any(|it| entry.file_name() == *it);
+        !(is_reserved || (has_own_rules && is_ignored(&probe())))
     });
     walk
 }

@@ -45,7 +45,7 @@ impl Host {
             Self::Gemini => [0, 72, 0],
             Self::Copilot => [1, 0, 88],
             Self::Opencode => [1, 18, 14],
-            Self::Qwen => [0, 23, 0],
+            Self::Qwen => [0, 24, 0],
             Self::Pi => [1, 3, 0],
             Self::Cline => [3, 0, 76],
             Self::Cursor | Self::Vscode => return None,
@@ -59,7 +59,9 @@ impl Host {
             Self::Codex => {
                 "does not tell hooks in which folder a command runs, so a write can pass a claim"
             }
-            Self::Gemini => "does not show which subagent calls, so they can overwrite each other",
+            Self::Gemini | Self::Qwen => {
+                "does not show which subagent calls, so they can overwrite each other"
+            }
             _ => return None,
         };
         Some(format!("{} {version} {gap}. Update it to {oldest} or later.", self.profile().title))
