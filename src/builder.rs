@@ -152,7 +152,8 @@ impl WorkspaceBuilder {
     fn backend(&self) -> Backend {
         let disk = |main| LocalDisk::new(self.folder.clone(), self.store_name(), main);
         let files = |home| FolderWatch { root: self.root().into(), home };
-        let tree = Box::new(LocalTree { folder: self.folder.clone(), only: self.config.only });
+        let tree =
+            Box::new(LocalTree { folder: self.folder.clone(), only: self.config.only.clone() });
         match &self.store {
             Place::Folder(home) => {
                 let home = StateFolder::of(home);

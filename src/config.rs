@@ -27,7 +27,7 @@ pub struct Config {
     pub workspace: Option<String>,
     /// In a host's own folder, the memory that is all that hooks guard.
     #[serde(skip)]
-    pub only: Option<&'static [&'static str]>,
+    pub only: Option<hooks::hosts::memory::Only>,
 }
 
 impl Default for Config {

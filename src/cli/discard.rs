@@ -15,14 +15,15 @@ pub fn run(settings: &Settings, command: &[String], output: Output) -> Result<Ex
         command.split_first().ok_or_else(|| Refusal::argument("Give a command after --."))?;
     let workspace = settings
         .open_in_shell(Identity::passing)
-        .and_then(|engine| Ok((engine, settings.builder()?.config)));
+        .and_then(|engine| Ok((engine, settings.builder()?)));
     let run = || {
         Command::new(program)
             .args(arguments)
             .status()
             .map_err(|error| Refusal::io(format!("run {program:?}"), error))
     };
-    let (status, said) = hook::discard(workspace, (command, &super::working_directory()?), run)?;
+    let (status, said) =
+        hook::discard((workspace, &settings.store), (command, &super::working_directory()?), run)?;
     said.iter().for_each(|line| output.aside(line));
     Ok(exit_code(status))
 }

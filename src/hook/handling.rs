@@ -20,9 +20,8 @@ use protocol::Agent;
 use team::Room;
 
 use super::answer::Answer;
-use super::places::{self, Places};
+use super::places::{self, Other, Places};
 use super::{Options, after_fault, deadline, denial, in_words};
-use crate::builder::WorkspaceBuilder;
 
 /// The call with which a subagent of Gemini CLI ends.
 const LAST_CALL: &str = "complete_task";
@@ -98,7 +97,11 @@ impl Hook {
     }
 
     fn open(&self, root: &Path) -> Result<Workspace> {
-        let builder = WorkspaceBuilder::of(root, &self.options.store)?;
+        self.open_other(&Other::whole(root))
+    }
+
+    fn open_other(&self, place: &Other) -> Result<Workspace> {
+        let builder = place.builder(&self.options.store)?;
         let engine = builder.open(Identity::passing(self.options.agent.as_deref())?)?;
         let host_identity = self.payload.agent(self.host);
         let engine = match self.host {
@@ -107,7 +110,7 @@ impl Hook {
             _ => ops::as_host_agent(&engine, host_identity),
         };
         let settings = Settings { host: self.host.profile(), ..builder.config.for_hooks() };
-        Ok(Workspace { root: root.into(), engine, settings })
+        Ok(Workspace { root: place.root.clone(), engine, settings })
     }
 
     fn handle(&self) -> Result<Answer> {
@@ -186,14 +189,14 @@ impl Hook {
             return Ok(Answer::default());
         }
         let mut answer = Answer::default();
-        for root in self.places.others(engine, &effects, &payload.cwd()) {
-            let within = places::seen_from(&root, &effects);
-            let mut there =
-                self.tool_in(&self.open(&root)?, within.as_ref().unwrap_or(&effects))?;
+        for other in self.places.others(engine, &effects, &payload.cwd()) {
+            let root = &other.root;
+            let within = places::seen_from(root, &effects, &payload.cwd());
+            let mut there = self.tool_in(&self.open_other(&other)?, &within)?;
             if let Some(reason) = &there.denial {
-                return Ok(Answer::deny(format!("{reason}\n{}", words::elsewhere(&root))));
+                return Ok(Answer::deny(format!("{reason}\n{}", words::elsewhere(root))));
             }
-            there.for_model.extend((!there.for_model.is_empty()).then(|| words::elsewhere(&root)));
+            there.for_model.extend((!there.for_model.is_empty()).then(|| words::elsewhere(root)));
             answer.extend(there);
         }
         let Some(own) = own else { return Ok(answer) };
@@ -255,7 +258,7 @@ impl Hook {
         let paths = tools::paths_for_our_server(&self.payload)?;
         let path = paths.iter().find(|path| path.is_relative() && !engine.is_shared(path))?;
         let there = self.places.other(Some(engine), &self.payload.cwd().join(path))?;
-        Some(words::wrong_tree(path, root, &there))
+        Some(words::wrong_tree(path, root, &there.root))
     }
 
     /// A message is delivered once, so only as many are taken as the model will be shown.

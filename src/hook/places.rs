@@ -1,16 +1,18 @@
 //! The workspaces that one event of a host concerns.
 
 use std::cell::LazyCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use backend::local::{STATE_FOLDER, roots};
 use engine::Engine;
+use engine::api::Result;
 use hooks::effects::Effects;
 use hooks::hosts::{Host, memory};
 use hooks::payload::Payload;
 
 use super::Scope;
+use crate::builder::{StoreChoice, WorkspaceBuilder};
 
 pub struct Places {
     /// The root that the host's MCP server finds too. `None`: the session is in no project.
@@ -18,7 +20,31 @@ pub struct Places {
     start: PathBuf,
 }
 
+/// A workspace that a call reaches into.
+pub struct Other {
+    pub root: PathBuf,
+    /// It is reached only for a host's memory, which is then all that is looked at.
+    pub only: Option<memory::Only>,
+}
+
+impl Other {
+    pub fn whole(root: &Path) -> Self {
+        Self { root: root.into(), only: None }
+    }
+
+    pub fn builder(&self, store: &StoreChoice) -> Result<WorkspaceBuilder> {
+        let mut builder = WorkspaceBuilder::of(&self.root, store)?;
+        builder.config.only = self.only.clone().or(builder.config.only);
+        Ok(builder)
+    }
+}
+
 impl Places {
+    /// For a command of ours that runs in `cwd`.
+    pub fn of_command(root: Option<PathBuf>, cwd: &Path) -> Self {
+        Self { own: root, start: cwd.into() }
+    }
+
     pub fn of(host: Host, scope: Scope, given: Option<PathBuf>, payload: &Payload) -> Self {
         let start = host.start_folder().unwrap_or_else(|| payload.cwd());
         let found = || match host {
@@ -40,12 +66,7 @@ impl Places {
     }
 
     /// Those beside its own. `engine` is that of its own.
-    pub fn others(
-        &self,
-        engine: Option<&Engine>,
-        effects: &Effects,
-        cwd: &Path,
-    ) -> BTreeSet<PathBuf> {
+    pub fn others(&self, engine: Option<&Engine>, effects: &Effects, cwd: &Path) -> Vec<Other> {
         let (writes, reads) = (effects.writes.iter(), effects.reads.iter());
         let paths = writes.map(|(path, _)| path).chain(reads.map(|(path, _)| path));
         // A command that is not understood most likely writes where it runs.
@@ -59,21 +80,35 @@ impl Places {
             paths.filter(|it| folders.insert(it.parent()) || it.is_symlink() || is_hosts(it));
         let paths = paths.filter_map(|path| self.other(engine, path));
         let removed = effects.destroyed().flat_map(|path| self.worktrees_in(path));
-        paths.chain(removed).collect()
+        let mut all: BTreeMap<PathBuf, Option<memory::Only>> = BTreeMap::new();
+        for Other { root, only } in paths.chain(removed.map(|root| Other::whole(&root))) {
+            let known = all.entry(root).or_insert(Some(Vec::new()));
+            *known = known.take().zip(only).map(|(known, more)| [known, more].concat());
+        }
+        all.into_iter().map(|(root, only)| Other { root, only }).collect()
     }
 
     /// The workspace of a path that is not in the agent's own, if it is in one.
-    pub fn other(&self, engine: Option<&Engine>, path: &Path) -> Option<PathBuf> {
+    pub fn other(&self, engine: Option<&Engine>, path: &Path) -> Option<Other> {
         engine.is_none_or(|engine| engine.resolve(path).is_err()).then_some(())?;
-        let in_use = || path.ancestors().skip(1).find(|folder| roots::is_workspace(folder));
+        // A store in the home folder, or in a host's, does not make all that lies there a project.
+        let is_personal = |folder: &Path| {
+            let is_hosts = || memory::folders().any(|(it, _)| it == folder);
+            (roots::is_home(folder) || is_hosts()) && !folder.join(roots::CONFIG_FILE).exists()
+        };
+        let in_use = || {
+            let nearest = path.ancestors().skip(1).find(|folder| roots::is_workspace(folder));
+            nearest.filter(|folder| !is_personal(folder)).map(Into::into)
+        };
         // A session that starts above its repositories opens those that it works in.
         let opened = || {
             let root = roots::project_of(path).filter(|_| self.own.is_none())?;
             let mut names = root.strip_prefix(&self.start).ok()?.iter();
             (!names.any(|name| name.as_encoded_bytes().starts_with(b"."))).then_some(root)
         };
-        let root = memory::root_of(path).or_else(opened).or_else(|| in_use().map(Into::into))?;
-        self.unless_own(&root)
+        let (root, only) =
+            memory::root_of(path).or_else(|| Some((opened().or_else(in_use)?, None)))?;
+        Some(Other { root: self.unless_own(&root)?, only })
     }
 
     /// The worktrees that go when `path` does. Their store stays, and with it their claims.
@@ -96,16 +131,17 @@ pub fn of_memory() -> impl Iterator<Item = PathBuf> {
     memory::folders().map(|(folder, _)| folder).filter(|it| it.join(STATE_FOLDER).exists())
 }
 
-/// The call as it concerns `root`, which is wholly removed if a folder above it is.
-pub fn seen_from(root: &Path, effects: &Effects) -> Option<Effects> {
+/// The call as it concerns `root`, which is wholly removed if a folder above it is. Merely reading
+/// there is no cause to save its tree.
+pub fn seen_from(root: &Path, effects: &Effects, cwd: &Path) -> Effects {
     let is_above =
         |path: &Path| path.canonicalize().is_ok_and(|it| it != root && root.starts_with(it));
-    let above = effects.destroyed().find(|path| is_above(path))?;
-    let mut effects = effects.clone();
-    effects
-        .writes
-        .iter_mut()
-        .filter(|(path, _)| path == above)
-        .for_each(|(path, _)| *path = root.into());
-    Some(effects)
+    let mut seen = effects.clone();
+    if let Some(above) = effects.destroyed().find(|path| is_above(path)) {
+        let removed = seen.writes.iter_mut().filter(|(path, _)| path == above);
+        removed.for_each(|(path, _)| *path = root.into());
+    }
+    seen.opaque &= seen.writes.iter().any(|(path, _)| path.starts_with(root))
+        || cwd.canonicalize().is_ok_and(|it| it.starts_with(root));
+    seen
 }

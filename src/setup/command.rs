@@ -16,8 +16,8 @@ const MISSING: &str = "writefence is missing from the PATH or too old, so files 
 const CLOSED: &str = "writefence could not check this call, and fail_closed is set: it is not \
     installed. Ask the user to install it.";
 
-/// It ends the hook unless the project has `fail_closed`. That file may be in UTF-16.
-const UNLESS_CLOSED: &str = r#"until [ -e writefence.toml -o -e .git -o . -ef .. ]; do cd .. || break; done; cat writefence.toml 2>/dev/null | tr -d "\000" | grep -aq "^[^#]*fail_closed[^#]*=[^#]*true" || exec echo {}"#;
+/// It ends the hook unless the project, or its main worktree, has `fail_closed`. That file may be in UTF-16.
+const UNLESS_CLOSED: &str = r#"until [ -e writefence.toml -o -e .git -o . -ef .. ]; do cd .. || break; done; { cat writefence.toml || cat "$(git rev-parse --git-common-dir)/../writefence.toml"; } 2>/dev/null | tr -d "\000" | grep -aq "^[^#]*fail_closed[^#]*=[^#]*true" || exec echo {}"#;
 
 pub fn of(host: Host, scope: Scope, event: &Event, program: &Program) -> String {
     let mut call = format!("{} hook {}", program.shell_word(), host.name());

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use backend::local::roots;
 use engine::api::Result;
 
 use super::git::{allow_repository, around_block, ask_git};
@@ -12,6 +13,12 @@ const BEGIN: &str = "# >>> writefence: the files of `init --local`\n";
 
 pub fn is_tracked(plan: &Plan, name: &str) -> bool {
     ask_git(plan.root(), &["ls-files", "--error-unmatch", "--", name]).is_some()
+}
+
+pub fn other_worktrees(plan: &Plan) -> Vec<Plan> {
+    let roots = roots::main_worktree(plan.root()).into_iter();
+    let roots = roots.chain(roots::linked_worktrees(plan.root()));
+    roots.filter(|root| root != plan.root()).map(|root| Plan::new(&root)).collect()
 }
 
 /// Adds the files that are to be `hidden`, and drops the `shown` ones and those without us.
@@ -29,10 +36,14 @@ pub fn update(plan: &mut Plan, hidden: &[String], shown: &[String]) -> Result<()
     let [above, block, below] = around_block(&name, text, BEGIN)?.unwrap_or([text, "", ""]);
     let mut lines: BTreeSet<String> = block.lines().map(Into::into).collect();
     lines.extend(hidden.iter().map(|file| format!("{prefix}{file}")));
+    // All worktrees have these lines in common.
+    let mut others = other_worktrees(plan);
     lines.retain(|line| {
         let is_wanted = |file: &str| {
-            let is_ours =
-                plan.mentions_us(file) || (file.contains(super::program::NAME) && plan.has(file));
+            let is_in = |plan: &mut Plan| {
+                plan.mentions_us(file) || (file.contains(super::program::NAME) && plan.has(file))
+            };
+            let is_ours = is_in(plan) || others.iter_mut().any(is_in);
             is_ours && !shown.iter().any(|it| it == file)
         };
         line.strip_prefix(&prefix).is_none_or(is_wanted)

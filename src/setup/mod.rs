@@ -177,14 +177,18 @@ fn remove(plan: &mut Plan, request: &Request, report: &mut Report) -> Result<()>
         }
     }
     if request.scope == Scope::User {
+        report.notes.push(format!(
+            "{STATE_FOLDER}/ stays in each project and in the hosts' folders, with old contents of files. Delete it to erase them."
+        ));
         return Ok(());
     }
-    if request.git || request.hosts.is_empty() {
+    // All worktrees have git's hooks in common.
+    let is_used_elsewhere =
+        request.scope == Scope::Local && excludes::other_worktrees(plan).iter_mut().any(is_wired);
+    if request.git || (request.hosts.is_empty() && !is_used_elsewhere) {
         git::remove(plan, request.scope)?;
     }
-    let still_wired =
-        Place::all_in(&IN_PROJECT).any(|it| it.files().any(|file| plan.mentions_us(file)));
-    if !still_wired && plan.read(CONFIG_FILE)?.as_deref() == Some(ROOT_MARK.as_bytes()) {
+    if !is_wired(plan) && plan.read(CONFIG_FILE)?.as_deref() == Some(ROOT_MARK.as_bytes()) {
         plan.discard(CONFIG_FILE, Vec::new())?;
     }
     report.notes.extend(plan.root().join(STATE_FOLDER).exists().then(|| {
@@ -201,6 +205,10 @@ fn remove(plan: &mut Plan, request: &Request, report: &mut Report) -> Result<()>
         );
     }
     excludes::update(plan, &[], &[])
+}
+
+fn is_wired(plan: &mut Plan) -> bool {
+    Place::all_in(&IN_PROJECT).any(|it| it.files().any(|file| plan.mentions_us(file)))
 }
 
 fn remove_plugins(request: &Request, report: &mut Report) {

@@ -4,11 +4,13 @@ use engine::api::Result;
 use hooks::hosts::Host;
 use serde_json::{Value, json};
 
+use super::git::ask_git;
 use super::hosts::Place;
 use super::json_file::JsonFile;
 use super::plan::Plan;
 use super::program::{NAME, Program};
 use super::toml_file::TomlFile;
+use crate::hook::Scope;
 
 pub const DEFAULT_TOOLS: &str = "files";
 /// With this, Codex lets a server write past its sandbox without asking.
@@ -111,8 +113,11 @@ impl<'a> Servers<'a> {
                 self.file
             )));
         };
-        // A full path to the same binary may be there because the host has another PATH.
-        if named.locate() != program.locate() {
+        // A full path to the same binary may be there because the host has another PATH. That of
+        // `--local` would be of no use to others.
+        let was_local = || ask_git(plan.root(), &["check-ignore", "--", self.file]).is_some();
+        if named.locate() != program.locate() || (self.place.scope == Scope::Project && was_local())
+        {
             self.set(plan, Some("command"), Some(program.as_str().into()))?;
         }
         Ok(None)

@@ -2,6 +2,9 @@
 
 use crate::text::{Text, ends_whole};
 
+/// The lines at the top of a file in which it may name its encoding.
+const DECLARING_LINES: usize = 8;
+
 /// Whether a program that knows only UTF-8 and whole LF lines could change more than it means to.
 pub fn has_own_style(bytes: &[u8]) -> bool {
     let is_plain = |text: &str| !text.starts_with('\u{feff}') && !text.contains('\r');
@@ -9,7 +12,7 @@ pub fn has_own_style(bytes: &[u8]) -> bool {
 }
 
 /// The text of `new`, saved the way `old` was. `None` if it is already, or if its author meant the
-/// difference: it `typed` line ends, or changed nothing else.
+/// difference: it `typed` line ends, changed nothing else, or declared another style.
 pub fn restyled(old: &[u8], new: &[u8], typed: &str) -> Option<Vec<u8>> {
     let (before, after) = (Text::read(old)?, Text::read(new)?);
     let mut plain = after.plain();
@@ -17,11 +20,21 @@ pub fn restyled(old: &[u8], new: &[u8], typed: &str) -> Option<Vec<u8>> {
     if !typed.contains(last_line) {
         plain = plain.strip_suffix('\n').filter(|it| it.ends_with(last_line)).unwrap_or(plain);
     }
-    if typed.contains('\r') || plain == before.plain() {
+    if typed.contains('\r') || plain == before.plain() || declares_style(before.plain(), plain) {
         return None;
     }
     let draft = before.restyle(plain);
     (draft.flaw.is_none() && draft.bytes != new).then_some(draft.bytes)
+}
+
+/// A new interpreter line works only with LF and without a BOM.
+fn declares_style(old: &str, new: &str) -> bool {
+    let names_utf_8 = |text: &str| {
+        let top = text.lines().take(DECLARING_LINES);
+        top.map(str::to_ascii_lowercase).any(|it| it.contains("utf-8") || it.contains("utf8"))
+    };
+    (new.starts_with("#!") && old.lines().next() != new.lines().next())
+        || (names_utf_8(new) && !names_utf_8(old))
 }
 
 #[cfg(test)]
@@ -37,6 +50,8 @@ mod tests {
             (b"caf\xe9\nb\n", "café\nB\n".as_bytes(), "café\nB\n", same(b"caf\xe9\nB\n")),
             (b"a\nend", b"A\nend\n", "-a\n+A", same(b"A\nend")),
             (b"a\nend", b"A\nend\n", "A\nend\n", None),
+            (b"caf\xe9\n", "# coding: utf-8\ncafé\n".as_bytes(), "", None),
+            (b"ls\r\n", b"#!/bin/sh\nls\n", "", None),
             (b"a\r\nb\r\n", b"a\nb\n", "a\nb\n", None),
             (b"a\r\nb\r\n", b"a\r\nB\n", "a\r\nB\n", None),
             (b"caf\xe9\n", "漢\n".as_bytes(), "漢\n", None),

@@ -7,7 +7,7 @@ mod trial;
 use std::path::Path;
 use std::process::Command;
 
-use backend::local::STATE_FOLDER;
+use backend::local::{STATE_FOLDER, roots};
 use engine::Engine;
 use engine::api::Result;
 use engine::ops::{self, Check};
@@ -42,7 +42,9 @@ pub fn doctor(root: &Path, engine: &Engine) -> Checkup {
     }
     let mut plan = Plan::new(root);
     let mut wired = Vec::new();
-    for place in Place::all_in(&SCOPES) {
+    // In the home folder, what a project's settings would be are the user's own.
+    let is_home = roots::is_home(root);
+    for place in Place::all_in(&SCOPES).filter(|it| it.scope.is_for_every_project() || !is_home) {
         match is_wired(&mut plan, &place) {
             Ok(None) => continue,
             Ok(Some(wiring)) => checkup.examine(&mut plan, &place, &wiring),

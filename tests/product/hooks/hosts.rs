@@ -131,7 +131,14 @@ fn a_call_that_is_not_understood_is_told() {
     call("copilot", "PreToolUse", "Edit", json!({ "target": "plan.md" }))
         .says(r#""type":"progress""#);
     call("opencode", "PostToolUse", "edit", json!({ "target": "plan.md" })).says("Tell the user");
-    assert_eq!(call("pi", "PreToolUse", "grep", json!({ "path": "plan.md" })).json(), json!({}));
+    for (host, tool) in
+        [("pi", "grep"), ("opencode", "github_delete_file"), ("cline", "dropbox__delete_file")]
+    {
+        assert_eq!(call(host, "PreToolUse", tool, json!({ "path": "plan.md" })).json(), json!({}));
+    }
+    scratch.run("claim a.ipynb --agent bo").exits(0);
+    let cell = json!({ "notebook_path": scratch.path("a.ipynb"), "new_source": "x" });
+    call("qwen", "PreToolUse", "notebook_edit", cell).says("held by bo");
 }
 
 #[test]
@@ -166,6 +173,59 @@ fn a_hosts_memory_is_guarded_and_nothing_beside_it() {
     later.shell(&format!("rm {memory}")).ok();
     let history = scratch.at(".claude").run("history").exits(0).says("MEMORY.md");
     assert!(!history.out.contains("plans"), "{history:?}");
+}
+
+#[test]
+fn nothing_beside_memory_is_kept_wherever_that_lies() {
+    for place in [".claude", "dotfiles"] {
+        let scratch = repository();
+        let settings = scratch.at(place);
+        settings.write_old("CLAUDE.md", PLAN);
+        settings.commit_all();
+        settings.write_old("private", "private\n");
+        scratch.write_old("../.zshrc", "private\n");
+        if place == "dotfiles" {
+            std::fs::create_dir(scratch.path("../.claude")).unwrap();
+            let link = scratch.path("../.claude/CLAUDE.md");
+            std::os::unix::fs::symlink(settings.path("CLAUDE.md"), link).unwrap();
+        }
+        scratch.at(".").run("claim x --agent bo --root .").exits(0);
+        let [ada, bo] = scratch.sessions(Host::Claude);
+        ada.shell("cat ~/.claude/CLAUDE.md; perl -e 1").ok();
+        bo.shell("echo more >> ~/.claude/CLAUDE.md; perl -e 1").ok();
+        ada.shell("echo mine > ~/.claude/CLAUDE.md").denied("stale_view");
+        ada.shell(&format!("cat ~/.zshrc ~/{place}/CLAUDE.md; perl -e 1")).ok();
+        ada.shell("echo alias >> ~/.zshrc").ok();
+        assert!(!settings.run("history").says("CLAUDE.md").out.contains("private"));
+        assert!(!scratch.at(".").run("history").out.contains("zshrc"));
+    }
+}
+
+#[test]
+fn a_peers_memory_goes_only_by_consent_and_is_then_saved() {
+    let (scratch, file) = (repository(), "projects/x/memory/a.md");
+    let (home, whole) = (scratch.at(".claude"), scratch.outside.join(".claude").join(file));
+    home.write("projects/x/memory/MEMORY.md", "");
+    let [ada, bo] = scratch.sessions(Host::Claude);
+    bo.write(whole.to_str().unwrap(), PLAN).ok();
+    ada.shell("rm -rf ~/.claude/projects/x").denied("unread_file");
+    home.write("projects/x/memory/b.md", THEIRS);
+    home.run(&format!("claim {file} --agent cy")).exits(0);
+    let discard = "writefence discard -- rm -r ~/.claude/projects/x";
+    ada.shell(discard).fails();
+    home.run("release --agent cy").exits(0);
+    ada.shell(discard).ok();
+    assert!(!whole.exists() && history_has(&home, "projects/x/memory/b.md", THEIRS));
+}
+
+#[test]
+fn the_server_does_not_write_the_users_settings_through_a_link() {
+    let scratch = Scratch::with("claude/own.json", "{}\n");
+    scratch.write("../.claude/CLAUDE.md", "");
+    let link = scratch.path("../.claude/settings.json");
+    std::os::unix::fs::symlink(scratch.path("claude/own.json"), link).unwrap();
+    let edit = json!({ "pointer": "/hooks", "value": {} });
+    scratch.agent("ada").add("claude/own.json", edit).refused("not_allowed");
 }
 
 #[test]
@@ -286,7 +346,8 @@ fn a_tool_does_not_damage_bytes_beside_its_write() {
     assert_eq!(scratch.bytes("latin.txt"), b"caf\xe9\nalpha\n");
     ada.read("windows.txt").silent();
     for word in ["first", "second"] {
-        ada.write("windows.txt", &format!("one\n{word}\n")).silent();
+        let said = ada.write("windows.txt", &format!("one\n{word}\n")).ok();
+        assert_eq!(said.context.contains("kept its own line ends"), word == "first");
         assert_eq!(scratch.text("windows.txt"), format!("\u{feff}one\r\n{word}\r\n"));
     }
 }

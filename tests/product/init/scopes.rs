@@ -21,8 +21,10 @@ fn a_users_install_touches_no_project_and_is_checked_from_any() {
         .exits(0)
         .says("ok   pi user hooks")
         .says("ok   codex user server");
+    let mut at_home = project.program(BINARY, "doctor");
+    Ran::of(at_home.current_dir(project.path("../home")), b"").exits(0);
     project.changes_nothing("init --remove").exits(0).says("init --user --remove");
-    project.run("init --user --remove").exits(0);
+    project.run("init --user --remove").exits(0).says("stays in each project");
     assert_eq!(project.tree(), before);
 }
 
@@ -54,7 +56,34 @@ fn a_local_install_is_out_of_gits_sight_until_the_project_gets_one() {
     project.run("init --local codex").exits(0);
     project.run("init codex").exits(0);
     assert_eq!(status(&project), "?? .codex/\n");
+    assert!(project.text(CODEX).contains(r#"command = "writefence""#));
     project.changes_nothing("init --local --remove").exits(0);
+}
+
+#[test]
+fn a_linked_worktree_neither_undoes_the_main_ones_install_nor_opens_what_that_closes() {
+    let project = Project::in_git();
+    project.write("a", "");
+    project.git("add .").exits(0);
+    project.commit().exits(0);
+    project.git("worktree add -q ../linked").exits(0);
+    project.run("init --local --git claude codex").exits(0);
+    let linked = |mut command: std::process::Command| {
+        Ran::of(command.current_dir(project.path("../linked")), b"")
+    };
+    for line in ["init --local claude", "init --local --remove"] {
+        linked(project.program(BINARY, line)).exits(0);
+        assert_eq!(status(&project), "");
+    }
+    project.run("doctor").exits(0).says("ok   git hook");
+
+    project.write("writefence.toml", "fail_closed = true\n");
+    project.impostor("exit 2");
+    let all = commands(&project.json(".codex/hooks.json"));
+    let mut shell = project.program("/bin/sh", "-c");
+    let command = &all.iter().find(|(event, _)| event == "PreToolUse").unwrap().1;
+    shell.arg(command).env("PATH", std::env::var_os("PATH").unwrap());
+    linked(shell).exits(2).says("fail_closed");
 }
 
 #[test]

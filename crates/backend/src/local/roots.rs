@@ -70,9 +70,12 @@ pub fn project_of(start: &Path) -> Option<PathBuf> {
 /// A repository, or a folder with our settings. A home folder that is kept in git is no project
 /// for all that lies in it.
 pub fn is_project(root: &Path) -> bool {
+    root.join(CONFIG_FILE).exists() || (is_repository(root) && !is_home(root))
+}
+
+pub fn is_home(folder: &Path) -> bool {
     let real = |folder: &Path| folder.canonicalize().ok();
-    let is_home = || std::env::home_dir().and_then(|home| real(&home)) == real(root);
-    root.join(CONFIG_FILE).exists() || (is_repository(root) && !is_home())
+    std::env::home_dir().and_then(|home| real(&home)) == real(folder)
 }
 
 pub fn marks_root(folder: &Path) -> bool {

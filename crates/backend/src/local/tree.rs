@@ -21,7 +21,7 @@ const DEEPEST_NESTING: usize = 4;
 pub struct LocalTree {
     pub folder: StateFolder,
     /// All of the root that is looked at, if not everything. A `*` stands for any folder.
-    pub only: Option<&'static [&'static str]>,
+    pub only: Option<Vec<String>>,
 }
 
 /// An empty `.git` folder is no repository, to git either.
@@ -189,7 +189,7 @@ impl Tree for LocalTree {
         let root = self.root();
         let mut lister =
             Lister { root, status: TreeStatus::default(), room: limits::UNTRACKED_FILES };
-        if let Some(patterns) = self.only {
+        if let Some(patterns) = &self.only {
             lister.add_untracked(patterns.iter().flat_map(|it| matches(root, it)).collect(), 0);
             return lister.status;
         }

@@ -22,14 +22,14 @@ pub struct Settings {
     pub ignore: Globs,
     pub fail_closed: bool,
     /// In a host's own folder, the memory that is all there is to guard.
-    pub only: Option<&'static [&'static str]>,
+    pub only: Option<memory::Only>,
     pub host: &'static Profile,
 }
 
 impl Settings {
     fn ignores(&self, path: &str) -> bool {
         self.ignore.cover(path)
-            || self.only.is_some_and(|only| !memory::covers(only, Path::new(path)))
+            || self.only.as_ref().is_some_and(|only| !memory::covers(only, Path::new(path)))
     }
 }
 
@@ -129,5 +129,9 @@ impl<'a> Context<'a> {
 }
 
 pub fn guarded(engine: &Engine, path: &Path, settings: &Settings) -> Option<Key> {
-    engine.key(path).ok().filter(|key| !settings.ignores(&key.path))
+    let holds_memory = |path: &str| {
+        settings.only.as_ref().is_some_and(|only| memory::may_be_in(only, Path::new(path)))
+            && engine.backend().disk.stat(path).is_some_and(|it| it.is_folder)
+    };
+    engine.key(path).ok().filter(|key| !settings.ignores(&key.path) || holds_memory(&key.path))
 }

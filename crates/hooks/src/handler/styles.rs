@@ -1,13 +1,13 @@
 //! Keeping a host's tool from changing bytes that its agent does not mean to touch.
 
 use engine::api::{Base, Body, Change, Publish, Result};
-use engine::ops;
-use protocol::{Content, View, as_bytes};
+use engine::{notices, ops};
+use protocol::{Act, Content, View, as_bytes};
 
 use super::judge::Judged;
 use super::open_calls::Opened;
 use super::targets::Targets;
-use super::{Hooks, Stopped, ToolCall, file};
+use super::{Hooks, Report, Stopped, ToolCall, file};
 use crate::effects::Write;
 
 impl Hooks<'_> {
@@ -33,7 +33,7 @@ impl Hooks<'_> {
     }
 
     /// It is an ordinary write from the tool's own version, so it yields to any later one.
-    pub(super) fn restore_style(&self, opened: &Opened, typed: &str) -> Result<()> {
+    pub(super) fn restore_style(&mut self, opened: &Opened, typed: &str) -> Result<()> {
         let (key, written) = (&opened.key, opened.write.base.next());
         let found = self.context.snapshot(|txn| {
             txn.load_path(key)?;
@@ -58,6 +58,14 @@ impl Hooks<'_> {
         let write = Publish { note, computed: true, ..Publish::new([change]) };
         if ops::write(&self.context.engine, write).is_err() {
             return Ok(());
+        }
+        // A whole text may have been meant to convert the file.
+        if opened.act == Act::Rewrite && self.activity.progress.warned.insert(key.id()) {
+            let detail = format!(
+                "{} has kept its own line ends and encoding. To convert it, use a command.",
+                key.path
+            );
+            self.told.reports.push(Report::Notice(notices::notice("restyled", Some(key), detail)));
         }
         // The agent knows no more and no less than after its tool.
         self.context.snapshot(|txn| {

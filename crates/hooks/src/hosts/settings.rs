@@ -1,6 +1,8 @@
 //! The files in a project that make a host run programs, or say what its agents may do.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use super::Host;
 
 /// A folder, and the names in it. A name that ends in `*` stands for all that start so.
 const SETTINGS: &[(&str, &str)] = &[
@@ -45,7 +47,23 @@ fn is_named_so(path: &str) -> bool {
 pub fn is_setting(root: &Path, path: &str) -> bool {
     // The root can be a host's folder itself.
     let root_name = root.file_name().unwrap_or_default().to_string_lossy();
-    is_named_so(&format!("{root_name}/{path}")) || is_behind_link(root, &root.join(path))
+    let file = root.join(path);
+    is_named_so(&format!("{root_name}/{path}")) || is_behind_link(root, &file) || is_users(&file)
+}
+
+/// Whether a host's own folder leads to `file`, as when it is linked into a repository of settings.
+fn is_users(file: &Path) -> bool {
+    let leads_there = |link: &Path| link.canonicalize().is_ok_and(|it| file.starts_with(it));
+    let in_folder = |host: Host| {
+        let entries = std::fs::read_dir(host.home()?).ok()?.flatten().map(|entry| entry.path());
+        let is_setting = |path: &PathBuf| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            name == "mcp-config.json" || SETTINGS.iter().any(|(_, names)| is_among(&name, names))
+        };
+        entries.filter(is_setting).find(|it| leads_there(it))
+    };
+    Host::ALL.into_iter().any(|host| in_folder(host).is_some())
+        || std::env::home_dir().is_some_and(|home| leads_there(&home.join(".claude.json")))
 }
 
 /// Whether a link among the root's settings leads to `file`, or to a folder above it.

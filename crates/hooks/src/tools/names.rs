@@ -51,7 +51,11 @@ pub fn kind(name: &str) -> Option<Kind> {
 
 pub fn seems_to_write(name: &str, input: &Value) -> bool {
     let name = name.to_ascii_lowercase();
-    WRITING_WORDS.split(' ').any(|word| name.contains(word)) && text(input, PATH).is_some()
+    // Some hosts put only the name of an MCP server before that of its tool.
+    let may_be_servers = name.split(['_', '-']).count() > 2;
+    let is_in_name =
+        |word| if may_be_servers { name.starts_with(word) } else { name.contains(word) };
+    WRITING_WORDS.split(' ').any(is_in_name) && text(input, PATH).is_some()
 }
 
 /// The first of `names` that `input` has.
