@@ -7,29 +7,24 @@ them, so that all meet the same machine. The exit status is 1 if a target is mis
 from __future__ import annotations
 
 import fcntl
-import itertools
 import json
 import os
 import shutil
 import statistics
-import subprocess
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from support.client import Json
 from support.report import Table, options_parser, positive, show
+from support.repository import Repository, path_of
 from support.workspace import scratch_folder
 
 TINY = 20
-FILES_PER_FOLDER = 100
-DIRTY_FILES = 10
 WARM_UP_ROUNDS = 2
-# Until then git and writefence both read a file again, since its time proves nothing.
-SETTLE_SECONDS = 2.1
 MOST_OF_GIT_STATUS = 1.2
 MOST_OF_TINY = 1.5
 MOST_MIB = 100
@@ -40,76 +35,7 @@ MAY_WRITE = ("before a command that may write", "after a command that may write"
 GIT_STATUS = "git status"
 
 
-def path_of(number: int) -> str:
-    folder = number // FILES_PER_FOLDER
-    return f"src/{folder // FILES_PER_FOLDER}/{folder % FILES_PER_FOLDER}/{number}.txt"
-
-
-def text_of(number: int, lines: int) -> str:
-    return "".join(
-        f"line {line} of text {number}: {line * number * 7919:x}\n" for line in range(lines)
-    )
-
-
-class Repository:
-    """A checkout with one agent in it, and a few uncommitted files."""
-
-    def __init__(self, binary: str, root: Path, files: int, lines: int = 40) -> None:
-        self.root, self.files = root, files
-        self.hook = [binary, "hook", "claude"]
-        self.env = {
-            "HOME": str(root.parent),
-            "PATH": "/usr/bin:/bin",
-            "CLAUDE_PROJECT_DIR": str(root),
-        }
-        self.ids = itertools.count()
-        root.mkdir()
-        self.run(["git", "init", "-q", "-b", "main"])
-        self.run(["git", "fast-import", "--quiet"], "".join(self.history(lines)))
-        self.run(["git", "reset", "-q", "--hard"])
-        for number in range(DIRTY_FILES):
-            (root / path_of(number)).write_text(text_of(number, lines + 1))
-        time.sleep(SETTLE_SECONDS)
-        self.run(["git", "status"])
-        self.send(self.event("SessionStart"))
-
-    def history(self, lines: int) -> Iterator[str]:
-        """Few distinct texts make the repository quick to build. Each is its own file on disk."""
-        for mark in range(1, FILES_PER_FOLDER + 1):
-            text = text_of(mark, lines)
-            yield f"blob\nmark :{mark}\ndata {len(text)}\n{text}\n"
-        yield "commit refs/heads/main\ncommitter A <a@example.com> 0 +0000\ndata 1\na\n"
-        for number in range(self.files):
-            yield f"M 644 :{number % FILES_PER_FOLDER + 1} {path_of(number)}\n"
-
-    def run(self, command: Sequence[str], given: str = "") -> tuple[str, float]:
-        start = time.perf_counter()
-        ran = subprocess.run(
-            command,
-            cwd=self.root,
-            env=self.env,
-            input=given,
-            text=True,
-            capture_output=True,
-            check=True,
-        )
-        return ran.stdout, time.perf_counter() - start
-
-    def send(self, payload: Json) -> float:
-        """A hook that says anything has not done the plain job that is to be measured."""
-        answer, seconds = self.run(self.hook, json.dumps(payload))
-        if json.loads(answer):
-            sys.exit(f"The hook answered {answer}")
-        return seconds
-
-    def event(self, name: str) -> Json:
-        return {"hook_event_name": name, "session_id": "bench", "cwd": str(self.root)}
-
-    def call(self, tool: str, given: Json, response: Json) -> tuple[Json, Json]:
-        call = {"tool_name": tool, "tool_input": given, "tool_use_id": str(next(self.ids))}
-        after = self.event("PostToolUse") | call | {"tool_response": response}
-        return self.event("PreToolUse") | call, after
-
+class HookedRepository(Repository):
     def play_round(self, times: dict[str, list[float]]) -> None:
         path = self.root / path_of(0)
         text, line = path.read_text(), f"edit {next(self.ids)}\n"
@@ -179,7 +105,7 @@ def longest_wait(root: Path, is_over: Callable[[], bool]) -> float:
     return longest
 
 
-def add_times(table: Table, large: Repository, tiny: Repository, rounds: int) -> None:
+def add_times(table: Table, large: HookedRepository, tiny: HookedRepository, rounds: int) -> None:
     times: list[dict[str, list[float]]] = [defaultdict(list), defaultdict(list)]
     for _ in range(WARM_UP_ROUNDS + rounds):
         for repository, measured in zip((large, tiny), times, strict=True):
@@ -205,7 +131,7 @@ def add_times(table: Table, large: Repository, tiny: Repository, rounds: int) ->
 
 
 def add_rewrite(
-    table: Table, name: str, repository: Repository, measured: tuple[float, float, float]
+    table: Table, name: str, repository: HookedRepository, measured: tuple[float, float, float]
 ) -> None:
     seconds, hold, mib = measured
     most_mib = MOST_MIB * max(1, repository.files / MIB_LIMIT_FILES)
@@ -229,13 +155,13 @@ def main() -> int:
     bursts = Table("after a formatter of", "files", "seconds", "longest lock, ms", "peak MiB")
     for files in options.files:
         with scratch_folder() as scratch:
-            tiny = Repository(options.binary, scratch / "tiny", TINY)
-            large = Repository(options.binary, scratch / "large", files)
+            tiny = HookedRepository(options.binary, scratch / "tiny", TINY)
+            large = HookedRepository(options.binary, scratch / "large", files)
             add_times(times, large, tiny, options.rounds)
             changed = min(options.formatted, files)
             add_rewrite(bursts, f"{changed:,} files", large, large.rewrite(changed))
     with scratch_folder() as scratch:
-        large = Repository(options.binary, scratch / "large", options.large, lines=11_500)
+        large = HookedRepository(options.binary, scratch / "large", options.large, lines=11_500)
         add_rewrite(bursts, f"{options.large} files of 355 KB", large, large.rewrite(options.large))
     return show(times, bursts)
 

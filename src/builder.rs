@@ -7,7 +7,7 @@ use backend::local::{NoteFiles, STATE_FOLDER, StateFolder, SystemClock, roots};
 use backend::store::{Address, PostgresStore, RedbStore};
 use engine::api::{Refusal, Result};
 use engine::traits::Backend;
-use engine::{Engine, Fault, Identity, limits, variable};
+use engine::{Engine, Fault, Identity, limits, ops, variable};
 use protocol::CheckoutId;
 
 use crate::config::Config;
@@ -98,6 +98,14 @@ impl WorkspaceBuilder {
             check_membership(&StateFolder::of(home), None)?;
         }
         Ok(self.open_for_move(identity))
+    }
+
+    /// For the agent that `caller` is in another workspace.
+    pub fn open_as(&self, caller: &Engine) -> Result<Engine> {
+        let (name, host) = (caller.name(), caller.host_identity());
+        let name = Some(&*name).filter(|_| caller.has_given_name() && host.is_none());
+        let engine = self.open(Identity::passing(name)?)?;
+        Ok(host.map_or(engine.clone(), |host| ops::as_host_agent(&engine, host)))
     }
 
     /// For an import, which may be what moves the root to this store.

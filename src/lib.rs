@@ -35,13 +35,16 @@ mod config;
 mod hook;
 mod http;
 mod mcp;
+mod secrets;
 mod setup;
 mod text;
 mod ui;
 #[warn(missing_docs)]
 mod workspace;
 
-pub use engine::api::{Cancel, Change, Claim, History, Publish, Read, Transfer};
+pub use changes::api::{BlamedLine, ChangedFile, Committed, Patch, Uncommitted, Undo, Undone};
+pub use changes::api::{UndoneFile, Work};
+pub use engine::api::{AgentStatus, Cancel, Change, Claim, History, Publish, Read, Transfer};
 pub use engine::api::{
     Event, File, FileStatus, Handoff, Held, Holder, Notice, Page, Pinned, Removed,
 };

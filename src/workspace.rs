@@ -4,10 +4,12 @@ use std::fmt;
 use std::path::Path;
 use std::time::Duration;
 
+use changes::api::{BlamedLine, Committed, Patch, Uncommitted, Undo, Undone, Work};
 use engine::api::{Cancel, Change, Claim, Event, File, Handoff, Held, History, Notice, Publish};
 use engine::api::{Read, Reason, Refusal, Removed, Result, Snapshot, Status, Transfer, View};
 use engine::api::{Written, owned_paths, owned_views};
 use engine::{Engine, Identity, limits, ops, random};
+use hooks::handler::changes_of;
 
 use crate::builder::{StoreChoice, WorkspaceBuilder};
 
@@ -192,6 +194,31 @@ impl Workspace {
     /// The changes between two versions of a file, as unified hunks.
     pub fn diff(&self, path: impl AsRef<Path>, from: u64, to: u64) -> Result<String> {
         ops::diff(&self.engine, path.as_ref(), Some(from), Some(to))
+    }
+
+    /// Who has which uncommitted work, in all worktrees.
+    pub fn changes(&self, work: &Work) -> Result<Vec<Uncommitted>> {
+        changes_of(&self.engine).list(work)
+    }
+
+    /// That work as a patch.
+    pub fn diff_changes(&self, work: &Work) -> Result<Patch> {
+        changes_of(&self.engine).patch(work)
+    }
+
+    /// Makes a git commit of that work alone. The files, and what others have staged, stay.
+    pub fn commit_changes(&self, work: &Work, message: &str) -> Result<Committed> {
+        changes_of(&self.engine).commit(work, message)
+    }
+
+    /// Takes work back, all or none, and keeps everyone else's.
+    pub fn undo_changes(&self, undo: impl Into<Undo>) -> Result<Undone> {
+        changes_of(&self.engine).undo(&undo.into())
+    }
+
+    /// Who wrote each line of a file.
+    pub fn blame(&self, path: impl AsRef<Path>) -> Result<Vec<BlamedLine>> {
+        changes_of(&self.engine).blame(path.as_ref())
     }
 
     /// Removes what is past retention now, and shrinks the store.

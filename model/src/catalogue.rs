@@ -7,6 +7,7 @@ use crate::Invariant;
 use crate::Invariant::*;
 use crate::checking::Checkable;
 use crate::disk::{self, Disk, Feature as D};
+use crate::git::{self, Git};
 use crate::ownership::Feature::*;
 use crate::ownership::{self, Ownership};
 use crate::queue::Feature::*;
@@ -34,6 +35,7 @@ enum Bounds {
     Disk(disk::Bounds),
     Queue(queue::Bounds),
     Tools(tools::Bounds),
+    Git(git::Bounds),
 }
 
 impl Size {
@@ -43,6 +45,7 @@ impl Size {
             Bounds::Disk(bounds) => bounds.to_string(),
             Bounds::Queue(bounds) => bounds.to_string(),
             Bounds::Tools(bounds) => bounds.to_string(),
+            Bounds::Git(bounds) => bounds.to_string(),
         }
     }
 
@@ -56,6 +59,7 @@ impl Size {
             Bounds::Ownership(bounds) => Box::new(Ownership::new(bounds, invariants, switched_off)),
             Bounds::Queue(bounds) => Box::new(JobQueue::new(bounds, invariants, switched_off)),
             Bounds::Tools(bounds) => Box::new(Tools::new(bounds, invariants, switched_off)),
+            Bounds::Git(bounds) => Box::new(Git::new(bounds, invariants, switched_off)),
         }
     }
 }
@@ -74,6 +78,10 @@ const fn queue(bounds: queue::Bounds, states: usize) -> Size {
 
 const fn tools(bounds: tools::Bounds, states: usize) -> Size {
     Size { bounds: Bounds::Tools(bounds), states }
+}
+
+const fn git(writes: u8, states: usize) -> Size {
+    Size { bounds: Bounds::Git(git::Bounds { writes }), states }
 }
 
 const ALONE: tools::Bounds = tools::Bounds {
@@ -476,6 +484,12 @@ pub const MODELS: &[Entry] = &[
         usual: tools(CROWD, 160_359),
         deep: tools(CROWD_AT_LENGTH, 1_086_839),
     },
+    Entry {
+        name: "git",
+        invariants: &[PeerWorkIsSpared, SeparationIsExact, NoNeedlessDenial],
+        usual: git(3, 81_321),
+        deep: git(12, 640_698),
+    },
 ];
 
 const SURVIVING: &[Invariant] = &[NoLostAck, OutsideEditKept, AtMostOnce, AlwaysRecoverable];
@@ -618,6 +632,17 @@ pub const MUTANTS: &[(Guard, &str, Invariant)] = &[
     (RebuildablePasses, "tools-unsaved", NoNeedlessDenial),
     (ConsentPasses, "tools-unsaved", NoNeedlessDenial),
     (OwnWorkIsNoNews, "tools-alone", NoEcho),
+    (CommitNeedsItsBase, "git", SeparationIsExact),
+    (UndoSparesDependents, "git", SeparationIsExact),
+    (ContestedIsNotSeparated, "git", SeparationIsExact),
+    (CommitSparesPeers, "git", PeerWorkIsSpared),
+    (IndexSparesPeers, "git", PeerWorkIsSpared),
+    (HistorySparesPeers, "git", PeerWorkIsSpared),
+    (TreeSparesPeers, "git", PeerWorkIsSpared),
+    (BranchIsOwn, "git", PeerWorkIsSpared),
+    (StashIsOwn, "git", PeerWorkIsSpared),
+    (WritesStayInWorktree, "git", PeerWorkIsSpared),
+    (PersonsWorkIsCommitted, "git", NoNeedlessDenial),
 ];
 
 pub fn named(name: &str) -> Option<&'static Entry> {

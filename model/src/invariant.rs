@@ -74,6 +74,8 @@ invariants! {
     NoFalseCredit: "an agent is credited with a line that it did not write",
     NoNeedlessDenial: "a harmless call goes through after a change",
     NoEcho: "the newest version is the agent's own",
+    PeerWorkIsSpared: "a git command would move the work of a peer",
+    SeparationIsExact: "a commit or an undo would part work from what it builds on",
 }
 
 /// The situations that some step has reached. They are kept beside the states, not in them, so

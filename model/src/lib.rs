@@ -3,8 +3,8 @@
 pub mod catalogue;
 pub mod checking;
 mod disk;
+mod git;
 mod invariant;
-
 mod ownership;
 mod queue;
 mod tools;

@@ -2,18 +2,22 @@
 
 import os
 import time
+from base64 import b64decode
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Self, TypedDict, Unpack
 
 from ._errors import Error, Held, Stale
-from ._files import Change, Edit, File, StrPath, Written, spell_change, spell_views
+from ._files import Change, Edit, File, Json, StrPath, Written, spell_change, spell_views
 from ._session import Session
 
 # After losing this many races, `update` claims the file.
 TRIES_UNCLAIMED = 2
 LONGEST_WAIT_SECONDS = 240
+
+Names = str | Sequence[str]
 
 
 class WriteOptions(TypedDict, total=False):
@@ -163,6 +167,67 @@ class Workspace:
         """Raises unless each path still is as its view shows it, and no other agent holds it."""
         self._session.call("gate", views=spell_views(views))
 
+    def status(self, *paths: StrPath) -> Json:
+        """Who is at work and who holds what. With paths, also each agent's state towards them."""
+        return self._session.call("status", paths=_spelled(paths))
+
+    def history(
+        self,
+        path: StrPath | None = None,
+        *,
+        by: str | None = None,
+        limit: int | None = None,
+        before: int | None = None,
+    ) -> list[Json]:
+        """The events of a file, a folder or the workspace, newest first."""
+        name = None if path is None else os.fspath(path)
+        answer = self._session.call("history", path=name, by=by, limit=limit, before=before)
+        return list(answer["events"])
+
+    def restore(
+        self, path: StrPath, version: int, *, base: str, note: str | None = None
+    ) -> Written:
+        """Writes an old version as a new one. `base` is a current view of the file."""
+        call = {"path": os.fspath(path), "version": version, "base": base, "note": note}
+        return Written._of(self._session.call("restore", **call))
+
+    def changes(self, *paths: StrPath, by: Names = ()) -> list[Json]:
+        """Who has which uncommitted work, in all worktrees."""
+        return list(self._changes("list", paths, by)["changes"])
+
+    def diff_changes(self, *paths: StrPath, by: Names = ()) -> bytes:
+        """The uncommitted work of `by`, or of this agent, as a patch for `git apply`."""
+        return b64decode(self._changes("diff", paths, by)["patch"])
+
+    def commit_changes(
+        self, *paths: StrPath, message: str, by: Names = (), uncertain: bool = False
+    ) -> Json:
+        """Makes a git commit of that work alone."""
+        return self._changes("commit", paths, by, message=message, uncertain=uncertain)
+
+    def undo_changes(
+        self,
+        *paths: StrPath,
+        by: Names = (),
+        turn: bool = False,
+        since: datetime | None = None,
+        event: int | None = None,
+        dry_run: bool = False,
+        uncertain: bool = False,
+    ) -> Json:
+        """Takes that work back, and keeps everyone else's. Its own `event` undoes it again."""
+        time = None if since is None else since.astimezone().isoformat()
+        extent = {"turn": turn, "since": time, "event": event}
+        return self._changes("undo", paths, by, **extent, dry_run=dry_run, uncertain=uncertain)
+
+    def blame(self, path: StrPath) -> list[Json]:
+        """Each line of a file, with who wrote it."""
+        return list(self._changes("blame", [path], ())["lines"])
+
+    def _changes(self, action: str, paths: Iterable[StrPath], by: Names, **more: object) -> Json:
+        names = (by if isinstance(by, str) else ",".join(by)) or None
+        return self._session.call("changes", action=action, paths=_spelled(paths), by=names, **more)
+
     def close(self) -> None:
         """Ends the agent and its claims."""
         self._session.close()
@@ -195,6 +260,10 @@ class Workspace:
             replaces=replaces,
         )
         return [Written._of(fields) for fields in answer["files"]]
+
+
+def _spelled(paths: Iterable[StrPath]) -> list[str]:
+    return [os.fspath(path) for path in paths]
 
 
 def _leave_quietly(session: Session, name: str, losses: Mapping[str, int]) -> None:

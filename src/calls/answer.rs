@@ -1,5 +1,6 @@
 //! The answer to any call, and its fields as JSON.
 
+use changes::api::{BlamedLine, Committed, Patch, Uncommitted, Undone};
 use engine::api::{Event, File, Handoff, Held, Notice, Removed, Result, Snapshot, Status, Written};
 use serde_json::{Value, json};
 
@@ -20,6 +21,11 @@ pub enum Answer {
     Status(Status),
     History(Vec<Event>),
     Diff(String),
+    Changes(Vec<Uncommitted>),
+    Patch(Patch),
+    Committed(Committed),
+    Undone(Undone),
+    Blame(Vec<BlamedLine>),
     Removed(Removed),
     SetUp(Report),
     Checked(Checkup),
@@ -62,6 +68,11 @@ impl Answer {
             Self::Status(status) => json!(status),
             Self::History(events) => json!({ "events": events }),
             Self::Diff(diff) => json!({ "diff": diff }),
+            Self::Changes(changes) => json!({ "changes": changes }),
+            Self::Patch(patch) => json!(patch),
+            Self::Committed(committed) => json!(committed),
+            Self::Undone(undone) => json!(undone),
+            Self::Blame(lines) => json!({ "lines": lines }),
             Self::SetUp(report) => json!(report),
             Self::Checked(Checkup { checks, notes }) => {
                 json!({ "ok": !self.reports_a_fault(), "checks": checks, "notes": notes })

@@ -2,6 +2,7 @@
 //! and the doc comments of those that derive `Args` are `--help` texts.
 
 mod answer;
+mod changes;
 mod claims;
 pub mod flags;
 mod reads;
@@ -17,6 +18,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 pub use answer::Answer;
+pub use changes::{ChangesAction, ChangesCall};
 pub use claims::{ClaimCall, ReleaseCall, TransferCall};
 pub use reads::{
     GateCall, HistoryCall, ReacquireCall, ReadCall, SnapshotCall, StatusCall, WaitCall,

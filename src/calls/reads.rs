@@ -168,12 +168,13 @@ pub struct HistoryCall {
     pub path: Option<PathBuf>,
     pub limit: Option<usize>,
     pub before: Option<u64>,
+    pub by: Option<String>,
 }
 
 impl Call for HistoryCall {
     fn run(self, engine: &Engine, _: &Cancel) -> Result<Answer> {
         let limit = self.limit.unwrap_or(limits::DEFAULT_HISTORY);
-        ops::history(engine, &History { path: self.path, limit, before: self.before, by: None })
+        ops::history(engine, &History { path: self.path, limit, before: self.before, by: self.by })
             .map(Answer::History)
     }
 }

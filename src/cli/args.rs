@@ -46,7 +46,7 @@ pub enum Command {
     Demo,
     /// Answer one event of a host on standard input; `init` sets this up
     Hook {
-        /// A host, or git for the pre-commit check against other agents' claims
+        /// A host, or git for the pre-commit check against other agents' work
         #[arg(value_parser = hook_host())]
         host: HookHost,
         /// The settings that the hook is in. One event that comes through several counts once
@@ -60,6 +60,13 @@ pub enum Command {
         /// The command; its exit status becomes ours
         #[arg(last = true, required = true)]
         command: Vec<String>,
+    },
+    /// List who has which uncommitted work; show, commit or undo one agent's
+    Changes(super::changes::ChangesArgs),
+    /// Show who wrote each line of a file
+    Blame {
+        #[arg(value_parser = here)]
+        path: PathBuf,
     },
     #[command(flatten)]
     Call(Box<CallCommand>),
@@ -171,7 +178,7 @@ pub enum CallCommand {
         /// A file or a folder
         #[arg(value_parser = here)]
         path: Option<PathBuf>,
-        /// Only what this agent and its subagents did
+        /// Only what this agent and its subagents did; the start of its name will do
         #[arg(long, value_name = "NAME")]
         by: Option<String>,
         /// At most this many events [default: 30]

@@ -1,4 +1,4 @@
-//! `demo`: two real server processes lose an update, and then do not.
+//! `demo`: two real server processes lose an update, and then do not. Then one's work is undone.
 
 use std::fs;
 use std::io::{self, BufRead, BufReader, Write};
@@ -51,12 +51,17 @@ fn guarded(out: &mut impl Write) -> io::Result<()> {
     quote(out, &refusal)?;
     let tick = json!({ "old": "[ ] write the docs", "new": "[x] write the docs" });
     bo.call("edit", json!({ "path": "plan.md", "edits": [tick], "base": view_in(&refusal) }))?;
-    show_plan(
-        out,
-        folder.path(),
-        BOTH_TICKED,
-        "bo redoes its tick in one more call. Both are kept:",
-    )
+    let story = "bo redoes its tick in one more call. Both are kept:";
+    show_plan(out, folder.path(), BOTH_TICKED, story)?;
+    undone(out, folder.path())
+}
+
+fn undone(out: &mut impl Write, folder: &Path) -> io::Result<()> {
+    writeln!(out, "\nUNDO BY AGENT")?;
+    writeln!(out, "  The parser is not done after all: writefence changes undo --by ada")?;
+    let undo = json!({ "action": "undo", "by": "ada" });
+    Agent::start(folder, "owner", "files")?.call("changes", undo)?;
+    show_plan(out, folder, BOS_PLAN, "ada's tick goes, and bo's later one stays:")
 }
 
 fn scratch_folder() -> io::Result<tempfile::TempDir> {

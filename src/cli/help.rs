@@ -5,10 +5,10 @@ use clap_complete::Shell;
 
 use super::args::Cli;
 
-/// The commands by who uses them. A person needs the first six before any other.
+/// The commands by who uses them. A person needs the first seven before any other.
 const GROUPS: &[(&str, &[&str])] = &[
-    ("Start here", &["init", "doctor", "status", "history", "ui", "demo"]),
-    ("For people", &["diff", "restore", "discard", "watch", "say", "release", "forget"]),
+    ("Start here", &["init", "doctor", "status", "changes", "history", "ui", "demo"]),
+    ("For people", &["blame", "diff", "restore", "discard", "watch", "say", "release", "forget"]),
     (
         "For agents and scripts",
         &[
@@ -33,6 +33,7 @@ const GROUPS: &[(&str, &[&str])] = &[
 
 const FIRST_STEPS: &[&str] = &[
     "writefence init              # guard this project's agents",
+    "writefence changes           # who has which uncommitted work?",
     "writefence ui                # watch them at work, in a browser",
     "writefence history plan.md   # who changed the plan?",
     "writefence demo              # see a lost update stopped",
@@ -48,6 +49,9 @@ const EXAMPLES: &[&str] = &[
     "writefence ui --agent owner --port 7420",
     "writefence run --claim deploy/ --wait-seconds 60 -- ./deploy/go.sh",
     "writefence discard -- git reset --hard",
+    "writefence changes diff --by claude-3f > feature.patch",
+    "writefence changes commit --by claude-3f -m 'Add retries'",
+    "writefence changes undo --by codex --turn --dry-run",
     "writefence read plan.md",
     r#"writefence read plan.md --have "$VIEW"  # only what changed since"#,
     "writefence read plan.md --version 3 --raw > old.md",

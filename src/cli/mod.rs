@@ -2,6 +2,7 @@
 
 mod archive;
 mod args;
+mod changes;
 mod commands;
 mod demo;
 mod discard;
@@ -64,6 +65,8 @@ pub fn main() -> ExitCode {
             .open_in_shell(Identity::beside)
             .and_then(|engine| run::run(&engine, args, output)),
         Command::Discard { command } => discard::run(&settings, &command, output),
+        Command::Changes(args) => changes::run(&settings, args.into(), output),
+        Command::Blame { path } => changes::run(&settings, changes::blame(path), output),
         Command::Import { file } => {
             Ok(output.finish(&archive::import(&settings, &file), Vec::new()))
         }

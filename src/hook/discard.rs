@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use engine::api::{Reason, Refusal, Result};
 use engine::quoting::shell_word;
-use engine::{Engine, Identity, ops, random};
+use engine::{Engine, random};
 use hooks::effects::Effects;
 use hooks::handler::{Hooks, Settings, ToolCall, ToolResult};
 use hooks::{shell, tools, words};
@@ -103,14 +103,8 @@ fn parts(
     let mut parts = Vec::new();
     if let Ok((engine, builder)) = &workspace {
         let open = |other: &Other| {
-            let (builder, name) = (other.builder(store)?, engine.name());
-            let name = Some(&*name).filter(|_| engine.has_given_name());
-            let name = name.filter(|_| engine.host_identity().is_none());
-            let mut there = builder.open(Identity::passing(name)?)?;
-            if let Some(host) = engine.host_identity() {
-                there = ops::as_host_agent(&there, host);
-            }
-            Ok((there, builder.config.for_hooks()))
+            let builder = other.builder(store)?;
+            Ok((builder.open_as(engine)?, builder.config.for_hooks()))
         };
         let places = Places::of_command(Some(builder.root().into()), cwd);
         for other in places.others(Some(engine), &effects, cwd) {

@@ -22,6 +22,7 @@ use team::Room;
 use super::answer::Answer;
 use super::places::{self, Other, Places};
 use super::{Options, after_fault, deadline, denial, in_words};
+use crate::secrets;
 
 /// The call with which a subagent of Gemini CLI ends.
 const LAST_CALL: &str = "complete_task";
@@ -109,11 +110,20 @@ impl Hook {
             Host::Codex => ops::as_separate_host_agent(&engine, host_identity),
             _ => ops::as_host_agent(&engine, host_identity),
         };
-        let settings = Settings { host: self.host.profile(), ..builder.config.for_hooks() };
+        let settings = Settings {
+            host: self.host.profile(),
+            cwd: Some(self.payload.cwd()),
+            ..builder.config.for_hooks()
+        };
         Ok(Workspace { root: place.root.clone(), engine, settings })
     }
 
     fn handle(&self) -> Result<Answer> {
+        if let Some(root) = self.places.removed() {
+            let said = matches!(self.event, Event::Prompt | Event::AfterTool)
+                .then(|| words::root_removed(root));
+            return Ok(Answer { for_model: said.into_iter().collect(), ..Answer::default() });
+        }
         if matches!(self.event, Event::BeforeTool | Event::AfterTool) {
             return self.tool();
         }
@@ -133,7 +143,10 @@ impl Hook {
         (!is_heard).then(|| hooks.keep_quiet());
         match self.event {
             Event::Start => hooks.prompt(&[], true)?,
-            Event::Prompt => hooks.prompt(&tools::attached(self.host, &self.payload), false)?,
+            Event::Prompt => {
+                hooks.prompt(&tools::attached(self.host, &self.payload), false)?;
+                hooks.turn_began(|| secrets::title(self.payload.prompt.as_deref()?))?;
+            }
             Event::CallsEnded => hooks.calls_ended(&self.payload.call_ids())?,
             Event::ApprovalAsked => hooks.approval_asked(),
             Event::TurnEnded => hooks.turn_ended()?,
@@ -185,7 +198,8 @@ impl Hook {
                 .unwrap_or_default());
         };
         let shares = engine.is_some_and(|engine| !engine.shared_paths().patterns().is_empty());
-        if is_before && effects.writes.is_empty() && tools::command(payload).is_none() && !shares {
+        let is_harmless = effects.writes.is_empty() && effects.git.is_empty() && !shares;
+        if is_before && is_harmless && tools::command(payload).is_none() {
             return Ok(Answer::default());
         }
         let mut answer = Answer::default();

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use backend::local::{STATE_FOLDER, roots};
 use engine::Engine;
 use engine::api::Result;
-use hooks::effects::Effects;
+use hooks::effects::{Effects, GitCommand, Write};
 use hooks::hosts::{Host, memory};
 use hooks::payload::Payload;
 
@@ -65,12 +65,21 @@ impl Places {
         Self { own: given.or_else(found), start }
     }
 
+    /// The session's folder, if that is gone and no workspace is left above it.
+    pub fn removed(&self) -> Option<&Path> {
+        let is_gone = |folder: &Path| matches!(folder.try_exists(), Ok(false));
+        Some(&*self.start)
+            .filter(|start| self.own.as_deref().is_none_or(|own| own == *start) && is_gone(start))
+    }
+
     /// Those beside its own. `engine` is that of its own.
     pub fn others(&self, engine: Option<&Engine>, effects: &Effects, cwd: &Path) -> Vec<Other> {
         let (writes, reads) = (effects.writes.iter(), effects.reads.iter());
         let paths = writes.map(|(path, _)| path).chain(reads.map(|(path, _)| path));
         // A command that is not understood most likely writes where it runs.
-        let beside = effects.opaque.then(|| cwd.join("any"));
+        let folders =
+            effects.git.iter().map(|step| &*step.cwd).chain(effects.opaque.then_some(cwd));
+        let beside: Vec<PathBuf> = folders.map(|folder| folder.join("any")).collect();
         // The files of one folder are of one workspace, except where a host keeps its memory.
         let homes = LazyCell::new(|| Host::ALL.map(Host::home));
         let is_hosts = |path: &Path| homes.iter().flatten().any(|home| path.starts_with(home));
@@ -79,7 +88,13 @@ impl Places {
         let paths =
             paths.filter(|it| folders.insert(it.parent()) || it.is_symlink() || is_hosts(it));
         let paths = paths.filter_map(|path| self.other(engine, path));
-        let removed = effects.destroyed().flat_map(|path| self.worktrees_in(path));
+        let moved = effects.writes.iter().filter(|(_, write)| matches!(write, Write::MoveTo(_)));
+        let by_git = effects.git.iter().filter_map(|step| match &step.command {
+            GitCommand::RemoveWorktree(path) => Some(path),
+            _ => None,
+        });
+        let removed = effects.destroyed().chain(moved.map(|(path, _)| path)).chain(by_git);
+        let removed = removed.flat_map(|path| self.worktrees_in(path));
         let mut all: BTreeMap<PathBuf, Option<memory::Only>> = BTreeMap::new();
         for Other { root, only } in paths.chain(removed.map(|root| Other::whole(&root))) {
             let known = all.entry(root).or_insert(Some(Vec::new()));
@@ -111,13 +126,12 @@ impl Places {
         Some(Other { root: self.unless_own(&root)?, only })
     }
 
-    /// The worktrees that go when `path` does. Their store stays, and with it their claims.
+    /// The worktrees that go when `path` does. Their store stays, and with it their claims and work.
     fn worktrees_in(&self, path: &Path) -> Vec<PathBuf> {
         let Some(own) = self.own.as_ref().filter(|_| path.is_dir()) else { return Vec::new() };
         let Ok(path) = path.canonicalize() else { return Vec::new() };
         let worktrees = roots::linked_worktrees(own).into_iter().filter(|it| it.starts_with(&path));
-        let in_use = worktrees.filter(|root| root.join(STATE_FOLDER).exists());
-        in_use.filter_map(|root| self.unless_own(&root)).collect()
+        worktrees.filter_map(|root| self.unless_own(&root)).collect()
     }
 
     fn unless_own(&self, root: &Path) -> Option<PathBuf> {
@@ -141,7 +155,8 @@ pub fn seen_from(root: &Path, effects: &Effects, cwd: &Path) -> Effects {
         let removed = seen.writes.iter_mut().filter(|(path, _)| path == above);
         removed.for_each(|(path, _)| *path = root.into());
     }
+    let mut folders = effects.git.iter().map(|step| &*step.cwd).chain([cwd]);
     seen.opaque &= seen.writes.iter().any(|(path, _)| path.starts_with(root))
-        || cwd.canonicalize().is_ok_and(|it| it.starts_with(root));
+        || folders.any(|it| it.canonicalize().is_ok_and(|it| it.starts_with(root)));
     seen
 }

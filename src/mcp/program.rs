@@ -15,7 +15,8 @@ use serde_json::{Value, json};
 use super::schema::Effect::{self, ChangesFiles, Coordinates, ReadsOnly};
 use super::schema::Tool;
 use super::{Reply, Toolset};
-use crate::calls::{Answer, Call, ClaimCall, GateCall, PublishCall, ReadCall, parse};
+use crate::calls::{Answer, Call, ChangesCall, ClaimCall, GateCall, HistoryCall, PublishCall};
+use crate::calls::{ReadCall, RestoreCall, StatusCall, parse};
 
 const TOOLS: &[Tool] = &[
     tool("join", ReadsOnly),
@@ -25,6 +26,10 @@ const TOOLS: &[Tool] = &[
     tool("resolve", ReadsOnly),
     tool("claim", Coordinates),
     tool("release", Coordinates),
+    tool("status", ReadsOnly),
+    tool("history", ReadsOnly),
+    tool("restore", ChangesFiles),
+    tool("changes", ChangesFiles),
 ];
 
 const fn tool(name: &'static str, effect: Effect) -> Tool {
@@ -80,12 +85,17 @@ impl Program {
             "write" => self.write(parse(arguments)?)?,
             "gate" => parse::<GateCall>(arguments)?.run(engine, cancel)?,
             "claim" => parse::<ClaimCall>(arguments)?.run(engine, cancel)?,
+            "status" => parse::<StatusCall>(arguments)?.run(engine, cancel)?,
+            "history" => parse::<HistoryCall>(arguments)?.run(engine, cancel)?,
+            "restore" => parse::<RestoreCall>(arguments)?.run(engine, cancel)?,
+            "changes" => parse::<ChangesCall>(arguments)?.run(engine, cancel)?,
             _ => return Err(Refusal::argument(format!("There is no tool named {tool}."))),
         };
         Ok(match answer {
             Answer::Files(files) => {
                 json!({ "files": Vec::from_iter(files.iter().map(with_bytes)) })
             }
+            Answer::Patch(patch) => json!({ "patch": BASE64_STANDARD.encode(patch.patch) }),
             answer => Answer::json(&Ok(answer), &[]),
         })
     }

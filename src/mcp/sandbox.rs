@@ -24,7 +24,12 @@ pub fn is_reported_by(client: &Implementation) -> bool {
 }
 
 /// Without a sandbox that `is_reported`, it is the host that asks its user.
-pub fn confinement(root: &Path, meta: &Map<String, Value>, is_reported: bool) -> Confinement {
+pub fn confinement(
+    root: &Path,
+    meta: &Map<String, Value>,
+    is_reported: bool,
+    is_remote: bool,
+) -> Confinement {
     let state = meta.get(CODEX_STATE).or(is_reported.then_some(&Value::Null));
     let (root, sandbox) = (root.to_owned(), state.map(Sandbox::of));
     Arc::new(move |path, access| {
@@ -39,7 +44,12 @@ pub fn confinement(root: &Path, meta: &Map<String, Value>, is_reported: bool) ->
             (Access::Write, false) if settings::is_setting(&root, path) => refuse(
                 "is among a host's settings, which this server does not write. Use your own tools.",
             ),
-            (_, false) => Ok(()),
+            (Access::Run, is_forbidden) if is_forbidden || is_remote => Err(Refusal::new(
+                Reason::NotAllowed,
+                "A commit runs git's hooks, which this server may not do for you. Run `writefence \
+                 changes commit` in a shell.",
+            )),
+            (_, _) => Ok(()),
         }
     })
 }
@@ -61,7 +71,7 @@ impl Sandbox {
         let mut sandbox = Self { folders: Vec::new(), hidden: Vec::new() };
         match (profile["type"].as_str(), files["type"].as_str(), files["entries"].as_array()) {
             (Some("disabled" | "external"), ..) | (_, Some("unrestricted"), _) => {
-                sandbox.folders = everywhere(Access::Write);
+                sandbox.folders = everywhere(Access::Run);
             }
             (_, _, Some(entries)) => entries.iter().for_each(|entry| sandbox.add(entry, &cwd)),
             _ => sandbox.folders = everywhere(Access::Read),

@@ -137,7 +137,9 @@ impl Server {
         let host = context.client_info().and_then(|client| Host::of_client(&client.name));
         let caller =
             self.callers.as_ref().and_then(|callers| callers.of(&context.meta, host, call));
-        let confinement = sandbox::confinement(root, &context.meta, reports_sandbox(context));
+        let is_remote = self.observer.is_some();
+        let confinement =
+            sandbox::confinement(root, &context.meta, reports_sandbox(context), is_remote);
         let limit = host.map_or(Limit::NONE, |host| host.profile().mcp_answer);
         let engine = caller.as_ref().unwrap_or(own).confined(confinement).with_budget(limit);
         self.toolsets[index].for_agent(&engine)

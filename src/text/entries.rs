@@ -6,7 +6,7 @@ use engine::explain::holder_in_words;
 use engine::ops::Check;
 use engine::quoting::{clipped, escaped, names, sentence};
 
-use super::{Body, Entry};
+use super::{Body, Entry, changes};
 use crate::calls::Answer;
 
 /// How much of a purpose or a note a capped answer shows in a list.
@@ -22,6 +22,7 @@ struct Words {
 pub(super) fn of(outcome: &Result<Answer>, capped: bool) -> Vec<Entry<'_>> {
     let words = Words { remark_chars: if capped { REMARK_CHARS } else { usize::MAX } };
     let line = |line: &str| vec![line.to_owned().into()];
+    let lines = |lines: Vec<String>| lines.into_iter().map(Into::into).collect();
     match outcome {
         Err(refusal) => std::iter::once(refusal)
             .chain(&refusal.facts.also)
@@ -43,7 +44,7 @@ pub(super) fn of(outcome: &Result<Answer>, capped: bool) -> Vec<Entry<'_>> {
         Ok(Answer::Transferred(handoffs)) => {
             handoffs.iter().map(|handoff| words.handoff(handoff).into()).collect()
         }
-        Ok(Answer::Team(_, lines)) => lines.iter().map(|line| line.clone().into()).collect(),
+        Ok(Answer::Team(_, said)) => lines(said.clone()),
         Ok(Answer::Proceed) => line("proceed"),
         Ok(Answer::Snapshot(taken)) => snapshot(taken),
         Ok(Answer::Dropped(taken)) => line(&format!("dropped {}", taken.snapshot)),
@@ -53,6 +54,11 @@ pub(super) fn of(outcome: &Result<Answer>, capped: bool) -> Vec<Entry<'_>> {
             events.iter().map(|event| words.event(event).into()).collect()
         }
         Ok(Answer::Diff(diff)) => line(diff.strip_suffix('\n').unwrap_or(diff)),
+        Ok(Answer::Changes(all)) => lines(changes::list(all)),
+        Ok(Answer::Patch(patch)) => lines(changes::patch(patch)),
+        Ok(Answer::Committed(commit)) => lines(changes::committed(commit)),
+        Ok(Answer::Undone(undone)) => lines(changes::undone(undone)),
+        Ok(Answer::Blame(blamed)) => lines(changes::blame(blamed)),
         Ok(Answer::SetUp(report)) => line(&report.to_string()),
         Ok(Answer::Checked(checkup)) => {
             let notes = checkup.notes.iter().map(|note| format!("note {}", sentence(note)));
@@ -149,6 +155,21 @@ impl Words {
             names(&status.agents, AGENTS_SHOWN)
         };
         let mut lines = vec![format!("me: {}", status.me), format!("agents: {agents}")];
+        let described =
+            status.activity.iter().filter(|it| it.host.is_some() && it.name != status.me);
+        lines.extend(described.take(AGENTS_SHOWN).map(|it| {
+            let place = it
+                .worktree
+                .iter()
+                .map(|it| format!("in {it}"))
+                .chain(it.branch.iter().map(|it| format!("on {it}")));
+            sentence(&format!(
+                "{}: {}{}",
+                it.name,
+                place.collect::<Vec<_>>().join(" "),
+                self.remark(it.title.as_deref())
+            ))
+        }));
         lines.extend(
             (!status.shared.is_empty()).then(|| {
                 format!("shared between checkouts: {}", sentence(&status.shared.join(", ")))

@@ -3,6 +3,7 @@
 //! Headings, with their views, and notices come before any file's body, so nothing in a body can
 //! pass for one.
 
+pub mod changes;
 mod entries;
 
 use engine::api::{Notice, Result};

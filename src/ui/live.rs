@@ -23,8 +23,7 @@ const POLL_EVERY: Duration = Duration::from_millis(600);
 /// After this the same state is sent again, so that the page knows that the server is there.
 const LONGEST_POLL: Duration = Duration::from_secs(20);
 const OPEN_TASKS_SHOWN: usize = 100;
-/// The finished tasks shown are those among this many of the newest.
-const NEWEST_TASKS: usize = 10;
+const FINISHED_TASKS_SHOWN: usize = 10;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -80,14 +79,10 @@ fn members(engine: &Engine) -> Result<Vec<Value>> {
 
 /// And whether there are more unfinished ones.
 fn tasks(engine: &Engine) -> Result<(Vec<Value>, bool)> {
-    let (open, newest) = (
-        Room(engine).tasks(false, None, OPEN_TASKS_SHOWN)?,
-        Room(engine).tasks(true, None, NEWEST_TASKS)?,
-    );
-    let finished = newest.items.iter().filter(|task| {
-        task.job.as_ref().is_some_and(|job| job.state.is_finished())
-            && open.items.iter().all(|other| other.entry.id != task.entry.id)
-    });
+    let open = Room(engine).tasks(false, None, OPEN_TASKS_SHOWN)?;
+    let finished = Room(engine).finished_lately(FINISHED_TASKS_SHOWN)?;
+    let is_open = |id: u64| open.items.iter().any(|it| it.entry.id == id);
+    let finished = finished.iter().filter(|task| !is_open(task.entry.id));
     Ok((open.items.iter().chain(finished).map(task).collect(), open.more))
 }
 

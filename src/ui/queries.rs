@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use engine::api::Result;
 use engine::limits;
+use hooks::handler::changes_of;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use team::Room;
@@ -65,5 +66,7 @@ pub struct Preview {
 }
 
 pub fn preview(app: &AppState, Preview { path, version }: Preview) -> Result<Value> {
-    Ok(json!(app.observer.preview(&path, version)?))
+    let mut preview = json!(app.observer.preview(&path, version)?);
+    preview["drops"] = json!(changes_of(&app.person).authors_since(&path, version)?);
+    Ok(preview)
 }

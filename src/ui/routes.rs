@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use super::{AppState, actions, assets, live, queries};
+use super::{AppState, actions, assets, live, queries, work};
 use crate::calls;
 use crate::http::rejection::{SERVER_BUSY, rejections};
 use crate::http::{Bodies, Event, Rejection, Request, Response, Service, bearer, response};
@@ -53,6 +53,9 @@ impl Routes {
             "messages" => self.run(body, queries::messages).await,
             "change" => self.run(body, queries::change).await,
             "preview" => self.run(body, queries::preview).await,
+            "changes" => self.run(body, work::list).await,
+            "work" => self.run(body, work::show).await,
+            "undo" => self.run(body, work::undo).await,
             "restore" => self.run(body, actions::restore).await,
             "release" => self.run(body, actions::release).await,
             "say" => self.run(body, actions::say).await,

@@ -1,58 +1,9 @@
 // The page as a person uses it, beside real agents.
 
 import assert from "node:assert/strict";
-import { after, before, test } from "node:test";
 
 import { makeBusy } from "./busy.mjs";
-import { Workspace, launchBrowser } from "./workspace.mjs";
-
-const PLAN = "- [ ] build\n- [ ] test\n";
-const TICKED = "- [x] build\n- [ ] test\n";
-
-let browser;
-before(async () => (browser = await launchBrowser()));
-after(() => browser.close());
-
-/** Every test also fails on a script error, a breach of the policy, or a request to elsewhere. */
-function scene(title, play) {
-  test(title, async () => {
-    const [workspace, faults] = [new Workspace(), []];
-    const page = await browser.newPage({ viewport: { width: 1360, height: 800 }, locale: "en-US" });
-    try {
-      const server = await workspace.serve();
-      const { origin, hash } = new URL(server.url);
-      page.on("pageerror", (error) => faults.push(error));
-      page.on(
-        "console",
-        (message) => /Policy|Trusted/.test(message.text()) && faults.push(message.text()),
-      );
-      page.on("request", (request) => {
-        const url = new URL(request.url());
-        const visible = url.pathname + url.search + request.headers().referer;
-        if (url.origin !== origin || visible.includes(hash.slice(1))) faults.push(url.href);
-      });
-      const open = async () => {
-        await page.goto(server.url);
-        await connection(page, "Live");
-      };
-      await play({ workspace, page, server, open });
-      assert.deepEqual(faults, []);
-    } finally {
-      await Promise.all([page.close(), workspace.remove()]);
-    }
-  });
-}
-
-const connection = (page, word) => page.locator("#connection", { hasText: word }).waitFor();
-const shows = (page, selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
-const row = (page, name) => page.getByRole("option", { name });
-const button = (page, name) => page.getByRole("button", { name, exact: true });
-
-async function withPlan(workspace) {
-  const ada = await workspace.agent("ada");
-  await ada.call("commit", { path: "plan.md", content: PLAN });
-  return ada;
-}
+import { PLAN, TICKED, button, connection, row, scene, shows, withPlan } from "./scene.mjs";
 
 scene(
   "a commit appears live, its diff opens, and it is undone",
@@ -64,14 +15,14 @@ scene(
     await shows(page, "#detail .removed", "- [ ] build");
     await shows(page, "#detail .added", "- [x] build");
 
-    await button(page, "Undo: restore v1…").click();
+    await button(page, "Undo…").click();
     await shows(page, "dialog .removed", "- [x] build");
     await button(page, "Cancel").click();
     assert.equal(workspace.text("plan.md"), TICKED);
 
-    await button(page, "Undo: restore v1…").click();
-    await button(page, "Restore").click();
-    await row(page, /restored plan.md v3/).waitFor();
+    await button(page, "Undo…").click();
+    await button(page, "Undo").click();
+    await row(page, /undid work in plan.md v3/).waitFor();
     assert.equal(workspace.text("plan.md"), PLAN);
     await shows(page, "#files .invalid", "ada");
 
@@ -86,12 +37,12 @@ scene(
     const ada = await withPlan(workspace);
     await ada.edit("plan.md", "[ ] build", "[x] build");
     await open();
-    await row(page, /v2/).click();
-    await button(page, "Undo: restore v1…").click();
-    await button(page, "Restore").waitFor();
+    await row(page, /v1/).click();
+    await button(page, "Restore v1…").click();
+    await shows(page, "dialog", "This drops the later work of ada.");
     await ada.edit("plan.md", "[ ] test", "[x] test");
     await button(page, "Restore").click();
-    await shows(page, "dialog [role=alert]", "Nothing was restored: ada changed the file");
+    await shows(page, "dialog [role=alert]", "Nothing was changed: ada changed the file");
     assert.equal(workspace.text("plan.md"), "- [x] build\n- [x] test\n");
   },
 );
@@ -142,13 +93,13 @@ scene(
 
     await button(page, "Force-release src from bo").click();
     await button(page, "Force-release").click();
-    await row(page, /bo forced off src/).waitFor();
+    await row(page, /bo forced off src by anonymous/).waitFor();
     const { claims, notices } = await bo.call("status", {});
     assert.deepEqual([claims, notices[0].kind], [[], "claim_lost"]);
   },
 );
 
-scene("the keyboard alone restores, releases and posts", async ({ workspace, page, open }) => {
+scene("the keyboard alone undoes, releases and posts", async ({ workspace, page, open }) => {
   const ada = await withPlan(workspace);
   await ada.call("claim", { paths: ["src"] });
   await ada.edit("plan.md", "[ ] build", "[x] build");
@@ -166,7 +117,7 @@ scene("the keyboard alone restores, releases and posts", async ({ workspace, pag
   await press("Tab", "Enter", "ArrowDown");
   await shows(page, "#detail .added", "- [x] build");
   for (const [opener, verb, outcome] of [
-    ["Undo: restore v1…", "Restore", /restored/],
+    ["Undo…", "Undo", /undid/],
     ["Force-release src from ada", "Force-release", /forced off/],
   ]) {
     await tabTo(button(page, opener));
@@ -218,7 +169,7 @@ scene("an empty workspace says what to do, and then fills", async ({ workspace, 
   await open();
   for (const words of [
     "Nothing has happened here yet",
-    "No agent is running.",
+    "No agent has been active lately.",
     "No tasks.",
     "No messages.",
   ]) {
@@ -387,4 +338,115 @@ scene("a lost connection is shown, and mends itself", async ({ workspace, page, 
   await connection(page, "Live");
   await server.stop();
   await shows(page, "#trouble", "writefence ui does not answer");
+});
+
+scene("an old task that is finished stays on the board", async ({ workspace, page, open }) => {
+  const [ada, bo] = await Promise.all([workspace.agent("ada"), workspace.agent("bo")]);
+  for (let number = 1; number <= 12; number++) {
+    await ada.call("send", { to: "*", kind: "task", text: `Job ${number}.` });
+  }
+  const { task } = await bo.call("next_task", {});
+  await bo.call("ack", { message_id: task.id, lease_token: task.lease_token, state: "succeeded" });
+  await open();
+  await shows(page, "#tasks", /Waiting 11.*Finished lately 1Job 1\./);
+});
+
+scene("agents at the command line are listed, and the owner is not", async (play) => {
+  const { workspace, page, server } = play;
+  for (const name of ["ada", "bo"]) workspace.run(`commit ${name}.md --agent ${name}`, "text\n");
+  await server.stop();
+  await page.goto((await workspace.serve("--agent", "owner")).url);
+  await page.getByLabel("Message to every agent").fill("Hello");
+  await button(page, "Post").click();
+  await shows(page, "#messages", "Hello");
+  await shows(page, "#agents", /ada.*just now.*bo.*just now/);
+  assert.deepEqual(await page.locator("#agents .agent").allTextContents(), ["ada", "bo"]);
+});
+
+scene("each event is called what it was", async ({ workspace, page, open }) => {
+  const ada = await workspace.agent("ada");
+  workspace.write("plan.md", PLAN);
+  await ada.view("plan.md");
+  await open();
+  await row(page, /first seen plan.md/).click();
+  await shows(page, "#detail .added", "build");
+  assert.doesNotMatch(await page.locator("#detail").textContent(), /created|Undo/);
+  workspace.write("plan.md", PLAN.replaceAll("\n", "\r\n"));
+  await row(page, /outside edited plan.md v2/).click();
+  await shows(page, "#detail", "Only the line ends differ.");
+  await row(page, /v1/).click();
+  await button(page, "Restore v1…").click();
+  await shows(page, "dialog", "Only the line ends differ.");
+  await button(page, "Cancel").click();
+  workspace.shell("rm plan.md");
+  await row(page, /outside deleted plan.md v3/).waitFor();
+});
+
+scene("a draft and the selection outlast a reload and a restart", async (play) => {
+  const { workspace, page, server, open } = play;
+  await withPlan(workspace);
+  await open();
+  const draft = page.getByLabel("Message to every agent");
+  await draft.fill("half a thought");
+  await row(page, /plan.md/).click();
+  const isAsBefore = async () => {
+    await connection(page, "Live");
+    await shows(page, "#detail .added", "build");
+    assert.equal(await draft.inputValue(), "half a thought");
+  };
+  await page.reload();
+  await isAsBefore();
+  await server.stop();
+  await shows(page, "#trouble", "start it again");
+  const { url } = await workspace.serve();
+  await shows(page, "#trouble", /was restarted. Paste the address/);
+  await page.goto(url);
+  await isAsBefore();
+});
+
+async function isInView(page, selector) {
+  const { y, height } = await page.locator(selector).first().boundingBox();
+  return y >= 0 && y + height <= page.viewportSize().height + 1;
+}
+
+scene("on a phone, the diff and the banner are in view", async (play) => {
+  const { workspace, page, server, open } = play;
+  await makeBusy(workspace);
+  await page.setViewportSize({ width: 390, height: 700 });
+  await open();
+  for (const path of ["plan.md", "docs/guide.md"]) {
+    await page.locator("button.file", { hasText: path }).click();
+    await shows(page, "#detail:has(.diff) h2", path);
+    assert.ok(await isInView(page, "#detail"), path);
+  }
+  await server.stop();
+  await shows(page, "#trouble", "does not answer");
+  assert.ok(await isInView(page, "#trouble"));
+});
+
+scene("on a small laptop, the list and each author have room", async (play) => {
+  const { workspace, page, open } = play;
+  const path = `${"a-long-name-".repeat(12)}.md`;
+  for (const name of "bcdefghij") workspace.run(`commit ${name}.md --agent ${name}`, "text\n");
+  workspace.run(`commit ${path} --agent adalbert`, "text\n");
+  await page.setViewportSize({ width: 1366, height: 625 });
+  await open();
+  await row(page, /adalbert/).click();
+  await shows(page, "#detail .added", "text");
+  await page.waitForFunction(() => document.getElementById("events").clientHeight >= 5 * 28);
+  for (const selector of ["#detail h2 .agent", "#files .last"]) {
+    const author = page.locator(selector, { hasText: "adalbert" });
+    assert.ok(await author.evaluate((it) => it.scrollWidth <= it.clientWidth), selector);
+  }
+});
+
+scene("words run in their own direction", async ({ workspace, page, open }) => {
+  const ada = await workspace.agent("ada");
+  const text = "עדכנתי את plan.md ואפשר להמשיך";
+  await ada.call("send", { to: "*", kind: "task", text });
+  await open();
+  for (const place of ["#messages", "#tasks"]) {
+    const words = page.locator(place).getByText(text);
+    assert.equal(await words.evaluate((it) => getComputedStyle(it).direction), "rtl");
+  }
 });

@@ -1,7 +1,7 @@
 // A scratch workspace with real agents in it, and a browser to look at it.
 
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
+import { execFileSync, execSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -25,6 +25,7 @@ export const launchBrowser = () =>
 
 export class Workspace {
   #home = mkdtempSync(join(tmpdir(), "demo-"));
+  #env = { HOME: this.#home, PATH: `${dirname(resolve(process.env.BINARY))}:${process.env.PATH}` };
   #processes = [];
   root = join(this.#home, "parser");
   /** How long an agent takes over each call. */
@@ -32,12 +33,33 @@ export class Workspace {
 
   constructor() {
     mkdirSync(this.root);
+    writeFileSync(join(this.#home, ".gitconfig"), "[user]\nname = Pat\nemail = pat@example.com\n");
+  }
+
+  shell(command, input = "") {
+    return execSync(command, { cwd: this.root, env: this.#env, input, encoding: "utf8" });
+  }
+
+  run(line, input) {
+    return this.shell(`writefence ${line} --root .`, input);
+  }
+
+  /** Sends the hooks of a Claude Code session in `folder`, whose host is this process. */
+  session(folder) {
+    const cwd = join(this.root, folder);
+    const hook = (hook_event_name, fields) =>
+      execFileSync("writefence", ["hook", "claude"], {
+        cwd,
+        env: this.#env,
+        input: JSON.stringify({ hook_event_name, session_id: "one", cwd, ...fields }),
+      });
+    hook("SessionStart", { source: "startup" });
+    return hook;
   }
 
   #start(...args) {
-    const env = { HOME: this.#home, PATH: process.env.PATH };
     const child = spawn(resolve(process.env.BINARY), [...args, "--root", this.root], {
-      env,
+      env: this.#env,
       stdio: ["pipe", "pipe", "ignore"],
     });
     const exit = once(child, "exit");

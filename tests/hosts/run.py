@@ -12,6 +12,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import git_peers  # noqa: F401
 import installs  # noqa: F401
 import mismatches  # noqa: F401
 import scenarios  # noqa: F401

@@ -54,6 +54,9 @@ fn a_call_does_no_more_than_codexs_sandbox_allows() {
     }
     call(below.clone(), "read", json!({ "path": "sub/.env" })).refused("not_allowed");
     call(below, "edit", append("sub/a.md")).ok();
+    call(json!([all]), "changes", json!({ "action": "undo" })).refused("not_allowed");
+    let commit = json!({ "action": "commit", "message": "Mine" });
+    call(json!([all, entry("", "write")]), "changes", commit).refused("not_allowed");
     codex.call("edit", append("plan.md")).refused("not_allowed");
     assert_eq!(scratch.text("plan.md"), "one\n");
 }

@@ -47,7 +47,7 @@ fn annotations_tell_the_truth() {
     assert_eq!(hinted("readOnlyHint", true), reading);
     assert_eq!(
         hinted("destructiveHint", true),
-        "edit commit publish restore swg_write swg_write_cas"
+        "edit commit publish restore changes swg_write swg_write_cas"
     );
     assert_eq!(hinted("openWorldHint", false).split(' ').count(), tools.len());
 }

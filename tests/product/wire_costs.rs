@@ -30,7 +30,7 @@ fn the_list_of_tools() {
     let list = ada.request("tools/list", json!({}));
     assert_costs("tools/list", ada.take_bytes(), 9000);
     let tools = list["result"]["tools"].as_array().unwrap();
-    assert_eq!(tools.len(), 14);
+    assert_eq!(tools.len(), 15);
     assert!(tools.iter().all(|tool| tool["description"].as_str().unwrap().starts_with("Use ")));
 }
 

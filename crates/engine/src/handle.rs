@@ -18,6 +18,8 @@ use crate::{Attempt, limits, lock, notices};
 pub enum Access {
     Read,
     Write,
+    /// Programs that the repository names, such as git's hooks.
+    Run,
 }
 
 /// Refuses what the caller may not do to a path, which is canonical and from the root.
@@ -82,7 +84,7 @@ impl Engine {
         Self { confinement: Some(confinement), ..self.clone() }
     }
 
-    pub(crate) fn check_access(&self, path: &str, access: Access) -> Result<()> {
+    pub fn check_access(&self, path: &str, access: Access) -> Result<()> {
         self.confinement.as_ref().map_or(Ok(()), |check| check(path, access))
     }
 

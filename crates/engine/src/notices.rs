@@ -95,6 +95,15 @@ pub fn in_words(stored: &protocol::Notice, reader: &Agent) -> Notice {
                 ),
             )
         }
+        NoticeKind::Undone { by, more } => {
+            let by = if *by == Agent::ANONYMOUS { "The user".into() } else { by.to_string() };
+            let more = if *more == 0 { String::new() } else { format!(" and {more} more") };
+            let detail = format!(
+                "{by} took back your changes to {path}{more}, on purpose. Do not redo them unless \
+                 you are asked to, and read again before you write there."
+            );
+            ("undone", detail)
+        }
         NoticeKind::Trespass { by, holder, version: Version(version) } => {
             let (by, holder) = match by == reader {
                 true => ("Your command".into(), holder.to_string()),

@@ -101,6 +101,8 @@ pub struct FileStat {
     /// When it last changed in any way. No program can set this back.
     pub touched: Time,
     pub is_folder: bool,
+    /// Of a regular file.
+    pub mode: Option<u32>,
 }
 
 pub const UNFINISHED: &str = ".part";
@@ -168,6 +170,8 @@ pub trait Disk: Send + Sync {
     /// Writes, creates or removes the file in place, and syncs it. A crash can tear this.
     fn overwrite(&self, path: &str, bytes: Option<&[u8]>) -> Result<()>;
     fn append(&self, path: &str, bytes: &[u8]) -> Result<()>;
+    /// A file that is gone, or that is another user's, stays as it is.
+    fn set_mode(&self, _path: &str, _mode: u32) {}
     /// Those that end in [`UNFINISHED`] were never finished.
     fn staged_names(&self) -> Result<Vec<String>>;
     /// The size of a staged file, and when it was last written.
@@ -243,6 +247,8 @@ pub struct TreeStatus {
     pub head: Option<String>,
     pub branch: Option<String>,
     pub differing: BTreeMap<String, Difference>,
+    /// Those of them that are executable while HEAD's copy is not, or the reverse.
+    pub chmodded: BTreeSet<String>,
     /// The files and folders that git ignores, but for the rebuildable ones.
     pub ignored: BTreeSet<String>,
     /// Untracked folders and ignored files that a build makes again.
@@ -257,11 +263,24 @@ pub struct TreeStatus {
 pub trait Tree: Send + Sync {
     fn status(&self) -> TreeStatus;
     fn has_git(&self) -> bool;
+    /// `None` if it is on no disk.
+    fn root(&self) -> Option<&Path> {
+        None
+    }
     /// The files that differ between two commits.
     fn changed_between(&self, old: &str, new: &str) -> Result<Vec<String>, String>;
     /// What a commit, or with `""` the index, has at the first of these paths, and at as many of
     /// the next as fit in memory.
     fn texts_in_git(&self, revision: &str, paths: &[&str]) -> Result<Vec<Option<Vec<u8>>>, String>;
+    /// Gives git's texts of these files the line ends, and the filters' work, of a checkout.
+    /// A filter need not give back what was there, so a file that `is_known` gets no text instead.
+    fn check_out(
+        &self,
+        _commit: &str,
+        _files: (&[&str], &mut [Option<Vec<u8>>]),
+        _is_known: &dyn Fn(&str) -> bool,
+    ) {
+    }
     /// What the newest commits of all branches have at `path`, as far as git says.
     fn recent_texts(&self, _path: &str) -> Vec<Vec<u8>> {
         Vec::new()

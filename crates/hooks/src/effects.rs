@@ -25,6 +25,64 @@ pub struct Effects {
     pub merges_in: bool,
     /// It deletes or discards, and this is why not all that goes is listed.
     pub doubt: Option<String>,
+    /// What it has git do to the index, commits, branches, the stash and worktrees, in order.
+    pub git: Vec<GitStep>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct GitStep {
+    pub cwd: PathBuf,
+    pub command: GitCommand,
+}
+
+/// No pathspecs stand for all files.
+#[derive(Clone, Debug, PartialEq)]
+pub enum GitCommand {
+    Add {
+        pathspecs: Vec<String>,
+        is_tracked_only: bool,
+    },
+    /// It makes a commit, of the index if `takes_index`, and of what an [`GitCommand::Add`] before it has named.
+    Commit {
+        takes_index: bool,
+        amends: bool,
+    },
+    /// It writes files that only its patch names.
+    Apply,
+    /// `target` may be a commit, or the first of the pathspecs.
+    Reset {
+        target: Option<String>,
+        pathspecs: Vec<String>,
+        unstages: bool,
+    },
+    /// It replays the commits that `upstream` lacks, or all. Unless it `is_forced`, only if they lag.
+    Rebase {
+        upstream: Option<String>,
+        is_forced: bool,
+    },
+    /// It deletes the branch, or moves it `to` a commit.
+    ResetBranch {
+        name: String,
+        to: Option<String>,
+    },
+    /// It changes the files to those of other commits, and may make commits of its own.
+    Merge {
+        revisions: Vec<String>,
+        autostashes: bool,
+    },
+    /// Unless it `is_sure`, `to` may be a path.
+    Switch {
+        to: String,
+        is_sure: bool,
+    },
+    PushStash,
+    /// Without an `entry`, the newest.
+    TakeStash {
+        entry: Option<String>,
+    },
+    ClearStash,
+    AddWorktree(PathBuf),
+    RemoveWorktree(PathBuf),
 }
 
 impl Effects {

@@ -5,6 +5,7 @@
 //! it is absent, and a `path` matters only for its name.
 
 mod anchors;
+pub mod authorship;
 mod compose;
 mod edit;
 mod edits;

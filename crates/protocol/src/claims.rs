@@ -255,7 +255,8 @@ impl Transition {
             Cause::Forced => Action::ClaimForced,
             Cause::Expired | Cause::Transferred => Action::ClaimExpired,
         };
-        self.log(action, &claim.holder, key);
+        let note = (cause == Cause::Forced).then(|| format!("by {}", self.caller.agent).into());
+        self.log(action, &claim.holder, key).note = note;
     }
 
     pub(crate) fn fence(&mut self, holder: &Agent, key: &Key, cause: Cause, lapsed: Option<Terms>) {

@@ -45,6 +45,10 @@ pub enum Action {
     /// Git put the text there, during an agent's command.
     Checkout,
     Restore,
+    /// Some earlier work was taken back, and the rest kept.
+    Undo,
+    /// The file became executable, or ceased to be. That makes no version.
+    Chmod,
     OutsideEdit,
     /// Git had put back a shared file in one checkout, where it then gave way.
     OldCopy,
@@ -103,6 +107,11 @@ pub enum NoticeKind {
         fate: Fate,
         #[serde(default, skip_serializing_if = "Means::is_unknown")]
         means: Means,
+    },
+    /// Work of the agent was taken back, in this file and in `more` others.
+    Undone {
+        by: Agent,
+        more: usize,
     },
     /// A command that no hook could see through changed a file under a claim. Both are told.
     Trespass {

@@ -112,6 +112,16 @@ impl Agent {
         Self(name.into())
     }
 
+    /// The agent itself, unless it is a subagent.
+    pub fn family(&self) -> Self {
+        self.0.split_once('/').map_or_else(|| self.clone(), |(parent, _)| Self::new(parent))
+    }
+
+    /// Whether it is `other`, or one of its subagents.
+    pub fn is_within(&self, other: &Self) -> bool {
+        self.0.strip_prefix(other.0.as_str()).is_some_and(|it| it.is_empty() || it.starts_with('/'))
+    }
+
     /// FNV-1a, folded to 48 bits. It is part of the store format.
     pub fn id(&self) -> AgentId {
         let hash = self.0.bytes().fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| {

@@ -92,7 +92,7 @@ impl Transition {
         if is_unknown { Err(Denial::NotLoaded) } else { Ok(()) }
     }
 
-    pub(crate) fn log(&mut self, action: Action, agent: &Agent, key: &Key) -> &mut Event {
+    pub fn log(&mut self, action: Action, agent: &Agent, key: &Key) -> &mut Event {
         self.events.push_mut(Event::new(self.now, action, agent, key))
     }
 
@@ -104,7 +104,7 @@ impl Transition {
         }
     }
 
-    pub(crate) fn tell(&mut self, agent: &Agent, key: &Key, kind: NoticeKind) {
+    pub fn tell(&mut self, agent: &Agent, key: &Key, kind: NoticeKind) {
         self.state.notices.insert((agent.id(), Notice { key: key.clone(), kind }), self.now);
     }
 }

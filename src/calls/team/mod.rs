@@ -2,7 +2,6 @@
 //! them.
 
 pub mod room;
-mod secrets;
 pub mod sessions;
 pub mod state;
 

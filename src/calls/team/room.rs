@@ -9,8 +9,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use team::{Kind, Message, Outgoing, Posted, Room};
 
-use super::secrets::cleaned;
 use super::{Team, TeamCall, check_speaker, page_size, wait, with_more};
+use crate::secrets::cleaned;
 
 const DEFAULT_TASK_LEASE_SECONDS: i64 = 60;
 const LONGEST_TASK_LEASE_SECONDS: i64 = 3600;

@@ -38,7 +38,7 @@ pub fn local_time(time: Timestamp) -> Cell {
 
 fn style_of(action: &str) -> Style {
     match action {
-        "commit" | "edit" | "delete" | "rename" | "checkout" | "restore" => GOOD,
+        "commit" | "edit" | "delete" | "rename" | "checkout" | "restore" | "undo" | "chmod" => GOOD,
         "refused" | "claim_forced" | "claim_expired" | "holder_died" => BAD,
         "outside_edit" | "late_edit" | "old_copy" | "reconcile" => NOTABLE,
         _ => Style::new(),

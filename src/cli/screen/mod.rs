@@ -1,9 +1,10 @@
-//! `status`, `history`, `diff` and `watch`, laid out for a person.
+//! `status`, `history`, `changes`, `blame`, `diff` and `watch`, laid out for a person.
 
 mod changes;
 mod events;
 mod status;
 mod table;
+mod work;
 
 use anstyle::{AnsiColor, Style};
 use engine::quoting;
@@ -31,6 +32,9 @@ impl Screen {
             Answer::Status(status) => screen.status(status),
             Answer::History(events) => screen.history(events),
             Answer::Diff(diff) => screen.diff(diff),
+            Answer::Changes(all) if !all.is_empty() => screen.changes(all),
+            Answer::Blame(lines) => screen.blame(lines),
+            Answer::Patch(patch) => screen.diff(&crate::text::changes::patch(patch).join("\n")),
             _ => return None,
         }
         Some(screen)

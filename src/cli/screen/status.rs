@@ -1,9 +1,9 @@
 //! Who is here, who holds what, and each agent's state.
 
 use anstyle::Style;
-use engine::api::{FileStatus, Held, Status};
+use engine::api::{AgentStatus, FileStatus, Held, Status};
 use engine::quoting;
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 
 use super::table::{Cell, Columns, cell, plain};
 use super::{BAD, FAINT, GOOD, NAME, NOTABLE, STRONG, Screen};
@@ -22,6 +22,11 @@ impl Screen {
         let facts = facts.into_iter().filter(|(_, words)| !words.is_empty());
         let facts: Vec<_> = facts.map(|(name, words)| [cell(FAINT, name), plain(words)]).collect();
         Columns([0; 2]).print(&facts, self);
+        if status.activity.iter().any(|it| it.last_active.is_some()) {
+            self.line(Style::new(), "");
+            let headings = ["AGENT", "HOST", "WORKTREE", "BRANCH", "ACTIVE", "TITLE"];
+            self.table(headings, status.activity.iter().map(agent));
+        }
         if !status.claims.is_empty() {
             self.line(Style::new(), "");
             self.table(["CLAIM", "HOLDER", "LEFT", "PURPOSE"], status.claims.iter().map(claim));
@@ -31,6 +36,25 @@ impl Screen {
             self.table(["FILE", "VERSION", "AGENT", "STATE"], status.files.iter().flat_map(file));
         }
     }
+}
+
+fn agent(agent: &AgentStatus) -> [Cell; 6] {
+    let known = |words: &Option<String>| plain(words.as_deref().unwrap_or_default());
+    let last = agent.last_active.as_ref().and_then(|it| it.parse::<Timestamp>().ok());
+    let active = last.map(|last| match Timestamp::now().duration_since(last).as_mins() {
+        ..=0 => "now".into(),
+        minutes => format!("{minutes} min ago"),
+    });
+    let active = active.map(|it: String| if agent.idle { it + ", idle" } else { it });
+    let title = agent.title.as_deref().map(quoting::quoted);
+    [
+        cell(NAME, &agent.name),
+        known(&agent.host),
+        known(&agent.worktree),
+        known(&agent.branch),
+        known(&active),
+        known(&title),
+    ]
 }
 
 fn claim(Held { path, holder, .. }: &Held) -> [Cell; 4] {

@@ -27,12 +27,16 @@ pub fn plain(words: impl ToString) -> Cell {
 pub struct Columns<const N: usize>(pub [usize; N]);
 
 impl<const N: usize> Columns<N> {
-    pub fn print(&mut self, rows: &[[Cell; N]], screen: &mut Screen) {
+    pub fn widen(&mut self, rows: &[[Cell; N]]) {
         for (cell, column) in rows.iter().flat_map(|row| row.iter().zip(0..)) {
             if cell.words.width() <= WIDEST_COLUMN {
                 self.0[column] = self.0[column].max(cell.words.width());
             }
         }
+    }
+
+    pub fn print(&mut self, rows: &[[Cell; N]], screen: &mut Screen) {
+        self.widen(rows);
         for row in rows {
             let mut padding = 0;
             for (Cell { style, words }, width) in row.iter().zip(self.0) {

@@ -80,6 +80,7 @@ impl Toolset for Files {
             "wait" => Self::run::<calls::WaitCall>,
             "status" => Self::run::<calls::StatusCall>,
             "history" => Self::run::<calls::HistoryCall>,
+            "changes" => Self::run::<calls::ChangesCall>,
             _ => return self.refuse(Refusal::argument(format!("There is no tool named {tool}."))),
         };
         let Some(ttl) = self.room.filter(|_| matches!(tool, "claim" | "release" | "history"))

@@ -193,6 +193,24 @@ pub const ALL: &[Tool] = &[
             optional("path", Text, ""),
             optional("limit", Integer, ""),
             optional("before", Integer, "an event's #"),
+            optional("by", Text, ""),
+        ]],
+    },
+    Tool {
+        name: "changes",
+        effect: ChangesFiles,
+        about: "Use to see who has which uncommitted work, or to git-commit or undo one agent's \
+                lines alone.",
+        params: &[&[
+            optional("action", OneOf(&["list", "diff", "commit", "undo", "blame"]), ""),
+            optional("by", Text, "default you"),
+            optional("paths", Texts, ""),
+            optional("message", Text, ""),
+            optional("turn", Flag, "only the last"),
+            optional("since", Text, "such as 20m"),
+            optional("event", Integer, ""),
+            optional("dry_run", Flag, ""),
+            optional("uncertain", Flag, ""),
         ]],
     },
 ];

@@ -1,5 +1,6 @@
 //! Looking on. An observer is no agent: it gets no view or notice, and nothing counts as read.
 
+mod comparison;
 mod files;
 mod overview;
 mod timeline;
@@ -11,6 +12,7 @@ use engine::{Engine, Identity};
 
 use files::Watchlist;
 
+pub use comparison::Comparer;
 pub use timeline::Subject;
 
 pub struct Observer {

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use engine::api::Result;
+use engine::api::{AgentStatus, Result};
 use engine::ops::claims::each_path_once;
-use engine::ops::status;
+use engine::ops::{agents, status};
 use engine::store::{ARTIFACTS, CLAIMS, FENCES, Tag, Tally};
 use engine::{Attempt, Txn, activity, lock};
 use protocol::{Agent, Key, Span, Time};
@@ -26,7 +26,7 @@ pub struct Overview {
     next_event: u64,
     last_entry: u64,
     tally: Tally,
-    at_work: BTreeSet<Agent>,
+    agents: Vec<AgentStatus>,
     claims: Vec<Grant>,
     more_claims: usize,
     files: Vec<File>,
@@ -74,7 +74,7 @@ impl Observer {
                 next_event: txn.meta().next_event,
                 last_entry: txn.meta().last_entry,
                 tally: txn.meta().tally,
-                at_work: activity::agents_at_work(txn),
+                agents: agents::described(txn)?,
                 files: files(txn, &keys)?,
                 claims,
                 more_claims,

@@ -5,16 +5,13 @@ use std::path::Path;
 
 use engine::api::{Reason, Refusal, Result, View};
 use engine::quoting::clipped;
-use engine::{Engine, Txn, files, limits, views};
-use protocol::{Action, Agent, Found, Key, Scope, Shown, Time, Version, as_bytes};
+use engine::{Attempt, Engine, Txn, files, limits, views};
+use protocol::{Action, Agent, Event, Found, Key, Scope, Shown, Time, Version};
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use super::Observer;
-
-const DIFF_CHARS: usize = 300_000;
-/// A person needs more than a model, which has the file before it.
-const CONTEXT_LINES: usize = 3;
+use super::comparison::{Comparer, Comparison};
 
 /// A file, or a document of the team.
 #[derive(Deserialize)]
@@ -33,18 +30,11 @@ pub struct Happening {
     path: SmolStr,
     is_document: bool,
     version: Option<Version>,
+    fate: Option<&'static str>,
     reason: Option<SmolStr>,
     note: Option<String>,
     merged: bool,
     stopped: bool,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "snake_case", tag = "kind")]
-pub enum Comparison {
-    Text { hunks: String, creates: bool, deletes: bool },
-    Binary,
-    TooLong,
 }
 
 /// What restoring a version would do to a file as it is now.
@@ -71,9 +61,13 @@ impl Observer {
     ) -> Result<Vec<Happening>> {
         let Some(engine) = self.engine() else { return Ok(Vec::new()) };
         let key = path.map(|path| engine.key(path)).transpose()?;
-        let events = engine
-            .query(|txn| engine::events::list(txn, key.as_ref(), ids.clone(), limit, |_| true))?;
-        let events = events.into_iter().map(|(id, event)| Happening {
+        let events = engine.query(|txn| {
+            let events = engine::events::list(txn, key.as_ref(), ids.clone(), limit, |_| true)?;
+            let with_fate = |(id, event)| Ok((id, fate(txn, &event)?, event));
+            events.into_iter().map(with_fate).collect::<Attempt<Vec<_>>>()
+        })?;
+        let events = events.into_iter().map(|(id, fate, event)| Happening {
+            fate,
             id,
             at: event.at,
             action: event.action,
@@ -100,7 +94,7 @@ impl Observer {
             txn.load_path(&key)?;
             let new = txn.history().old_version(&key, Version(version))?;
             let old = txn.history().old_version(&key, Version(version.saturating_sub(1)))?;
-            Ok(compare(as_bytes(&old), as_bytes(&new)))
+            Ok(Comparer::default().compare(Some(&[old, new])))
         })
     }
 
@@ -113,7 +107,7 @@ impl Observer {
             let wanted = txn.history().old_version(&key, Version(version))?;
             let now = Found::bytes_of(&files::refresh(txn, &key)?);
             let view = txn.protocol_mut().read(&key, Shown::Whole);
-            let comparison = compare(as_bytes(&now), as_bytes(&wanted));
+            let comparison = Comparer::default().compare(Some(&[now, wanted]));
             Ok(Preview { current: view.version, view: views::token(txn, &key, view), comparison })
         })
     }
@@ -123,12 +117,18 @@ impl Observer {
     }
 }
 
-fn compare(old: Option<&[u8]>, new: Option<&[u8]>) -> Comparison {
-    match merge::diff_in_context(old, new, DIFF_CHARS, CONTEXT_LINES) {
-        Some(hunks) => Comparison::Text { hunks, creates: old.is_none(), deletes: new.is_none() },
-        None if old.into_iter().chain(new).all(|it| merge::decode(it).is_some()) => {
-            Comparison::TooLong
-        }
-        None => Comparison::Binary,
-    }
+/// Whether the event made the file or removed it. One that is first seen may be of any age.
+fn fate(txn: &Txn<'_>, event: &Event) -> Attempt<Option<&'static str>> {
+    let Some(version) = event.version.filter(|_| event.action != Action::FirstSeen) else {
+        return Ok(None);
+    };
+    let exists = |version| -> Attempt<Option<bool>> {
+        Ok(txn.history().revision(&event.key, version)?.map(|it| it.content.exists()))
+    };
+    let existed = if version > Version(1) { exists(Version(version.0 - 1))? } else { Some(false) };
+    Ok(match (existed, exists(version)?) {
+        (_, Some(false)) => Some("deleted"),
+        (Some(false), _) => Some("created"),
+        _ => None,
+    })
 }

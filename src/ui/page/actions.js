@@ -1,28 +1,59 @@
-// Restoring a version and ending a claim. Each call names what the person was shown.
+// Undoing, restoring a version and ending a claim. Each call names what the person was shown.
 
 import { call } from "./api.js";
 import { confirm, toast } from "./confirm.js";
-import { diff } from "./diff.js";
-import { byId, el, oneLine } from "./dom.js";
-import { agent, pathLabel } from "./names.js";
+import { diff, fileDiffs } from "./diff.js";
+import { byId, el, oneLine, prose } from "./dom.js";
+import { agent, agents, pathLabel } from "./names.js";
+import { counted } from "./time.js";
 import { explain } from "./words.js";
 
-/** @import { Claim } from "./types.js" */
+/** @import { Child, Claim, Undoable } from "./types.js" */
+
+/** @param {Child[]} content */
+const previewOf = (...content) =>
+  el(
+    "div",
+    { class: "preview", role: "group", tabindex: 0, "aria-label": "What will change" },
+    ...content,
+  );
+
+/** @param {Undoable} of */
+export async function undo(of) {
+  const what = of.event ? "this change" : of.turn ? "the last turn" : "all uncommitted work";
+  const preview = await call("undo", { of }).catch((error) =>
+    confirm({ title: [`Cannot undo ${what}`], body: [], refusal: explain(error) }),
+  );
+  if (!preview) return;
+  const { by, plan, left, files, more } = preview;
+  confirm({
+    title: [`Undo ${what} by `, ...agents(by), "?"],
+    body: [
+      el("p", {}, "All other work stays, and this undo can be undone from the timeline."),
+      left.length > 0 && el("p", {}, `Git ignores these, and they stay: ${left.join(", ")}`),
+      previewOf(...fileDiffs(preview)),
+    ],
+    verb: "Undo",
+    // The button that opened the dialog may go with the work.
+    focusAfter: of.event ? undefined : byId("agents-title"),
+    act: async () => {
+      await call("undo", { of, plan });
+      return `Undid ${what} by ${by.join(", ")}, in ${counted(files.length + more, "file")}.`;
+    },
+  });
+}
 
 /** @param {string} path @param {number} version */
 export async function restore(path, version) {
   const preview = await call("preview", { path, version }).catch((error) => toast(explain(error)));
   if (!preview) return;
-  const { current, view, comparison } = preview;
+  const { current, view, comparison, drops } = preview;
   confirm({
     title: ["Restore ", pathLabel(path), ` to version ${version}?`],
     body: [
-      el("p", {}, `This replaces version ${current}, which stays in the history.`),
-      el(
-        "div",
-        { class: "preview", role: "group", tabindex: 0, "aria-label": "What will change" },
-        diff(comparison),
-      ),
+      drops.length > 0 && el("p", {}, "This drops the later work of ", ...agents(drops), "."),
+      el("p", {}, `It replaces version ${current}, which stays in the history.`),
+      previewOf(diff(comparison)),
     ],
     verb: "Restore",
     act: async () => {
@@ -38,7 +69,7 @@ export function forceRelease({ path, holder, purpose, deadline }) {
   confirm({
     title: ["Force-release ", pathLabel(path), "?"],
     body: [
-      purpose && el("blockquote", { class: "text" }, purpose),
+      purpose && el("blockquote", {}, prose(purpose)),
       el(
         "p",
         {},

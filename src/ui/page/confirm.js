@@ -22,19 +22,21 @@ export function toast(words) {
  * @param {object} question
  * @param {Child[]} question.title
  * @param {Child[]} question.body
- * @param {string} question.verb
+ * @param {string} [question.refusal] Why it cannot be done.
+ * @param {string} [question.verb]
  * @param {HTMLElement} [question.focusAfter]
- * @param {() => Promise<string>} question.act Gives the words for what it did.
+ * @param {() => Promise<string>} [question.act] Gives the words for what it did.
  */
-export function confirm({ title, body, verb, focusAfter, act }) {
+export function confirm({ title, body, refusal, verb, focusAfter, act }) {
   if (dialog.open) return;
   patch(byId("confirm-title"), title);
   patch(byId("confirm-body"), body);
-  patch(byId("confirm-refusal"), []);
+  patch(byId("confirm-refusal"), [refusal]);
   patch(yes, [verb]);
-  patch(no, ["Cancel"]);
-  yes.hidden = false;
+  patch(no, [act ? "Cancel" : "Close"]);
+  yes.hidden = !act;
   const carryOut = async () => {
+    if (!act) return;
     yes.onclick = null;
     try {
       toast(await act());

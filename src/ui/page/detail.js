@@ -1,9 +1,9 @@
 // The selected event: its diff, and the ways back from it.
 
-import { restore } from "./actions.js";
+import { restore, undo } from "./actions.js";
 import { call } from "./api.js";
 import { diff } from "./diff.js";
-import { byId, el, patch, span } from "./dom.js";
+import { byId, el, patch, prose, reveal, span } from "./dom.js";
 import { agent, pathLabel } from "./names.js";
 import { moment } from "./time.js";
 import { describe, explain } from "./words.js";
@@ -22,9 +22,8 @@ let loading = new AbortController();
 export function showDetail(event, context) {
   const { current, close, showHistory } = context;
   panel.hidden = !event;
-  if (event?.id !== shown?.id) loadBody(event);
-  // In one column, the panel opens below the timeline, where it may be out of sight.
-  if (event && !shown) body.scrollIntoView({ block: "nearest" });
+  // While the arrow keys move through the list, that stays in view.
+  if (event?.id !== shown?.id) loadBody(event, !shown || !byId("events").matches(":focus-visible"));
   shown = event;
   if (!event) return;
   const { path, version } = event;
@@ -55,12 +54,9 @@ export function showDetail(event, context) {
     span(
       "buttons",
       isFile &&
-        version !== null &&
-        version > 1 &&
-        restoring(
-          version - 1,
-          isLatest ? `Undo: restore v${version - 1}…` : `Restore v${version - 1}, before this…`,
-        ),
+        (version !== null || event.action === "chmod") &&
+        event.action !== "first_seen" &&
+        el("button", { "data-key": "undo", onclick: () => undo({ event: event.id }) }, "Undo…"),
       isFile && version !== null && !isLatest && restoring(version, `Restore v${version}…`),
       isFile &&
         showHistory &&
@@ -75,12 +71,12 @@ export function showDetail(event, context) {
   ]);
 }
 
-/** @param {Happening | undefined} event */
-function loadBody(event) {
+/** @param {Happening | undefined} event @param {boolean} isRevealed */
+function loadBody(event, isRevealed) {
   loading.abort();
   if (!event) return;
   const { signal } = (loading = new AbortController());
-  const { path, version, stopped, merged } = event;
+  const { action, path, version, stopped, merged } = event;
   const { remark } = describe(event);
   const show = (/** @type {Child} */ content) => {
     if (signal.aborted) return;
@@ -89,20 +85,24 @@ function loadBody(event) {
       : merged && "Merged with changes that its author had not seen.";
     patch(body, [
       outcome && el("p", { class: "quiet" }, outcome),
-      remark && el("p", { class: "text" }, remark),
+      action === "first_seen" && el("p", { class: "quiet" }, "The file as it was first seen."),
+      remark && prose(remark),
       content,
     ]);
     body.scrollTo(0, 0);
+    if (isRevealed) reveal(panel);
   };
-  if (version === null)
-    return show(!stopped && el("p", { class: "quiet" }, "This changed no file."));
+  if (version === null) {
+    const words = action === "chmod" ? "Only the mode changed." : "This changed no file.";
+    return show(!stopped && el("p", { class: "quiet" }, words));
+  }
   show(null);
   call(
     "change",
     { of: event.is_document ? { document: path } : { file: path }, version },
     signal,
   ).then(
-    (comparison) => show(diff(comparison)),
+    (it) => show(diff(it.kind === "text" ? { ...it, creates: event.fate === "created" } : it)),
     (error) => show(el("p", { class: "quiet" }, `There is no diff. ${explain(error)}`)),
   );
 }

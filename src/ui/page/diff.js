@@ -1,24 +1,48 @@
 // Unified hunks as a table, with line numbers and the changed part of each line marked.
 
 import { el, span } from "./dom.js";
+import { pathLabel } from "./names.js";
 import { counted } from "./time.js";
 
-/** @import { Comparison } from "./types.js" */
+/** @import { Comparison, FileDiffs } from "./types.js" */
 
 const MOST_LINES = 3000;
 
 /** @param {string} words */
 const aside = (words) => el("p", { class: "quiet" }, words);
 
+const WITHOUT_LINES = {
+  binary: "The file is not text.",
+  too_long: "The diff is too long for this page. writefence diff prints it.",
+  line_ends: "Only the line ends differ.",
+  encoding: "Only the encoding differs.",
+};
+
+/** @param {FileDiffs} diffs */
+export function fileDiffs({ files, more }) {
+  const sections = files.map((file) => {
+    const { path, renamed_from, comparison } = file;
+    const others = (/** @type {string} */ words, /** @type {string[]} */ names = []) =>
+      names.length > 0 && span("tag warning", `${words} ${names.join(", ")}`);
+    const heading = el(
+      "h3",
+      { class: "line" },
+      renamed_from && pathLabel(renamed_from),
+      renamed_from && span("quiet", "→"),
+      pathLabel(path),
+      file.mode_changed && span("tag", "mode changed"),
+      file.uncertain && (others("perhaps by", file.perhaps_by) || span("tag warning", "uncertain")),
+      others("builds on", file.builds_on),
+      others("built on by", file.built_on_by),
+    );
+    return el("div", { class: "file-diff", "data-key": path }, heading, diff(comparison));
+  });
+  return [...sections, more > 0 && aside(`and ${counted(more, "more file")}`)];
+}
+
 /** @param {Comparison} comparison */
 export function diff(comparison) {
-  if (comparison.kind !== "text") {
-    return aside(
-      comparison.kind === "binary"
-        ? "The file is not text."
-        : "The diff is too long for this page. writefence diff prints it.",
-    );
-  }
+  if (comparison.kind !== "text") return aside(WITHOUT_LINES[comparison.kind]);
   const { hunks, creates, deletes } = comparison;
   const lines = hunks.split("\n").slice(0, -1);
   const fate = creates

@@ -60,6 +60,13 @@ export function svg(tag, attributes, ...children) {
 /** @param {string} classes @param {Child[]} children */
 export const span = (classes, ...children) => el("span", { class: classes }, ...children);
 
+/** Someone's own words, which run in their language's direction. @param {string} text */
+export const prose = (text, classes = "text", title = "") =>
+  el("p", { class: classes, dir: "auto", title: title || null }, text);
+
+/** In one column, a panel may open far from what was clicked. @param {HTMLElement} panel */
+export const reveal = (panel) => panel.scrollIntoView({ block: "nearest" });
+
 /** @param {string} id */
 export function byId(id) {
   const element = document.getElementById(id);

@@ -11,7 +11,9 @@ import { describe } from "./words.js";
 const [LANE, TOP, AXIS, MARGIN, LETTER, TIME_WIDTH] = [22, 6, 20, 14, 7, 120];
 /** A short history is spread out. */
 const [SHORTEST_STEP, LONGEST_STEP] = [16, 32];
-const MOST_LANES = 9;
+const [FEWEST_LANES, MOST_LANES] = [2, 9];
+/** Lanes give way, so that the panel keeps this much for its head, its foot and six rows. */
+const LIST_ROOM = 240;
 const LONGEST_LABEL = 18;
 const OTHERS = "(others)";
 
@@ -44,7 +46,9 @@ patch(
 /** If there are too many, those who act in the events in view come first. @param {string[]} agents @param {Happening[]} inView */
 function lanesFor(agents, inView) {
   const names = [...new Set([...inView.map((event) => event.agent), ...agents])];
-  const own = names.length > MOST_LANES ? names.slice(0, MOST_LANES - 1) : names;
+  const room = (chart.parentElement?.clientHeight ?? 0) - LIST_ROOM - TOP - AXIS;
+  const most = Math.min(MOST_LANES, Math.max(FEWEST_LANES, Math.floor(room / LANE)));
+  const own = names.length > most ? names.slice(0, most - 1) : names;
   own.sort((one, other) => rank(one) - rank(other));
   return own.length < names.length ? [...own, OTHERS] : own;
 }

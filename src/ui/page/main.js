@@ -9,6 +9,7 @@ import { showConnection, showSummary } from "./summary.js";
 import { showTasks } from "./tasks.js";
 import { setClock } from "./time.js";
 import { chooseFile, chosenFile, refreshTimeline } from "./timeline.js";
+import { refreshWork } from "./work.js";
 
 /** @import { State } from "./types.js" */
 
@@ -16,6 +17,8 @@ import { chooseFile, chosenFile, refreshTimeline } from "./timeline.js";
 const PACE_MS = 250;
 const RETRY_MS = 1000;
 const TICK_MS = 1000;
+const WAY_BACK =
+  "Paste the address that writefence ui prints into this tab, which keeps your draft and selection.";
 
 const find = /** @type {HTMLInputElement} */ (byId("find"));
 /** @type {State | undefined} */
@@ -28,6 +31,7 @@ const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseco
 /** These show times that run on between two states. */
 function showPanels() {
   if (!state || document.hidden) return;
+  if (document.body.dataset.connection === "Live") void refreshWork(state);
   showAgents(state);
   showFiles(state, { find: find.value, chosen: chosenFile(), choose: chooseFile });
 }
@@ -38,11 +42,12 @@ async function refresh(have) {
   const next = (state = await call("state", { have, find: find.value }, poll.signal));
   if (next.now !== null) setClock(next.now);
   byId("main").hidden = false;
+  const agents = agentsOf(next);
   showSummary(next);
-  showPanels();
   showTasks(next);
-  await Promise.all([refreshTimeline(next, agentsOf(next)), refreshRoom(next)]);
+  await Promise.all([refreshTimeline(next, agents), refreshRoom(next)]);
   showConnection("Live");
+  showPanels();
   return next.digest;
 }
 
@@ -64,11 +69,13 @@ async function follow() {
       if (poll.signal.aborted) continue;
       const refusal = refusalOf(error);
       if (refusal?.reason === "token") {
-        byId("main").hidden = true;
-        return showConnection("Locked", `This page has no valid token. ${refusal.detail}`);
+        const cause = state ? "writefence ui was restarted." : "This page has no valid token.";
+        return showConnection("Locked", `${cause} ${WAY_BACK}`);
       }
-      const cause = refusal?.detail ?? "writefence ui does not answer.";
-      showConnection("Disconnected", `${cause} What you see may be out of date. Trying again…`);
+      const cause = refusal
+        ? `${refusal.detail} Trying again…`
+        : `writefence ui does not answer. If it has stopped, start it again. ${WAY_BACK}`;
+      showConnection("Disconnected", `What you see may be out of date. ${cause}`);
       await pause(RETRY_MS);
     }
   }
@@ -83,6 +90,8 @@ byId("skip").addEventListener("click", (event) => {
 });
 find.addEventListener("input", () => poll.abort());
 document.addEventListener("visibilitychange", () => poll.abort());
-document.addEventListener("filechosen", showPanels);
+for (const name of ["filechosen", "workchosen", "workloaded"]) {
+  document.addEventListener(name, showPanels);
+}
 setInterval(showPanels, TICK_MS);
 void follow();

@@ -28,3 +28,13 @@ export function pathLabel(path) {
   const folder = cut > 0 && span("folder", text.slice(0, cut));
   return el("span", { class: "path", title: text }, folder, span("name", text.slice(cut)));
 }
+
+/** @param {string[]} names */
+export const agents = (names) => names.flatMap((name, index) => [index > 0 && ", ", agent(name)]);
+
+/** @param {{ worktree: string | null, branch: string | null, removed?: boolean }} where */
+export const place = ({ worktree, branch, removed }) =>
+  [worktree && oneLine(worktree.split("/").pop() ?? ""), branch && `on ${branch}`]
+    .concat(removed ? "(removed)" : [])
+    .filter(Boolean)
+    .join(" ");

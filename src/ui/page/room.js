@@ -1,7 +1,8 @@
 // The messages, and posting one.
 
 import { call } from "./api.js";
-import { byId, el, patch, span } from "./dom.js";
+import { byId, el, patch, prose, span } from "./dom.js";
+import { keep, kept } from "./kept.js";
 import { agent } from "./names.js";
 import { moment } from "./time.js";
 import { explain } from "./words.js";
@@ -77,7 +78,7 @@ function messageItem({ id, at, from, to, kind, text }) {
       (kind === "task" || kind === "control") && span("tag", `${kind} #${id}`),
       span("quiet last", moment(at)),
     ),
-    el("p", { class: kind === "result" ? "text quiet" : "text" }, text),
+    prose(text, kind === "result" ? "text quiet" : "text"),
   );
 }
 
@@ -93,6 +94,7 @@ async function post() {
   try {
     await call("say", { text });
     if (draft.value.startsWith(text)) draft.value = draft.value.slice(text.length);
+    keep("draft", draft.value);
     showRefusal();
     followsEnd = true;
     keepEndInView();
@@ -102,6 +104,8 @@ async function post() {
   isPosting = false;
 }
 
+draft.value = kept("draft") ?? "";
+draft.addEventListener("input", () => keep("draft", draft.value));
 composer.addEventListener("submit", (event) => {
   event.preventDefault();
   void post();

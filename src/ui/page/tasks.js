@@ -1,6 +1,6 @@
 // The task board.
 
-import { byId, el, patch, span } from "./dom.js";
+import { byId, el, patch, prose, span } from "./dom.js";
 import { agent } from "./names.js";
 
 /** @import { State, Task } from "./types.js" */
@@ -37,7 +37,7 @@ function taskItem({ id, from, to, text, state, remark }) {
   return el(
     "li",
     { class: `task ${state}`, "data-key": id },
-    el("p", { class: "text", title: text }, text),
+    prose(text, "text", text),
     el(
       "div",
       { class: "line quiet" },
@@ -47,6 +47,6 @@ function taskItem({ id, from, to, text, state, remark }) {
       to === "*" ? span("", "anyone") : agent(to),
       !PLAIN_STATES.includes(state) && span("tag warning", state.replace("_", " ")),
     ),
-    remark && el("p", { class: "text quiet", title: remark }, remark),
+    remark && prose(remark, "text quiet", remark),
   );
 }

@@ -3,6 +3,7 @@
 import { showDetail } from "./detail.js";
 import { byId, el, patch, span } from "./dom.js";
 import { History, MOST_EVENTS } from "./history.js";
+import { keep, kept } from "./kept.js";
 import { icon, showLanes } from "./lanes.js";
 import { agent, hue, pathLabel } from "./names.js";
 import { counted, moment } from "./time.js";
@@ -37,8 +38,14 @@ export const chosenFile = () => history.path;
 /** @param {State} state @param {string[]} running */
 export async function refreshTimeline(state, running) {
   [present, files] = [running, state.files];
-  if (state.store !== loaded.store)
-    [history, selected, newest] = [new History(), undefined, undefined];
+  if (state.store !== loaded.store) {
+    if (state.store !== kept("store")) {
+      keep("file", undefined);
+      keep("event", undefined);
+    }
+    keep("store", state.store);
+    [history, selected, newest] = [new History(kept("file")), kept("event"), undefined];
+  }
   if (state.store !== loaded.store || state.next_event !== loaded.nextEvent)
     await history.loadNewer();
   [loaded, failure] = [{ store: state.store, nextEvent: state.next_event }, ""];
@@ -48,14 +55,15 @@ export async function refreshTimeline(state, running) {
 /** Shows one file's history, with its last change open, or without a path all of it. @param {string} [path] */
 export function chooseFile(path) {
   const chosen = (history = new History(path));
+  keep("file", path);
   list.dispatchEvent(new Event("filechosen", { bubbles: true }));
   chosen.loadNewer().then(() => {
     if (history !== chosen) return;
     newest = undefined;
     list.scrollTop = 0;
     takeInEvents();
-    const kept = chosen.events[chosen.indexOf(selected)];
-    select(kept ?? (path ? chosen.events.find((event) => event.version !== null) : undefined));
+    const same = chosen.events[chosen.indexOf(selected)];
+    select(same ?? (path ? chosen.events.find((event) => event.version !== null) : undefined));
   }, showFailure);
 }
 
@@ -173,7 +181,7 @@ function row(event, index) {
       "what",
       pathLabel(event.path),
       event.version !== null && span("version", `v${event.version}`),
-      span("quiet fill", remark),
+      el("span", { class: "quiet fill", dir: "auto" }, remark),
     ),
   );
 }
@@ -189,8 +197,14 @@ function showSelected() {
 }
 
 /** @param {Happening | undefined} event */
+function setSelected(event) {
+  keep("event", (selected = event));
+  if (event) document.dispatchEvent(new Event("eventchosen"));
+}
+
+/** @param {Happening | undefined} event */
 function select(event) {
-  selected = event;
+  setSelected(event);
   showSelected();
   const top = history.indexOf(event) * ROW_PX;
   if (top >= 0)
@@ -200,7 +214,7 @@ function select(event) {
 
 /** The list stays where it is, or the chart would move under the pointer. @param {Happening} event */
 function selectInChart(event) {
-  selected = event;
+  setSelected(event);
   list.focus({ preventScroll: true });
   showSelected();
   show();
@@ -225,7 +239,9 @@ list.addEventListener("keydown", (event) => {
   select(events[Math.max(0, Math.min(events.length - 1, target))]);
 });
 list.closest(".column")?.addEventListener("keydown", (event) => {
-  if (event instanceof KeyboardEvent && event.key === "Escape") fromButton(() => select(undefined));
+  if (event instanceof KeyboardEvent && event.key === "Escape" && selected)
+    fromButton(() => select(undefined));
 });
+document.addEventListener("workchosen", () => select(undefined));
 list.addEventListener("scroll", show);
 new ResizeObserver(show).observe(list);

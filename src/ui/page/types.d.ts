@@ -9,7 +9,7 @@ export interface State {
   next_event: number;
   last_entry: number;
   tally: { since: number | null; stopped: number; merged: number };
-  at_work: string[];
+  agents: Agent[];
   members: { name: string; status: string; presence: string }[];
   claims: Claim[];
   more_claims: number;
@@ -17,6 +17,43 @@ export interface State {
   more_files: number;
   tasks: Task[];
   more_tasks: boolean;
+}
+
+export interface Agent {
+  name: string;
+  idle?: boolean;
+  host: string | null;
+  title: string | null;
+  worktree: string | null;
+  branch: string | null;
+  last_active: string | null;
+}
+
+export interface Uncommitted {
+  agent: string;
+  title?: string;
+  worktree: string;
+  removed?: boolean;
+  branch: string | null;
+  files: { added: number; removed: number }[];
+}
+
+export type WorkId = { by: string; worktree: string };
+/** One of these. */
+export type Undoable = { event?: number; turn?: WorkId; all?: WorkId };
+
+export interface FileDiffs {
+  files: {
+    path: string;
+    renamed_from?: string;
+    mode_changed?: boolean;
+    uncertain?: boolean;
+    perhaps_by?: string[];
+    builds_on?: string[];
+    built_on_by?: string[];
+    comparison: Comparison;
+  }[];
+  more: number;
 }
 
 export interface Claim {
@@ -57,6 +94,7 @@ export interface Happening {
   path: string;
   is_document: boolean;
   version: number | null;
+  fate: "created" | "deleted" | null;
   reason: string | null;
   note: string | null;
   merged: boolean;
@@ -74,11 +112,12 @@ export interface Message {
 
 export type Comparison =
   | { kind: "text"; hunks: string; creates: boolean; deletes: boolean }
-  | { kind: "binary" | "too_long" };
+  | { kind: "binary" | "too_long" | "line_ends" | "encoding" };
 
 export interface Refusal {
   reason: string;
   detail: string;
+  path?: string;
   changed_by?: string[];
   held_by?: string;
 }
@@ -94,7 +133,14 @@ export interface Routes {
   change: [{ of: { file: string } | { document: string }; version: number }, Comparison];
   preview: [
     { path: string; version: number },
-    { current: number; view: string; comparison: Comparison },
+    { current: number; view: string; comparison: Comparison; drops: string[] },
+  ];
+  changes: [object, { changes: Uncommitted[] }];
+  work: [WorkId, FileDiffs];
+  /** Without a plan, it is a dry run. */
+  undo: [
+    { of: Undoable; plan?: string },
+    FileDiffs & { by: string[]; plan: string; left: string[] },
   ];
   restore: [{ path: string; version: number; base: string }, { version: number }];
   release: [{ path: string; holder: string; deadline: number }, object];

@@ -14,6 +14,8 @@ const ACTIONS = {
   rename: ["commit", "renamed"],
   checkout: ["commit", "checked out"],
   restore: ["commit", "restored"],
+  undo: ["commit", "undid work in"],
+  chmod: ["commit", "set mode of"],
   reconcile: ["commit", "reconciled"],
   outside_edit: ["outside", "edited"],
   late_edit: ["outside", "edited late"],
@@ -52,14 +54,14 @@ const REASONS = {
  * @param {Happening} event
  * @returns {{ kind: Kind, verb: string, remark: string }}
  */
-export function describe({ action, version, merged, stopped, reason, note }) {
+export function describe({ action, fate, merged, stopped, reason, note }) {
   const why = reason === "other_holder" && note ? null : reason && (REASONS[reason] ?? reason);
   const remark = [why, note].filter(Boolean).join(": ");
   if (merged) return { kind: "merge", verb: "merged into", remark };
   if (stopped) return { kind: "refusal", verb: "stopped on", remark };
   const [kind, verb] = ACTIONS[action] ?? ["other", action];
-  const creates = version === 1 && (action === "commit" || action === "edit");
-  return { kind, verb: creates ? "created" : verb, remark };
+  const isPlain = ["commit", "edit", "outside_edit"].includes(action);
+  return { kind, verb: (isPlain && fate) || verb, remark };
 }
 
 /** Why a call of the page did nothing. The server's own words are meant for agents. @param {unknown} error */
@@ -68,10 +70,14 @@ export function explain(error) {
   if (!refusal) return "writefence ui did not answer, so this may not have been done.";
   if (refusal.reason === "stale_view") {
     const who = refusal.changed_by?.join(", ") || "someone";
-    return `Nothing was restored: ${who} changed the file after this was shown. Close this and look again.`;
+    return `Nothing was changed: ${who} changed the file after this was shown. Close this and look again.`;
   }
   if (refusal.held_by) {
-    return `Nothing was restored: ${refusal.held_by} has claimed the file. Wait, or force-release the claim.`;
+    return `Nothing was changed: ${refusal.held_by} has claimed the file. Wait, or force-release the claim.`;
+  }
+  if (refusal.reason === "entangled") {
+    const who = refusal.changed_by?.join(", ");
+    return `Nothing was changed: in ${refusal.path}, this cannot be separated from work by ${who}. Undo that first, or use writefence changes undo.`;
   }
   return refusal.detail;
 }

@@ -112,7 +112,7 @@ fn text_in_any_encoding_is_guarded_with_a_readable_diff() {
             } else {
                 ada.write(path, MINE).denied("stale_view").says("+from a peer").omits("alpha");
             }
-            ada.write(path, BOTH).silent();
+            ada.write(path, BOTH).ok();
         }
     });
 }

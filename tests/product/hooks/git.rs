@@ -64,8 +64,7 @@ fn a_commit_may_not_take_in_a_file_that_another_agent_has_claimed() {
         bo.shell("writefence claim plan.md").ok();
         add_line(&bo);
 
-        let refused = ada.shell(commit);
-        assert!(refused.failed && refused.output.contains("plan.md is"), "{refused:?}");
+        ada.bash(commit).exits(1).says("plan.md is");
         bo.shell(commit).ok();
     });
 }

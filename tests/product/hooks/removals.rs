@@ -165,7 +165,7 @@ fn others_work_that_goes_with_an_abandoned_commit_is_told() {
         let scratch = repository();
         scratch.write("plan.md", THEIRS);
         let ada = scratch.session(Host::Claude);
-        ada.shell(&format!("{COMMIT} -am all && {command}")).silent();
+        ada.shell(&format!("{COMMIT} -am all && {command}")).says("also has others' work");
         ada.shell("git reset -q --hard HEAD~1")
     };
     reset_after("git branch kept").silent();

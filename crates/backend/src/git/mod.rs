@@ -1,6 +1,10 @@
 //! Asking git a question, within a time and a size.
 
+mod checkout;
+mod commit;
 mod commits;
+mod merging;
+mod objects;
 mod origin;
 mod repository;
 mod status;
@@ -12,10 +16,15 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
+use engine::api::{Reason, Refusal};
+
+pub use checkout::{Checkout, Conversion, Difference, Differences, with_crlf};
+pub use commit::{Listing, PendingCommit};
 pub use commits::{fork_of_abandoned, recent_commits};
+pub use objects::Source;
 pub use origin::{committed, origin, state};
 pub use repository::Repository;
-pub use status::{Standing, Status, changed_between, records, status, texts};
+pub use status::{Object, Standing, Status, changed_between, records, status, texts};
 
 pub const LONGEST_WAIT: Duration = Duration::from_secs(3);
 
@@ -46,6 +55,22 @@ pub enum Fault {
     Failed(i32),
 }
 
+fn of_checkout() -> Command {
+    let mut git = Command::new("git");
+    for name in
+        ["GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_LITERAL_PATHSPECS"]
+    {
+        git.env_remove(name);
+    }
+    git
+}
+
+impl From<Fault> for Refusal {
+    fn from(fault: Fault) -> Self {
+        Self::new(Reason::IoError, format!("This needs git, and {fault}."))
+    }
+}
+
 impl Answer {
     /// The whole output of a git that succeeded.
     pub fn whole(self) -> Result<Vec<u8>, Fault> {
@@ -69,17 +94,7 @@ impl<'a> Question<'a> {
 
     /// Of the checkout at `cwd`, even under a git hook, whose variables may name another.
     fn ask_checkout(&self) -> Result<Answer, Fault> {
-        let mut git = Command::new("git");
-        for name in [
-            "GIT_DIR",
-            "GIT_COMMON_DIR",
-            "GIT_WORK_TREE",
-            "GIT_INDEX_FILE",
-            "GIT_LITERAL_PATHSPECS",
-        ] {
-            git.env_remove(name);
-        }
-        self.run(git)
+        self.run(of_checkout())
     }
 
     fn run(&self, mut git: Command) -> Result<Answer, Fault> {

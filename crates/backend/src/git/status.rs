@@ -24,17 +24,59 @@ pub enum Standing {
     Ignored,
 }
 
+/// A file in a commit or in the index.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Object {
+    pub mode: u32,
+    pub id: String,
+}
+
+impl Object {
+    pub const FILE: u32 = 0o100_644;
+    pub const EXECUTABLE: u32 = 0o100_755;
+    pub const LINK: u32 = 0o120_000;
+
+    /// `None` for the zeros by which git means that there is none.
+    pub(super) fn parse(mode: &[u8], id: &[u8]) -> Option<Self> {
+        Some(Self { mode: octal(mode)?, id: String::from_utf8_lossy(id).into() })
+    }
+
+    pub fn is_file(&self) -> bool {
+        [Self::FILE, Self::EXECUTABLE].contains(&self.mode)
+    }
+}
+
+fn octal(mode: &[u8]) -> Option<u32> {
+    u32::from_str_radix(str::from_utf8(mode).ok()?, 8).ok().filter(|mode| *mode != 0)
+}
+
+pub struct Entry {
+    /// From the top of the working tree.
+    pub path: Vec<u8>,
+    pub standing: Standing,
+    pub head: Option<Object>,
+    pub index: Option<Object>,
+    /// Of a tracked file, as git sees it.
+    pub mode: Option<u32>,
+    pub is_unmerged: bool,
+}
+
+impl Entry {
+    pub fn is_chmodded(&self) -> bool {
+        self.head.as_ref().zip(self.mode).is_some_and(|(head, mode)| head.mode != mode)
+    }
+}
+
 #[derive(Default)]
 pub struct Status {
     /// `None` before the first commit.
     pub head: Option<String>,
     /// `None` if HEAD is detached.
     pub branch: Option<String>,
-    /// Paths from the top of the working tree.
-    pub entries: Vec<(Vec<u8>, Standing)>,
+    pub entries: Vec<Entry>,
 }
 
-fn ask(cwd: &Path, args: &[&str]) -> Result<Vec<u8>, Fault> {
+pub(super) fn ask(cwd: &Path, args: &[&str]) -> Result<Vec<u8>, Fault> {
     Question { wait: STATUS_WAIT, ..Question::new(cwd, args, LISTING_BYTES) }
         .ask_checkout()?
         .whole()
@@ -46,11 +88,19 @@ pub fn records(answer: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 /// Of the folder `cwd`. Git's index makes this far cheaper than any walk of ours.
 pub fn status(cwd: &Path, is_top: bool) -> Result<Status, Fault> {
-    let mut args = vec!["status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind"];
-    args.extend(["--no-renames", "-unormal", "--ignored=matching", "--ignore-submodules=none"]);
-    args.extend((!is_top).then_some("."));
+    let options = ["-unormal", "--ignored=matching", "--ignore-submodules=none", "."];
+    status_with(cwd, &options[..options.len() - usize::from(is_top)])
+}
+
+/// Each file that is not as HEAD has it, and that matches `pathspecs` if there are any.
+pub fn differences(cwd: &Path, pathspecs: &[&str]) -> Result<Status, Fault> {
+    status_with(cwd, &[&["-uall", "--ignore-submodules=all", "--"], pathspecs].concat())
+}
+
+fn status_with(cwd: &Path, options: &[&str]) -> Result<Status, Fault> {
+    let args = ["status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"];
     let mut status = Status::default();
-    for record in records(&ask(cwd, &args)?) {
+    for record in records(&ask(cwd, &[&args, options].concat())?) {
         let rest = |fields| record.splitn(fields, |byte| *byte == b' ').last().unwrap_or_default();
         let word = || String::from_utf8_lossy(rest(3)).into_owned();
         let (fields, standing) = match record {
@@ -68,8 +118,18 @@ pub fn status(cwd: &Path, is_top: bool) -> Result<Status, Fault> {
                 continue;
             }
         };
-        let path = rest(fields);
-        status.entries.push((path.strip_suffix(b"/").unwrap_or(path).into(), standing));
+        let (head, index, mode) = match Vec::from_iter(record.splitn(fields, |it| *it == b' '))[..]
+        {
+            [b"1", _, _, head_mode, index_mode, mode, head, index, _] => {
+                (Object::parse(head_mode, head), Object::parse(index_mode, index), octal(mode))
+            }
+            [b"u", _, _, _, head_mode, _, mode, _, head, ..] => {
+                (Object::parse(head_mode, head), Object::parse(head_mode, head), octal(mode))
+            }
+            _ => (None, None, None),
+        };
+        let path = rest(fields).strip_suffix(b"/").unwrap_or(rest(fields)).into();
+        status.entries.push(Entry { path, standing, head, index, mode, is_unmerged: fields == 11 });
     }
     Ok(status)
 }
@@ -87,7 +147,15 @@ pub fn texts<'a>(
     cwd: &Path,
     files: impl Iterator<Item = (&'a str, &'a str)>,
 ) -> Result<Vec<Option<Vec<u8>>>, Fault> {
-    let input: String = files.map(|(revision, path)| format!("{revision}:./{path}\n")).collect();
+    blobs(cwd, files.map(|(revision, path)| format!("{revision}:./{path}")))
+}
+
+/// The same for objects by any name.
+pub(super) fn blobs(
+    cwd: &Path,
+    names: impl Iterator<Item = String>,
+) -> Result<Vec<Option<Vec<u8>>>, Fault> {
+    let input: String = names.map(|name| name + "\n").collect();
     let question = Question::new(cwd, &["cat-file", "--batch"], TEXTS_BYTES);
     let answer = Question { input: input.as_bytes(), ..question }.ask_checkout()?;
     let output = if answer.status.is_none() { answer.output } else { answer.whole()? };

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -313,6 +313,14 @@ impl Disk for LocalDisk {
             .map_err(cannot_write(path))
     }
 
+    fn set_mode(&self, path: &str, mode: u32) {
+        if let Ok(file) = self.open(Place::File(path), OFlags::RDONLY) {
+            _ = file
+                .set_permissions(fs::Permissions::from_mode(mode))
+                .and_then(|()| file.sync_all());
+        }
+    }
+
     fn staged_names(&self) -> Result<Vec<String>> {
         let names = self.folder.entries(STAGE).map(|entry| entry.file_name().into_string());
         Ok(names.flatten().collect())
@@ -359,6 +367,7 @@ impl Disk for LocalDisk {
             size: it.len(),
             touched: time(times[2], times[3]),
             is_folder: it.is_dir(),
+            mode: it.is_file().then(|| it.mode() & attributes::MODE_BITS),
         })
     }
 

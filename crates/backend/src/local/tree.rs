@@ -11,7 +11,7 @@ use engine::traits::{Difference, Tree, TreeStatus};
 
 use super::state_folder::SET_ASIDE;
 use super::{STATE_FOLDER, StateFolder, file_kinds, git_ignore, paths, roots};
-use crate::git::{self, Repository, Standing};
+use crate::git::{self, Checkout, Conversion, Repository, Standing};
 
 /// When git fails, a small tree is saved whole instead.
 const FILES_WITHOUT_GIT: usize = 2_000;
@@ -22,11 +22,6 @@ pub struct LocalTree {
     pub folder: StateFolder,
     /// All of the root that is looked at, if not everything. A `*` stands for any folder.
     pub only: Option<Vec<String>>,
-}
-
-/// An empty `.git` folder is no repository, to git either.
-fn repository_above(folder: &Path) -> Option<Repository> {
-    folder.ancestors().filter_map(Repository::at).find(|it| it.own.join("HEAD").exists())
 }
 
 fn is_reserved(name: &OsStr) -> bool {
@@ -89,8 +84,12 @@ impl Lister<'_> {
     ) -> Result<git::Status, git::Fault> {
         let mut status = git::status(folder, folder == top)?;
         let mut untracked = Vec::new();
-        for (path, standing) in std::mem::take(&mut status.entries) {
-            let path = top.join(OsStr::from_bytes(&path));
+        for entry in std::mem::take(&mut status.entries) {
+            let (path, standing) = (top.join(OsStr::from_bytes(&entry.path)), entry.standing);
+            if entry.is_chmodded() {
+                let name = self.name(&path);
+                self.status.chmodded.extend(name);
+            }
             let is_folder = || path.symlink_metadata().is_ok_and(|it| it.is_dir());
             match standing {
                 // The root itself can be the folder that is untracked or ignored.
@@ -161,7 +160,7 @@ impl Lister<'_> {
                 let name = self.name(&folder);
                 self.status.rebuildable.extend(name);
             } else if roots::is_workspace(&folder) {
-            } else if repository_above(&folder).is_some_and(|it| it.top == folder) {
+            } else if Repository::around(&folder).is_some_and(|it| it.top == folder) {
                 (depth < DEEPEST_NESTING).then_some(())?;
                 self.ask_git(&folder, &folder, depth + 1).ok()?;
             } else {
@@ -178,22 +177,16 @@ impl Lister<'_> {
     }
 }
 
-impl LocalTree {
-    fn root(&self) -> &Path {
-        self.folder.root()
-    }
-}
-
 impl Tree for LocalTree {
     fn status(&self) -> TreeStatus {
-        let root = self.root();
+        let root = self.folder.root();
         let mut lister =
             Lister { root, status: TreeStatus::default(), room: limits::UNTRACKED_FILES };
         if let Some(patterns) = &self.only {
             lister.add_untracked(patterns.iter().flat_map(|it| matches(root, it)).collect(), 0);
             return lister.status;
         }
-        let Some(repository) = repository_above(root) else {
+        let Some(repository) = Repository::around(root) else {
             lister.add_root_without_git(0);
             return lister.status;
         };
@@ -207,19 +200,25 @@ impl Tree for LocalTree {
         }
     }
 
+    fn root(&self) -> Option<&Path> {
+        Some(self.folder.root())
+    }
+
     fn has_git(&self) -> bool {
-        repository_above(self.root()).is_some()
+        Repository::around(self.folder.root()).is_some()
     }
 
     fn changed_between(&self, old: &str, new: &str) -> Result<Vec<String>, String> {
-        let changed = git::changed_between(self.root(), old, new).map_err(|it| it.to_string())?;
+        let changed =
+            git::changed_between(self.folder.root(), old, new).map_err(|it| it.to_string())?;
         let names =
             changed.iter().filter_map(|it| paths::plain_name(Path::new(OsStr::from_bytes(it))));
         Ok(names.map(Into::into).collect())
     }
 
     fn texts_in_git(&self, revision: &str, paths: &[&str]) -> Result<Vec<Option<Vec<u8>>>, String> {
-        let top_of = |path: &str| Some(repository_above(self.root().join(path).parent()?)?.top);
+        let top_of =
+            |path: &str| Some(Repository::around(self.folder.root().join(path).parent()?)?.top);
         let mut texts = Vec::new();
         while let Some(first) = paths.get(texts.len()) {
             let Some(top) = top_of(first) else {
@@ -227,8 +226,10 @@ impl Tree for LocalTree {
                 continue;
             };
             // A submodule has commits of its own.
-            let inner = top.strip_prefix(self.root()).ok().filter(|it| !it.as_os_str().is_empty());
-            let (cwd, skip) = inner.map_or((self.root(), 0), |it| (&top, it.as_os_str().len() + 1));
+            let inner =
+                top.strip_prefix(self.folder.root()).ok().filter(|it| !it.as_os_str().is_empty());
+            let (cwd, skip) =
+                inner.map_or((self.folder.root(), 0), |it| (&top, it.as_os_str().len() + 1));
             let revision = if inner.is_some() && !revision.is_empty() { "HEAD" } else { revision };
             let together =
                 paths[texts.len()..].iter().take_while(|it| top_of(it).as_ref() == Some(&top));
@@ -247,22 +248,46 @@ impl Tree for LocalTree {
         Ok(texts)
     }
 
+    fn check_out(
+        &self,
+        commit: &str,
+        (paths, texts): (&[&str], &mut [Option<Vec<u8>>]),
+        is_known: &dyn Fn(&str) -> bool,
+    ) {
+        let Some(git) = Checkout::of(self.folder.root()) else { return };
+        let conversions = git.conversions(paths).unwrap_or_default();
+        for (path, text) in paths.iter().zip(texts) {
+            let Some(blob) = text.take() else { continue };
+            let has_crlf = || fs::read(git.root.join(path)).is_ok_and(|it| it.contains(&b'\r'));
+            let converted = match conversions.get(*path) {
+                Some(Conversion::Filter) if is_known(path) => continue,
+                Some(Conversion::Filter) => {
+                    git.smudged(path, &format!("{commit}:{}", git.from_top(path))).ok()
+                }
+                Some(Conversion::LineEnds) if has_crlf() => git::with_crlf(&blob),
+                _ => None,
+            };
+            *text = converted.or(Some(blob));
+        }
+    }
+
     fn recent_texts(&self, path: &str) -> Vec<Vec<u8>> {
-        let commits = git::recent_commits(self.root()).unwrap_or_default();
-        let texts = git::texts(self.root(), commits.iter().map(|it| (it.as_str(), path)));
+        let commits = git::recent_commits(self.folder.root()).unwrap_or_default();
+        let texts = git::texts(self.folder.root(), commits.iter().map(|it| (it.as_str(), path)));
         let mut texts: Vec<Vec<u8>> = texts.into_iter().flatten().flatten().collect();
         texts.dedup();
         texts
     }
 
     fn fork_of_abandoned(&self, commit: &str) -> Option<String> {
-        git::fork_of_abandoned(self.root(), commit).ok()?
+        git::fork_of_abandoned(self.folder.root(), commit).ok()?
     }
 
     fn is_rebuildable(&self, path: &str) -> bool {
-        let file = self.root().join(path);
+        let file = self.folder.root().join(path);
         let is_ignored = git_ignore::is_ignored(&file);
-        let mut folders = file.ancestors().skip(1).take_while(|folder| *folder != self.root());
+        let mut folders =
+            file.ancestors().skip(1).take_while(|folder| *folder != self.folder.root());
         is_ignored
             && (file_kinds::is_rebuildable(&file, false, true)
                 || folders.any(|it| {
@@ -275,7 +300,7 @@ impl Tree for LocalTree {
     }
 
     fn ignored_files(&self, path: &str, most: usize) -> Option<Vec<String>> {
-        let start = self.root().join(path);
+        let start = self.folder.root().join(path);
         let Ok(found) = start.symlink_metadata() else { return Some(Vec::new()) };
         let (mut files, mut rest, mut visits) = (Vec::new(), vec![(start, found.file_type())], 0);
         while let Some((path, kind)) = rest.pop() {
@@ -285,18 +310,18 @@ impl Tree for LocalTree {
             } else if kind.is_dir() && !roots::is_workspace(&path) {
                 rest.extend(entries(&path));
             } else if kind.is_file() {
-                files.push(paths::plain_name(path.strip_prefix(self.root()).ok()?)?.into());
+                files.push(paths::plain_name(path.strip_prefix(self.folder.root()).ok()?)?.into());
             }
         }
         Some(files).filter(|files| files.len() <= most)
     }
 
     fn is_unnameable(&self, path: &Path) -> bool {
-        paths::is_unnameable(self.root(), path)
+        paths::is_unnameable(self.folder.root(), path)
     }
 
     fn set_copy_aside(&self, path: &Path) -> io::Result<Option<PathBuf>> {
-        let file = self.root().join(path);
+        let file = self.folder.root().join(path);
         let Some(found) = file.metadata().ok().filter(fs::Metadata::is_file) else {
             return Ok(None);
         };

@@ -229,8 +229,10 @@ pub struct Pinned {
 pub struct Status {
     /// The caller's name.
     pub me: String,
-    /// The agents that are running.
+    /// The agents that are running, in any worktree.
     pub agents: Vec<String>,
+    /// Those, and the ones that have written in the last half hour.
+    pub activity: Vec<AgentStatus>,
     /// The live claims.
     pub claims: Vec<Held>,
     /// The files that were asked about.
@@ -244,6 +246,29 @@ pub struct Status {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[doc(hidden)]
     pub store: Option<String>,
+}
+
+/// One agent in a [`Status`]. Most of it is known only of an agent with hooks.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct AgentStatus {
+    /// Its name.
+    pub name: String,
+    /// Whether it is running.
+    pub at_work: bool,
+    /// It waits for its next prompt.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub idle: bool,
+    /// Such as `Claude Code`.
+    pub host: Option<String>,
+    /// The start of its first prompt, with secrets masked.
+    pub title: Option<String>,
+    /// The root of the worktree in which it works.
+    pub worktree: Option<String>,
+    /// The branch that is checked out there.
+    pub branch: Option<String>,
+    /// To within a minute, in RFC 3339 and UTC.
+    pub last_active: Option<String>,
 }
 
 /// One file in a [`Status`].

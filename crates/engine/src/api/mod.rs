@@ -5,8 +5,8 @@ mod cancel;
 mod refusal;
 mod requests;
 
+pub use answers::{AgentStatus, Removed, Snapshot, Status, View, Written};
 pub use answers::{Event, File, FileStatus, Handoff, Held, Holder, Notice, Page, Pinned};
-pub use answers::{Removed, Snapshot, Status, View, Written};
 pub use cancel::Cancel;
 #[doc(hidden)]
 pub use cancel::Waker;

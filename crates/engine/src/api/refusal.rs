@@ -156,6 +156,10 @@ reasons! {
     SessionExpired = "session_expired", "stop";
     /// The output was not published in time.
     TimedOut = "timed_out", "wait";
+    /// The work cannot be committed or taken back without another's, or may be another's.
+    Entangled = "entangled", "stop";
+    /// Git, or one of its hooks, did not make the commit.
+    GitRefused = "git_refused", "stop";
     /// The store stayed locked, or another program is writing the file.
     Busy = "busy", "wait";
     /// A fault. Nothing was changed.

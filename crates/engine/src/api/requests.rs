@@ -316,15 +316,15 @@ impl Default for History {
 
 impl History {
     setters! {
-            /// Only the events of this file, or of all in this folder.
-            path(path: impl AsRef<Path>) = Some(path.as_ref().into());
-            /// Only what this agent and its subagents did.
-    by(name: &str) = Some(name.into());
-    /// At most this many events.
-            limit(limit: usize) = limit;
-            /// Only events older than the one with this id.
-            before(id: u64) = Some(id);
-        }
+        /// Only the events of this file, or of all in this folder.
+        path(path: impl AsRef<Path>) = Some(path.as_ref().into());
+        /// Only what this agent and its subagents did. The start of its name will do.
+        by(name: &str) = Some(name.into());
+        /// At most this many events.
+        limit(limit: usize) = limit;
+        /// Only events older than the one with this id.
+        before(id: u64) = Some(id);
+    }
 }
 
 #[doc(hidden)]

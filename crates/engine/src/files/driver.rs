@@ -139,7 +139,7 @@ impl Environment for Driver<'_, '_> {
     }
 
     fn mode(&mut self, key: &Key, version: Version) -> Attempt<Option<u32>> {
-        Ok(self.0.history().revision(key, version)?.and_then(|revision| revision.mode))
+        Ok(self.0.history().revision(key, version)?.and_then(|revision| revision.last_mode()))
     }
 
     fn has_held(&mut self, key: &Key, content: Content) -> Attempt<bool> {

@@ -17,7 +17,28 @@ pub(crate) fn recover(txn: &mut Txn<'_>) -> Attempt<()> {
     txn.load_under(&INTENTS, &Tag::Intent.row().scope(Scope::Checkout(txn.checkout())))?;
     let unfinished: Vec<Key> = txn.state().intents.keys().cloned().collect();
     Machine(Driver(txn)).recover(&unfinished)?;
+    finish_modes(txn);
     txn.call().git.need_answers()
+}
+
+/// A file whose text is not in place yet keeps waiting for its mode.
+pub(crate) fn finish_modes(txn: &mut Txn<'_>) {
+    let mut pending = std::mem::take(&mut txn.meta_mut().pending_modes);
+    pending.retain(|(checkout, path, mode)| {
+        let is_due =
+            *checkout == txn.checkout() && !txn.state().intents.contains_key(&txn.key_of(path));
+        is_due.then(|| txn.disk().set_mode(path, *mode)).is_none()
+    });
+    txn.meta_mut().pending_modes = pending;
+}
+
+/// For a call that looks at many files without the lock: it starts over with it if a process has
+/// died in the midst of a write.
+pub fn need_recovery(txn: &Txn<'_>) -> Attempt<()> {
+    let intents = Tag::Intent.row().scope(Scope::Checkout(txn.checkout()));
+    let is_unfinished = !txn.rows().under(&intents, 1)?.is_empty()
+        || txn.meta().pending_modes.iter().any(|(checkout, ..)| *checkout == txn.checkout());
+    if is_unfinished { txn.need_lock() } else { Ok(()) }
 }
 
 /// The file as it is, which is then also the recorded version. This can commit and write.

@@ -5,18 +5,23 @@
 
 mod credit;
 mod delta;
+mod modes;
 
 pub use credit::Credit;
+pub use modes::{Chmod, is_executable, record_chmod, with_executable};
 
 use std::sync::Arc;
 
-use protocol::{Agent, Artifact, Bytes, Content, Key, ShortHash, Time, Transition, Version};
+use protocol::{
+    Agent, Artifact, Bytes, Content, Key, ShortHash, Time, Transition, Version, as_bytes,
+};
 use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
 
 use crate::api::{Reason, Refusal};
-use crate::store::{RowKey, Rows, Tag, damaged};
+use crate::store::{RowKey, Rows, Tag, damaged, number_at};
 use crate::traits::Order;
-use crate::{Attempt, Fault, FaultKind, Stop};
+use crate::{Attempt, Fault, FaultKind, Stop, Txn};
 
 /// How many versions back a search by author or content goes.
 pub const VERSIONS_LOOKED_UP: usize = 64;
@@ -38,6 +43,14 @@ pub struct Revision {
     /// It is its author's only by having turned up during a command.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub credit: Option<Credit>,
+    /// What has become of `mode` since, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub chmods: Vec<Chmod>,
+    /// The file is new under this name, and was that version of another before.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub renamed_from: Option<(SmolStr, Version)>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_undo: bool,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -50,6 +63,10 @@ struct Keyframe {
 }
 
 impl Revision {
+    pub fn last_mode(&self) -> Option<u32> {
+        self.chmods.last().map(|it| it.mode).or(self.mode)
+    }
+
     /// The bodies that this revision, which is `version`, is read from.
     pub fn bodies(&self, version: Version) -> impl Iterator<Item = Version> + use<> {
         self.keyframe.map(|frame| frame.version).into_iter().chain([version])
@@ -81,8 +98,34 @@ pub(crate) fn add(
         keyframe = Some(frame);
     }
     let (size, withheld) = (bytes.map_or(0, <[u8]>::len), content.exists() && bytes.is_none());
-    let revision = Revision { content, author, at, mode, size, keyframe, withheld, credit: None };
+    let (credit, chmods, renamed_from, is_undo) = Default::default();
+    let revision = Revision {
+        content,
+        author,
+        at,
+        mode,
+        size,
+        keyframe,
+        withheld,
+        credit,
+        chmods,
+        renamed_from,
+        is_undo,
+    };
     rows.put(revision_row(key, version), &revision);
+    Ok(())
+}
+
+pub fn amend(
+    txn: &mut Txn<'_>,
+    key: &Key,
+    version: Version,
+    change: impl FnOnce(&mut Revision),
+) -> Attempt<()> {
+    if let Some(mut revision) = txn.history().revision(key, version)? {
+        change(&mut revision);
+        txn.rows_mut().put(revision_row(key, version), &revision);
+    }
     Ok(())
 }
 
@@ -116,6 +159,10 @@ fn unpack(
     let packed = rows.bytes(&body_row(key, version))?;
     Ok(packed.and_then(|packed| delta::unpack(&packed, against, size)))
 }
+
+/// The keyframe that was unpacked last, which the next version most likely needs too.
+#[derive(Default)]
+pub struct Keyframes(Option<(RowKey, Arc<Vec<u8>>)>);
 
 /// The history as one transaction sees it.
 #[derive(Clone, Copy)]
@@ -168,20 +215,51 @@ impl<'t> History<'t> {
             return Ok(Some(None));
         }
         let revision = self.revision(key, version)?;
-        let Some(revision) = revision.filter(|it| !it.withheld) else { return Ok(None) };
-        let bytes = match revision.keyframe.filter(|_| revision.content.exists()) {
-            None => None,
-            Some(frame) => match unpack(self.rows, key, frame.version, &[], frame.size)? {
-                Some(earlier) if frame.version != version => {
-                    unpack(self.rows, key, version, &earlier, revision.size)?
+        revision
+            .map_or(Ok(None), |it| self.bytes_in(key, (version, &it), &mut Keyframes::default()))
+    }
+
+    /// The same for a revision that has been read already.
+    pub fn bytes_in(
+        &self,
+        key: &Key,
+        (version, revision): (Version, &Revision),
+        Keyframes(last): &mut Keyframes,
+    ) -> Attempt<Option<Bytes>> {
+        if revision.withheld {
+            return Ok(None);
+        }
+        let mut bytes = None;
+        if let Some(frame) = revision.keyframe.filter(|_| revision.content.exists()) {
+            let row = body_row(key, frame.version);
+            if last.as_ref().is_none_or(|(known, _)| *known != row) {
+                *last = unpack(self.rows, key, frame.version, &[], frame.size)?
+                    .map(|it| (row, it.into()));
+            }
+            bytes = match last {
+                Some((_, earlier)) if frame.version != version => {
+                    unpack(self.rows, key, version, earlier, revision.size)?.map(Arc::new)
                 }
-                keyframe => keyframe,
-            },
-        };
-        if Content::of(bytes.as_deref()) != revision.content {
+                _ => last.as_ref().map(|(_, keyframe)| keyframe.clone()),
+            };
+        }
+        if Content::of(as_bytes(&bytes)) != revision.content {
             return Err(damaged(format!("version {} of {} fails its hash", version.0, key.path)));
         }
-        Ok(Some(bytes.map(Arc::new)))
+        Ok(Some(bytes))
+    }
+
+    /// Up to `most` of the saved revisions from `newest` back.
+    pub fn revisions(
+        &self,
+        key: &Key,
+        newest: Version,
+        most: usize,
+    ) -> Attempt<Vec<(Version, Revision)>> {
+        let (from, to) = (revision_row(key, Version(0)), revision_row(key, newest).end());
+        let rows = self.rows.scan(&from, &to, Order::Descending, most)?;
+        let version = |row: &[u8]| Version(number_at(row, from.0.len() - size_of::<u64>()));
+        rows.iter().map(|(row, it)| Ok((version(row), self.rows.decode(it)?))).collect()
     }
 
     /// The bytes that a view or a staged file names, if the history still holds them.

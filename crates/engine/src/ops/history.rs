@@ -1,7 +1,5 @@
 //! The events of a file, or of the workspace.
 
-use std::path::Path;
-
 use protocol::{Action, Event, Key, Version};
 
 use crate::api::{self, History, Refusal, Result};
@@ -32,15 +30,13 @@ pub fn history_without(
         let ids = 0..request.before.unwrap_or(u64::MAX);
         // A file has an index of its own. Any other path may be a folder.
         let file = key.as_ref().filter(|key| txn.state().artifact(key).version != Version(0));
+        let by = request.by.as_deref().map(|name| super::agent_named(txn, name)).transpose()?;
         let is_wanted = |event: &Event| {
             let is_inside =
                 |folder: &Key| Key { scope: event.key.scope, ..folder.clone() }.covers(&event.key);
             Some(event.action) != left_out
                 && key.as_ref().is_none_or(is_inside)
-                && request
-                    .by
-                    .as_ref()
-                    .is_none_or(|name| Path::new(&event.agent.0).starts_with(name))
+                && by.as_ref().is_none_or(|agent| event.agent.is_within(agent))
         };
         let events = events::list(txn, file, ids, request.limit, is_wanted)?;
         Ok(events.into_iter().map(|(id, event)| events::shown(id, txn.now(), event)).collect())

@@ -1,5 +1,6 @@
 //! The operations on files and claims, one function each.
 
+pub mod agents;
 mod archive;
 pub mod claims;
 mod doctor;
@@ -7,6 +8,7 @@ mod gate;
 mod gc;
 mod history;
 mod host_links;
+mod names;
 mod plan;
 mod read;
 mod receipts;
@@ -15,6 +17,7 @@ pub mod shared_files;
 mod snapshots;
 pub mod status;
 mod targets;
+mod undo;
 mod wait;
 mod write;
 
@@ -26,9 +29,11 @@ pub use gate::{gate, gate_numbered};
 pub use gc::{forget, gc};
 pub use history::{history, history_without};
 pub use host_links::{Link, as_host_agent, as_separate_host_agent, link, linked, serving, unlink};
+pub use names::agent_named;
 pub use read::{diff, not_text, peek, reacquire, read};
 pub use shared_files::keep_in_step;
 pub use snapshots::{drop_snapshot, snapshot};
 pub use status::{agents, known_files, status, status_with_store};
+pub use undo::{Reversal, write_undo};
 pub use wait::{follow, wait, wait_until};
 pub use write::write;

@@ -77,7 +77,8 @@ pub fn plan(txn: &mut Txn<'_>, key: &Key, change: &Change, write: &Publish) -> A
         Body::Delete => (Action::Delete, None, None),
         Body::RenameTo(_) => (Action::Rename, None, None),
         Body::Restore(version) => {
-            let mode = txn.history().revision(key, Version(version))?.and_then(|old| old.mode);
+            let mode =
+                txn.history().revision(key, Version(version))?.and_then(|old| old.last_mode());
             (Action::Restore, Some(format!("version {version}")), mode)
         }
         Body::Text(_) | Body::Bytes(_) => (Action::Commit, None, None),

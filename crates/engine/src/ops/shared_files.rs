@@ -3,15 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use protocol::{Artifact, Key, Scope, Version};
+use protocol::{Artifact, Key, Scope, Span, Version};
 
 use super::wait;
 use crate::api::{Cancel, Event, Reason, Refusal, Result};
-use crate::store::Tag;
+use crate::store::{Tag, encode};
 use crate::{Attempt, Engine, Stop, Txn, events, files, limits};
 
 /// How far the folders of the patterns are searched for files that are new.
 const FILES_SEARCHED: usize = 10 * limits::SHARED_FILES;
+
+const PARKED: &str = "parked";
+const LONGEST_PARKING: Span = Span::seconds(120);
 
 /// The version and the stat with which each file was last found to be in step.
 type InStep = BTreeMap<Key, (Version, u64)>;
@@ -78,11 +81,26 @@ pub fn keep_in_step(
     Ok(())
 }
 
+/// While this is on, this checkout's copies are meant to be as git has them.
+pub fn set_parked(txn: &Txn<'_>, is_on: bool) {
+    let (notes, name) = (&txn.backend().notes, format!("{:x}", txn.checkout().0));
+    if is_on { notes.put(PARKED, &name, &encode(&txn.now())) } else { notes.remove(PARKED, &name) }
+}
+
+fn are_parked(txn: &Txn<'_>) -> bool {
+    let note = txn.backend().notes.get(PARKED, &format!("{:x}", txn.checkout().0));
+    let since = note.and_then(|note| serde_json::from_slice(&note).ok());
+    since.is_some_and(|since| txn.now().distance(since) < LONGEST_PARKING)
+}
+
 fn bring_in_step(engine: &Engine, key: &Key, version: Version, in_step: &mut InStep) -> Result<()> {
     let stat = engine.backend().disk.stat(&key.path);
     let now = (version, stat.map_or(0, |stat| stat.digest));
     if in_step.get(key) != Some(&now) {
         let is_trusted = engine.query(|txn| {
+            if are_parked(txn) {
+                return Ok(false);
+            }
             files::refresh(txn, key)?;
             Ok(stat.is_none_or(|it| {
                 txn.now().distance(txn.rows().time_of(it.touched)) > limits::RACY_STAT_WINDOW.into()
@@ -94,7 +112,7 @@ fn bring_in_step(engine: &Engine, key: &Key, version: Version, in_step: &mut InS
 }
 
 /// Those that the store knows or that this disk has, with their recorded versions.
-fn shared_files(txn: &Txn<'_>) -> Attempt<BTreeMap<Key, Version>> {
+pub fn shared_files(txn: &Txn<'_>) -> Attempt<BTreeMap<Key, Version>> {
     let (patterns, disk) = (&txn.engine().shared_paths(), txn.disk());
     if patterns.patterns().is_empty() {
         return Ok(BTreeMap::new());

@@ -34,6 +34,7 @@ pub fn status_with_store(engine: &Engine, paths: &[PathBuf]) -> Result<Status> {
     Ok(Status {
         me: engine.name(),
         agents: Vec::new(),
+        activity: Vec::new(),
         claims: Vec::new(),
         shared: engine.shared_paths().patterns().into(),
         files: files.collect::<Result<_>>()?,
@@ -46,6 +47,7 @@ pub fn status_with_store(engine: &Engine, paths: &[PathBuf]) -> Result<Status> {
 pub fn status(engine: &Engine, paths: &[PathBuf]) -> Result<Status> {
     let keys = if paths.is_empty() { Vec::new() } else { engine.keys(paths)? };
     engine.query(|txn| {
+        files::need_recovery(txn)?;
         if keys.is_empty() {
             txn.load_under(&CLAIMS, &Tag::Claim.row())?;
             txn.load_under(&SNAPSHOTS, &Tag::Snapshot.row())?;
@@ -56,7 +58,8 @@ pub fn status(engine: &Engine, paths: &[PathBuf]) -> Result<Status> {
         let files = keys.iter().map(|key| file_status(txn, key)).collect::<Attempt<_>>()?;
         // An offer that has run out is its giver's claim again.
         txn.protocol_mut().expire_claims(|_, claim| claim.is_offer());
-        let agents = activity::agents_at_work(txn).iter().map(Agent::to_string).collect();
+        let agents = activity::at_work_anywhere(txn).iter().map(Agent::to_string).collect();
+        let activity = super::agents::described(txn)?;
         let (protocol, state) = (txn.protocol(), txn.state());
         let asked = |scope: &Key| {
             txn.is_here(scope) && (keys.is_empty() || scopes.iter().any(|key| key.overlaps(scope)))
@@ -70,6 +73,7 @@ pub fn status(engine: &Engine, paths: &[PathBuf]) -> Result<Status> {
         Ok(Status {
             me: protocol.caller.agent.to_string(),
             agents,
+            activity,
             claims: claims::held_once(txn, claims),
             shared: engine.shared_paths().patterns().into(),
             files,

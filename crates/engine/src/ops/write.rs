@@ -11,7 +11,7 @@ use super::targets::{Target, resolve_views};
 use super::{gate, snapshots};
 use crate::api::{Body, Change, Publish, Reason, Refusal, Result, Written};
 use crate::validate::{check_count, check_length};
-use crate::{Attempt, Engine, Stop, Txn, explain, files, limits, views};
+use crate::{Attempt, Engine, Stop, Txn, explain, files, history, limits, views};
 
 pub fn write(engine: &Engine, mut write: Publish) -> Result<Vec<Written>> {
     check_write(&write)?;
@@ -145,9 +145,20 @@ fn carry_out(txn: &mut Txn<'_>, plans: &[Plan], request: Option<Request>) -> Att
     files::write(txn, &writes, request.is_some(), |txn| {
         let answer: Vec<Written> =
             plans.iter().zip(before).map(|(plan, before)| answer(txn, plan, before)).collect();
+        writes.iter().try_for_each(|write| note_rename(txn, write, &writes))?;
         request.map_or(Ok(()), |request| receipts::remember(txn, request, &answer))?;
         Ok(answer)
     })
+}
+
+/// Lets the history follow a file that `write` has given a new name.
+pub(super) fn note_rename(txn: &mut Txn<'_>, write: &FileWrite, all: &[&FileWrite]) -> Attempt<()> {
+    if write.like == write.key {
+        return Ok(());
+    }
+    let source = all.iter().find(|it| it.key == write.like);
+    let source = source.map(|it| (it.key.path.clone(), it.old_version));
+    history::amend(txn, &write.key, write.old_version.next(), |it| it.renamed_from = source)
 }
 
 /// What an answer needs from the time before its write was recorded.

@@ -2,6 +2,7 @@
 
 use protocol::{CheckoutId, Event, Generation, Time};
 use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
 
 use super::{Rows, Tag, damaged};
 use crate::{Attempt, Fault, FaultKind, random};
@@ -33,6 +34,9 @@ pub struct Meta {
     pub exporter: CheckoutId,
     #[serde(default)]
     pub tally: Tally,
+    /// The modes that a recorded write has yet to give its files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pending_modes: Vec<(CheckoutId, SmolStr, u32)>,
 }
 
 /// How far the sweep has come.
@@ -83,6 +87,7 @@ impl Meta {
             sweep: Progress { last_round: now, ..Progress::default() },
             exporter: CheckoutId(0),
             tally: Tally::default(),
+            pending_modes: Vec::new(),
         }
     }
 

@@ -7,6 +7,8 @@ use engine::{Attempt, Txn};
 use protocol::{Agent, Time};
 use serde::{Deserialize, Serialize};
 
+use super::git::Seen;
+
 pub type Activity = engine::activity::Activity<Progress>;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -24,6 +26,8 @@ pub struct Progress {
     pub warned: BTreeSet<u64>,
     /// In a store that replaced another, this shows who came from that.
     pub has_started: bool,
+    #[serde(default)]
+    pub git: Seen,
 }
 
 /// The claims and jobs of the caller and of its subagents.
@@ -32,10 +36,7 @@ pub fn release_all(txn: &mut Txn<'_>) -> Attempt<()> {
     let caller = txn.protocol().caller.clone();
     let names: Vec<Agent> =
         [caller.agent.clone()].into_iter().chain(txn.views().owner().cloned()).collect();
-    let is_own = |holder: &Agent| {
-        let mut rests = names.iter().filter_map(|name| holder.0.strip_prefix(name.0.as_str()));
-        rests.any(|rest| rest.is_empty() || rest.starts_with('/'))
-    };
+    let is_own = |holder: &Agent| names.iter().any(|name| holder.is_within(name));
     let holders = txn.state().claims.values().map(|claim| claim.holder.clone());
     for holder in holders.filter(is_own).collect::<BTreeSet<Agent>>() {
         txn.protocol_mut().caller.agent = holder;

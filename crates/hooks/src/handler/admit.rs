@@ -29,12 +29,17 @@ const FIRST_LOCK_WAIT: Duration = Duration::from_millis(300);
 const MOST_ROUNDS: usize = 12;
 /// The rest of a call's files get no lease. What happens to them is found afterwards all the same.
 const MOST_LEASES: usize = 64;
+/// So many clean files are saved before an edit. For more, git is asked afterwards what they held.
+const FEW_FILES: usize = 8;
 const LOCKED: &str = "another process has kept the store locked";
 
 impl Hooks<'_> {
     /// `None` lets the call run.
     pub fn before_tool(&mut self, call: &ToolCall<'_>) -> Result<Option<Stopped>> {
         self.close_unreported()?;
+        if self.activity.about.is_idle || self.activity.about.turns.is_empty() {
+            self.activity.about.begin_turn(self.context.snapshot(|txn| Ok(txn.now()))?);
+        }
         // The tool is about to read this checkout's copy.
         for key in call.effects.reads.iter().filter_map(|(path, _)| self.context.guarded(path)) {
             key.is_shared().then(|| self.context.query(|txn| File::sync(txn, &key))).transpose()?;
@@ -42,12 +47,18 @@ impl Hooks<'_> {
         if let Some(cause) = call.effects.doubt.clone().filter(|_| !call.is_consented) {
             return self.in_doubt(call, cause, true, &[]);
         }
+        if let Some(stopped) = self.guard_git(call)? {
+            return Ok(Some(stopped));
+        }
         if call.effects.writes.is_empty() && !call.effects.opaque {
             return Ok(None);
         }
         self.context.set_lock_wait(FIRST_LOCK_WAIT);
         let outcome = self.admit(call);
         self.context.set_lock_wait(limits::LOCK_WAIT);
+        if matches!(outcome, Ok(None)) {
+            self.park_shared_files(call)?;
+        }
         outcome
     }
 
@@ -60,6 +71,13 @@ impl Hooks<'_> {
             self.save_for_discard(&targets)?;
         }
         let (mut is_patient, mut is_locked_out) = (call.is_consented, false);
+        // Git's text of a clean file may lack what a filter takes out, such as a notebook's outputs.
+        let edited =
+            targets.files.iter().filter(|it| it.is_clean && matches!(it.write, Write::Edits(_)));
+        let edited: Vec<Key> = edited.map(|it| it.key.clone()).collect();
+        if (1..=FEW_FILES).contains(&edited.len()) {
+            is_locked_out = !self.record_targets(&edited)?;
+        }
         for _ in 0..MOST_ROUNDS {
             let judged = self.judge().writes(call, &targets.files, &targets.folders)?;
             if !judged.unrecorded.is_empty() && !is_locked_out {

@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, HashSet};
 
 use engine::api::Result;
-use engine::history::Credit;
+use engine::history::{Credit, amend};
 use engine::{Attempt, Txn, files};
 use merge::{Dropped, Weave};
 use protocol::{Act, Agent, Fate, Key, Party, Remedy, Version, as_bytes};
 use smol_str::SmolStr;
 
 use super::committed::{InGit, committed_elsewhere};
-use super::crediting::{Crediting, amend, versions_since};
+use super::crediting::{Crediting, versions_since};
 use super::evidence::{merge_back, oldest_of_note};
 use super::file::{self, File};
 use super::lineage::{Lineage, Reach, is_repeat, last_as_committed};

@@ -10,7 +10,7 @@ use super::file::{self, File};
 use super::open_calls::{OpenCall, Opened, Stage};
 use super::targets::act_of;
 use super::tool_write::{self, Reported};
-use super::{Hooks, ToolCall, ToolResult, Warning};
+use super::{Hooks, ToolCall, ToolResult, Warning, renames};
 use crate::effects::Write;
 
 impl Hooks<'_> {
@@ -38,6 +38,8 @@ impl Hooks<'_> {
             self.release_auto_claims(|auto| auto == AutoClaim::Call(call.call_id))?;
         }
         self.close_unreported_writes()?;
+        self.unpark()?;
+        self.follow_git(Some(call.effects));
         self.note_reads(call, result)
     }
 
@@ -174,6 +176,12 @@ impl Hooks<'_> {
                 Some(suspect) => suspect.versions.extend(versions),
                 None => suspects.push(Suspect { key: key.clone(), versions: versions.clone() }),
             }
+        }
+        let deletes = call.opened.iter().any(|it| it.leaves == Some(Content::ABSENT.short_hash()));
+        if (deletes || all.clone().any(|it| it.first_deletion.is_some()))
+            && !crediting[0].is_unannounced
+        {
+            renames::link(&self.context, call.first_event, false)?;
         }
         let put_back = self.answer_for_burials(&crediting[0], &suspects, tree.as_ref())?;
         for (opened, it) in &supplied {

@@ -1,6 +1,6 @@
 //! Who a hook runs for and where, and its ways into the store.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use engine::api::Result;
@@ -24,6 +24,8 @@ pub struct Settings {
     /// In a host's own folder, the memory that is all there is to guard.
     pub only: Option<memory::Only>,
     pub host: &'static Profile,
+    /// Where the agent works.
+    pub cwd: Option<PathBuf>,
 }
 
 impl Settings {

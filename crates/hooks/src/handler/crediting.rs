@@ -1,6 +1,6 @@
 //! Crediting a command with what changed while it ran.
 
-use engine::history::{Credit, Revision, revision_row};
+use engine::history::{Credit, Revision, amend};
 use engine::store::{event_row, events_of, number_at};
 use engine::traits::Order;
 use engine::{Attempt, Txn};
@@ -116,19 +116,6 @@ pub fn action_of(content: Content, credit: Option<&Credit>, is_edit: bool) -> Ac
     } else {
         Action::Commit
     }
-}
-
-pub fn amend(
-    txn: &mut Txn<'_>,
-    key: &Key,
-    version: Version,
-    change: impl FnOnce(&mut Revision),
-) -> Attempt<()> {
-    if let Some(mut revision) = txn.history().revision(key, version)? {
-        change(&mut revision);
-        txn.rows_mut().put(revision_row(key, version), &revision);
-    }
-    Ok(())
 }
 
 /// Makes a recorded version the caller's. Without a `credit`, it supplied the bytes.

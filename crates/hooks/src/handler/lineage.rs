@@ -40,14 +40,11 @@ impl Parties {
     }
 
     pub fn of(&self, author: &Agent) -> Party {
-        let is_parent = |own: &Agent| {
-            author.0.strip_prefix(own.0.as_str()).is_some_and(|it| it.starts_with('/'))
-        };
         if self.own.contains(author) {
             Party::Caller
         } else if self.at_work.contains(author) {
             Party::PeerAtWork
-        } else if self.own.iter().any(is_parent) {
+        } else if self.own.iter().any(|own| author.is_within(own)) {
             Party::Subagent
         } else {
             Party::Other

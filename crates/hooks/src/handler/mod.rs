@@ -17,14 +17,17 @@ mod doubt;
 mod evidence;
 mod file;
 mod formatters;
+mod git;
 mod judge;
 mod lineage;
 mod losses;
+mod modes;
 mod news;
 mod open_calls;
 mod outcomes;
 mod reads;
 mod recording;
+mod renames;
 mod scene;
 mod styles;
 mod targets;
@@ -49,7 +52,8 @@ use recording::Recorder;
 use targets::TargetFinder;
 
 pub use context::Settings;
-pub use open_calls::awaits_hook;
+pub use git::swept_by_commit;
+pub use open_calls::{awaits_hook, changes_of};
 pub use outcomes::*;
 pub use tool_call::{ToolCall, ToolResult};
 
@@ -61,6 +65,8 @@ pub struct Hooks<'a> {
     /// What this run has found to say.
     told: Told,
     is_heard: bool,
+    /// The shared files that are back after a merge, and to which git had nothing to add.
+    unparked: Vec<String>,
 }
 
 impl<'a> Hooks<'a> {
@@ -69,13 +75,23 @@ impl<'a> Hooks<'a> {
         let context = Context::open(engine, settings, started)?;
         let saved_activity =
             Activity::load(context.notes(), context.checkout, &context.stable_name);
-        let activity = saved_activity.heard_from(&context.me, context.store, context.now);
-        Ok(Self { context, activity, saved_activity, told: Told::default(), is_heard: true })
+        let mut activity = saved_activity.heard_from(&context.me, context.store, context.now);
+        activity.about.host.get_or_insert_with(|| settings.host.title.into());
+        let (told, unparked) = Default::default();
+        Ok(Self { context, activity, saved_activity, told, is_heard: true, unparked })
     }
 
     /// The host asks the user about the last call. That can take minutes, and the answer can be no.
     pub fn approval_asked(&mut self) {
         self.calls().doubt_presumed();
+    }
+
+    /// After [`Hooks::prompt`], since what that records is of the turn before.
+    pub fn turn_began(&mut self, title: impl FnOnce() -> Option<String>) -> Result<()> {
+        let about = &mut self.activity.about;
+        about.title = about.title.take().or_else(title);
+        about.begin_turn(self.context.snapshot(|txn| Ok(txn.now()))?);
+        Ok(())
     }
 
     /// These calls are over, whether they ran or not.
@@ -93,6 +109,8 @@ impl<'a> Hooks<'a> {
         self.close_unreported()?;
         formatters::credit_all(&self.context, self.activity.progress.turn)?;
         self.end_turn();
+        self.activity.about.is_idle = true;
+        self.unpark()?;
         self.release_auto_claims(|_| true)
     }
 

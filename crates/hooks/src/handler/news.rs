@@ -51,8 +51,11 @@ impl Hooks<'_> {
             (self.activity.progress.unchecked_event, self.activity.progress.untold_event) =
                 (Some(next), Some(next));
         }
+        self.unpark()?;
         self.context.query(shared_files::refresh_all)?;
         self.snapshot_between_calls()?;
+        self.follow_git(None);
+        self.find_removed_worktrees();
         for path in attached {
             if let Some(key) = self.context.guarded(path)
                 && self.context.disk().stat(&key.path).is_some()
@@ -96,12 +99,17 @@ impl Hooks<'_> {
             reports.push(Report::Notice(notices::store_reset()));
         }
         reports.extend(self.context.engine.take_notices().into_iter().map(Report::Notice));
+        reports.retain(|it| !matches!(it, Report::Notice(notice) if self.is_of_parking(notice)));
+        reports.extend(self.take_git_news());
         let mut told = std::mem::take(&mut self.told);
         reports.append(&mut told.reports);
         let lost: BTreeSet<String> = Report::losses(&reports).map(|it| it.path.clone()).collect();
-        reports.retain(
-            |it| !matches!(it, Report::Changed { path, diff: None, .. } if lost.contains(path)),
-        );
+        // The report of a loss has said these.
+        reports.retain(|it| match it {
+            Report::Changed { path, diff: None, .. } => !lost.contains(path),
+            Report::Git(super::GitNews::Switched { .. }) => lost.is_empty(),
+            _ => true,
+        });
         Ok(Told { reports, ..told })
     }
 

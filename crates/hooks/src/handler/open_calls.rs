@@ -4,17 +4,19 @@
 
 use std::collections::BTreeMap;
 
-use engine::Txn;
+use changes::{Changes, RunningCall};
 use engine::activity::AT_WORK_FOR;
 use engine::identity::note_name;
 use engine::store::{digest, encode};
 use engine::traits::Notes;
+use engine::{Engine, Txn};
 use protocol::{Act, Agent, CheckoutId, Key, OpenWrite, ShortHash, Shown, Time, ToolCallId};
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use super::ToolCall;
 use super::context::Context;
+use crate::effects::GitCommand;
 
 /// Of one agent. The oldest go first.
 const MOST_IN_BACKGROUND: usize = 16;
@@ -43,6 +45,11 @@ pub struct OpenCall {
     pub checks_out: bool,
     pub checks_in: bool,
     pub merges_in: bool,
+    #[serde(default)]
+    pub takes_newest_stash: bool,
+    /// It has a `writefence` command in it.
+    #[serde(default)]
+    pub runs_us: bool,
     /// By path. A folder stands for all that is in it.
     pub named: BTreeMap<SmolStr, Named>,
     pub opened: Vec<Opened>,
@@ -146,6 +153,13 @@ impl OpenCalls<'_> {
             checks_out: call.effects.checks_out,
             checks_in: call.effects.checks_in,
             merges_in: call.effects.merges_in,
+            takes_newest_stash: call
+                .effects
+                .git
+                .iter()
+                .any(|it| it.command == GitCommand::TakeStash { entry: None }),
+            runs_us: !call.effects.own_commands.is_empty()
+                || call.text.contains("writefence changes"),
             named: BTreeMap::new(),
             opened: Vec::new(),
         }
@@ -207,8 +221,28 @@ impl OpenCalls<'_> {
     }
 }
 
+/// The calls that may be running in the foreground, in any checkout.
+pub fn running_in(txn: &Txn<'_>, checkout: CheckoutId) -> Vec<OpenCall> {
+    let mut calls = all(txn.backend().notes.as_ref(), checkout, txn.meta().id);
+    calls.retain(|call| call.is_running(txn.now()));
+    calls
+}
+
 /// Whether a host's tool may have changed `key`, and its second hook is yet to say so.
 pub fn awaits_hook(txn: &Txn<'_>, key: &Key) -> bool {
-    let calls = all(txn.backend().notes.as_ref(), txn.checkout(), txn.meta().id);
-    calls.iter().any(|call| call.is_running(txn.now()) && call.may_write(key))
+    running_in(txn, txn.checkout()).iter().any(|call| call.may_write(key))
+}
+
+/// The caller's way to each agent's work, with what running calls have changed so far.
+pub fn changes_of(engine: &Engine) -> Changes<'_> {
+    let running_calls = |txn: &Txn<'_>, checkout| {
+        let each = |call: OpenCall| RunningCall {
+            agent: call.agent.clone(),
+            began: call.began,
+            runs_us: call.runs_us,
+            may_write: Box::new(move |key| call.may_write(key)),
+        };
+        running_in(txn, checkout).into_iter().map(each).collect()
+    };
+    Changes { engine, running_calls, opener: None }
 }

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use engine::api::{Held, Notice, Refusal};
-use protocol::{Act, Agent, Fate, Means, Version};
+use protocol::{Act, Agent, Fate, GitAct, Means, Version};
+use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 #[derive(Debug, Default)]
@@ -39,7 +40,50 @@ pub enum Report {
     },
     Lost(Loss),
     Claimed(Held),
+    Git(GitNews),
     Notice(Notice),
+}
+
+/// What git has done to the agent's work, or the agent's git to others'. Commits are cut short.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum GitNews {
+    Committed {
+        commit: String,
+        by: Agent,
+        files: Vec<String>,
+    },
+    /// The agent's own commit has these others' work.
+    TookAlong {
+        commit: String,
+        files: Vec<(String, Agent)>,
+    },
+    /// `None` is a detached HEAD.
+    Switched {
+        from: Option<String>,
+        to: Option<String>,
+        by: Agent,
+    },
+    Abandoned {
+        commits: Vec<String>,
+    },
+    StashTaken {
+        commit: String,
+    },
+    WorktreeRemoved {
+        root: String,
+    },
+}
+
+/// Why a git command may not run.
+#[derive(Clone, Debug)]
+pub struct GitDenial {
+    pub act: GitAct,
+    /// Files, commits or a branch, each with whose it is.
+    pub at_stake: Vec<(String, Agent)>,
+    /// What of the caller's own it was about: files, a branch, an entry of the stash, or a path.
+    pub own: Vec<String>,
+    /// The branch that it was to end on.
+    pub target: Option<String>,
 }
 
 impl Report {
@@ -82,11 +126,18 @@ pub enum Stopped {
         harmless: Vec<String>,
     },
     /// It could not be checked, for this reason.
-    Doubt { cause: String, destroys: bool },
+    Doubt {
+        cause: String,
+        destroys: bool,
+    },
+    Git(GitDenial),
     /// It would remove the store, which others need, or which is to keep what the call discards.
     RemovesStore,
     /// It would replace the bytes of a file that are not UTF-8. Our own edit can keep those of text.
-    Garbles { path: String, is_text: bool },
+    Garbles {
+        path: String,
+        is_text: bool,
+    },
 }
 
 /// Why one file stops a call.

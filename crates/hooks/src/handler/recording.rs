@@ -35,6 +35,9 @@ pub struct Recorded {
     pub suspect: Vec<(Key, Vec<Version>)>,
     /// The content of each new file, by which a rename is known.
     pub created: Vec<Content>,
+    /// If a deletion is among them: the first event that they may have made.
+    pub first_deletion: Option<u64>,
+    first_event: Option<u64>,
     /// Those for which there was no time, or no lock.
     pub unfinished: Vec<Key>,
     pub is_locked_out: bool,
@@ -93,7 +96,7 @@ impl Recorder<'_> {
                 had_room && file.was_clean_at == first.was_clean_at
             };
             let count = rest.iter().take(FILES_PER_READ).take_while(fits).count();
-            let mut befores = self.texts_before(&rest[..count]);
+            let mut befores = self.texts_before(&rest[..count], crediting);
             befores.truncate(count);
             let (batch, later) = rest.split_at(befores.len());
             let within_limits: Vec<bool> = (batch.iter())
@@ -114,11 +117,23 @@ impl Recorder<'_> {
     }
 
     /// Of the first files, at least. What git cannot say now, it still has.
-    fn texts_before(&self, files: &[Candidate<'_>]) -> Vec<Option<Vec<u8>>> {
+    fn texts_before(&self, files: &[Candidate<'_>], by: &[Crediting<'_>]) -> Vec<Option<Vec<u8>>> {
         let paths: Vec<&str> = files.iter().map(|file| file.key.path.as_str()).collect();
-        let texts = files[0]
-            .was_clean_at
-            .and_then(|commit| self.context.tree().texts_in_git(commit, &paths).ok());
+        let (tree, commit) = (self.context.tree(), files[0].was_clean_at);
+        let is_known = |path: &str| {
+            let key = self.context.key_of(path);
+            let version =
+                |txn: &mut Txn<'_>| txn.load_path(&key).map(|()| file::version(txn, &key));
+            self.context.snapshot(version).is_ok_and(|it| it > Version(0))
+        };
+        let texts = commit.and_then(|commit| {
+            let mut texts = tree.texts_in_git(commit, &paths).ok()?;
+            // A switch of branches changes many files, and is no work that could be undone.
+            if !by.iter().any(|it| it.call.checks_out) {
+                tree.check_out(commit, (&paths, &mut texts), &is_known);
+            }
+            Some(texts)
+        });
         texts.unwrap_or_else(|| vec![None; files.len()])
     }
 
@@ -155,8 +170,12 @@ impl Recorder<'_> {
             })?;
             let mut rest = &entries[..];
             while !rest.is_empty() {
-                let (applied, now) =
-                    self.context.locked(|txn| Ok((apply_some(txn, rest)?, txn.now())))?;
+                let (next_event, applied, now) = (self.context)
+                    .locked(|txn| Ok((txn.meta().next_event, apply_some(txn, rest)?, txn.now())))?;
+                recorded.first_event.get_or_insert(next_event);
+                if rest.iter().any(|(_, entry)| !entry.file.content.exists()) {
+                    recorded.first_deletion = recorded.first_event;
+                }
                 for ((at, entry), suspect) in rest.iter().zip(&applied) {
                     let Some(suspect) = suspect else {
                         again.push(*at);

@@ -1,11 +1,11 @@
 //! Finding the version that has the very bytes of a tool's write, and recording it as its agent's.
 
-use engine::history::Credit;
+use engine::history::{Credit, amend};
 use engine::traits::Place;
 use engine::{Attempt, Txn, files, limits};
 use protocol::{Act, Agent, Artifact, Content, Key, Provenance, Version, as_bytes};
 
-use super::crediting::{action_of, amend, take_credit, versions_since};
+use super::crediting::{action_of, take_credit, versions_since};
 use super::evidence::edited;
 use super::file::{self, File, text_of};
 use super::open_calls::{OpenCall, Opened, Role};

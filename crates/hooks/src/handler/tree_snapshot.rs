@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use super::candidate::Candidate;
 use super::crediting::Crediting;
 use super::recording::Recorded;
-use super::{Hooks, Warning};
+use super::{Hooks, Warning, modes, renames};
 
 /// The files of an ignored folder that are followed by their hashes.
 pub const IGNORED_FILES: usize = 1000;
@@ -156,7 +156,13 @@ impl Hooks<'_> {
                 });
             }
         }
+        let modes = modes::to_check(&candidates, &status);
         let recorded = self.recorder().record_files(candidates, crediting)?;
+        if !recorded.is_locked_out {
+            modes::record(&self.context, &modes, crediting)?;
+            let moved = recorded.first_deletion.filter(|_| !is_after_command);
+            moved.map(|first_event| renames::link(&self.context, first_event, true)).transpose()?;
+        }
         self.trust_stats(&mut next, &last, &recorded);
         if own.as_ref() != Some(&next) {
             serial += 1;

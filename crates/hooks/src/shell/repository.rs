@@ -15,14 +15,17 @@ pub struct Repository {
     pub stages_tracked: bool,
     pub commits_tracked: bool,
     pub commits_index: bool,
-    /// Git may be pointed at another repository, or has run already.
+    /// Git may be pointed at another repository.
+    pub is_elsewhere: bool,
+    /// That, or it has run already.
     pub unforeseeable: bool,
     pub queries: Queries,
 }
 
 impl Repository {
     pub fn note_variable(&mut self, name: &str) {
-        self.unforeseeable |= is_among(name, "GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE");
+        self.is_elsewhere |= is_among(name, "GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE");
+        self.unforeseeable |= self.is_elsewhere;
     }
 
     /// What is left of `loss` after the command's own `git add` and `git commit`, and the paths

@@ -11,7 +11,7 @@ use engine::api::{Refusal, Result};
 use engine::quoting::clipped;
 use serde_json::Value;
 
-use crate::effects::{Effects, Write};
+use crate::effects::{Effects, GitCommand, GitStep, Write};
 use crate::hosts::{self, Host};
 use crate::payload::Payload;
 use crate::{patch, shell};
@@ -90,6 +90,13 @@ pub fn effects(host: Host, payload: &Payload, is_before: bool) -> Result<Option<
     let name = payload.tool_name.as_deref();
     let name = name.ok_or_else(|| Refusal::argument("The host's call names no tool."))?;
     let shown = clipped(name, NAME_CHARS);
+    if our_tool(name) == Some("changes") && payload.tool_input["action"] == "commit" {
+        let command = GitCommand::Commit { takes_index: false, amends: false };
+        return Ok(Some(Effects {
+            git: vec![GitStep { cwd: payload.cwd(), command }],
+            ..Effects::default()
+        }));
+    }
     let Some(kind) = kind(payload).filter(|_| payload.tool_target_is_remote != true) else {
         let is_new = payload.tool_target_is_remote != true
             && mcp_tool(payload).is_none()

@@ -36,7 +36,7 @@ impl Caller<'_> {
         )
     }
 
-    fn words<'p>(&self, paths: impl Iterator<Item = &'p str>) -> String {
+    pub(super) fn words<'p>(&self, paths: impl Iterator<Item = &'p str>) -> String {
         let mut used = 0;
         let words = paths.map(|path| self.word(path)).take_while(|word| {
             used += word.chars().count() + 1;
@@ -46,7 +46,7 @@ impl Caller<'_> {
     }
 
     /// The one way through, for when the user wants the work gone.
-    fn way_through(&self, otherwise: &str) -> String {
+    pub(super) fn way_through(&self, otherwise: &str) -> String {
         let is_plain = |command: &str| {
             command.chars().all(|c| c.is_alphanumeric() || " /._-+=~:@*".contains(c))
         };
@@ -74,6 +74,7 @@ impl Caller<'_> {
 pub fn stopped(stopped: &Stopped, caller: &Caller<'_>) -> String {
     let said = match stopped {
         Stopped::Conflicts { denied, harmless } => conflicts(denied, harmless, caller),
+        Stopped::Git(denial) => super::git::denial(denial, caller),
         Stopped::RemovesStore => sentence(&format!(
             "not_allowed: This would remove {STATE_FOLDER}, which has the history of everyone's \
              uncommitted work. Spare it, as with: git clean -fdx -e {STATE_FOLDER}"

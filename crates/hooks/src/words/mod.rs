@@ -2,6 +2,7 @@
 //! happened, who did it, the lines at stake, and the one next step.
 
 mod denials;
+mod git;
 mod messages;
 mod reports;
 mod warnings;
@@ -15,6 +16,7 @@ use crate::handler::Author;
 use crate::hosts::Profile;
 
 pub use denials::{Caller, stopped, wrong_tree};
+pub use git::swept;
 pub use messages::{messages, messages_that_fit};
 pub use reports::reports;
 pub use warnings::{failed_open, for_user, pass_on};
@@ -60,6 +62,13 @@ fn quoted_line(mark: &str, line: &str) -> String {
 /// Follows what is said of another workspace than the agent's own.
 pub fn elsewhere(root: &Path) -> String {
     sentence(&format!("Those paths, and any commands for them, start from {}.", root.display()))
+}
+
+pub fn root_removed(root: &Path) -> String {
+    sentence(&format!(
+        "{} has been removed. If it was a worktree, `writefence changes` in the main one still has your uncommitted work.",
+        root.display()
+    ))
 }
 
 /// A hook's note to the model.

@@ -58,6 +58,7 @@ fn in_words(reports: &[Report], me: &Agent, list_chars: usize) -> Vec<String> {
     for report in reports {
         match report {
             Report::Lost(_) => {}
+            Report::Git(news) => lines.push(super::git::news(news, list_chars)),
             Report::Notice(notice) => {
                 lines.push(clipped(&sentence(&notice.detail), list_chars.max(200)).into())
             }

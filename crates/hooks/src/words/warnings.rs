@@ -8,7 +8,7 @@ use protocol::{Agent, Fate};
 
 use super::reports::grouped;
 use super::{list, short};
-use crate::handler::{Report, Told, Warning};
+use crate::handler::{GitNews, Report, Told, Warning};
 
 const LIST_CHARS: usize = 240;
 
@@ -29,7 +29,18 @@ pub fn for_user(told: &Told) -> Vec<String> {
         };
         format!("writefence: {what} {kept}")
     });
-    losses.chain(told.warnings.iter().map(warning)).map(|line| sentence(&line)).collect()
+    let taken = told.reports.iter().filter_map(|report| match report {
+        Report::Git(GitNews::TookAlong { commit, files }) => Some(format!(
+            "writefence: Commit {commit} also has {}.",
+            super::git::swept(files, LIST_CHARS)
+        )),
+        _ => None,
+    });
+    losses
+        .chain(taken)
+        .chain(told.warnings.iter().map(warning))
+        .map(|line| sentence(&line))
+        .collect()
 }
 
 fn warning(warning: &Warning) -> String {

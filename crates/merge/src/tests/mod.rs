@@ -1,5 +1,6 @@
 //! Tests through the module's own API.
 
+mod authorship;
 mod diffs;
 mod edits;
 mod encodings;

@@ -1,5 +1,8 @@
 //! Messages to the room and to one agent.
 
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
 use std::borrow::Cow;
 
 use engine::api::{Reason, Refusal, Result};
@@ -142,6 +145,28 @@ impl Room<'_> {
         run::query(self.0, |txn| {
             listed(txn, if finished_too { &List::All } else { &List::Unfinished }, before, limit)
         })
+    }
+
+    /// The last to finish comes first. An old task is found by the message that tells of its end.
+    pub fn finished_lately(&self, limit: usize) -> Result<Vec<Posted>> {
+        let mut tasks = self.tasks(true, None, limit)?.items;
+        let messages = self.all_messages(None, limits::DEFAULT_PAGE)?.items;
+        let results = messages.iter().filter(|it| it.body.kind == Kind::Result);
+        let mut ids: BTreeSet<u64> = results.filter_map(|it| it.body.reply_to).collect();
+        tasks.iter().for_each(|task| _ = ids.remove(&task.entry.id));
+        tasks.extend(run::query(self.0, |txn| {
+            let mut older = Vec::new();
+            for id in &ids {
+                if jobs::job(txn, JobId(*id))?.is_some_and(|job| job.queue == Queue::Tasks) {
+                    older.push(posted(txn, *id)?);
+                }
+            }
+            Ok(older)
+        })?);
+        tasks.retain(|task| task.job.as_ref().is_some_and(|job| job.state.is_finished()));
+        tasks.sort_by_key(|task| Reverse(task.job.as_ref().map(|job| job.changed)));
+        tasks.truncate(limit);
+        Ok(tasks)
     }
 }
 

@@ -122,11 +122,11 @@ impl Room {
         let answer = if tool == "release" {
             calls::parse::<calls::ReleaseCall>(arguments)?.run(engine, cancel)?
         } else {
-            let calls::HistoryCall { path, limit, before } = calls::parse(arguments)?;
+            let calls::HistoryCall { path, limit, before, by } = calls::parse(arguments)?;
             let limit = limit.unwrap_or(limits::DEFAULT_HISTORY).clamp(1, limits::PAGE_ITEMS);
             let path = path.filter(|path| !path.as_os_str().is_empty());
             // That the store came across a file is nothing that an agent did.
-            let request = History { path, limit, before, by: None };
+            let request = History { path, limit, before, by };
             Answer::History(ops::history_without(engine, &request, Some(Action::FirstSeen))?)
         };
         Ok(self.fields(tool, &[], &Ok(answer)))

@@ -27,6 +27,7 @@ impl Shell {
             self.scope.cwd = None;
         }
         if !Options::parse(args, "-m -e").has("--help -h") {
+            self.git_steps(verb, args);
             self.git_verb(verb, args);
         }
         self.scope.cwd = outer_cwd;

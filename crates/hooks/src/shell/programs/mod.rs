@@ -5,6 +5,7 @@ mod cmdlets;
 mod editors;
 mod files;
 mod git;
+mod git_steps;
 mod options;
 mod printing;
 mod viewers;
@@ -21,7 +22,7 @@ use super::{is_among, is_known};
 const HARMLESS: &str = "ls grep egrep fgrep rg ag wc diff cmp comm cut tr rev tac paste join column
     fold fmt expand seq sleep date cal stat file du df which whereis type whoami id groups hostname
     uname nproc uptime free ps pgrep lsof kill printenv realpath readlink od hexdump strings md5sum
-    sha1sum sha256sum sha512sum shasum cksum chmod chown chgrp rmdir yes expr tput clear sync
+    sha1sum sha256sum sha512sum shasum cksum chown chgrp rmdir yes expr tput clear sync
     set shopt umask ulimit hash jobs";
 
 /// They do nothing else when they are asked for `--help` or `--version`.
@@ -122,6 +123,8 @@ impl Shell {
             "rm" | "unlink" => self.remove(args),
             "mv" | "cp" | "install" | "ln" => self.transfer(name, args),
             "mkdir" => self.mkdir(args),
+            // Git keeps whether a file is executable.
+            "chmod" => self.effects.opaque = true,
             "truncate" => self.truncate(args),
             "curl" => self.curl(args),
             "wget" => self.wget(args),

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::Read;
 
 use super::options::Options;
+use crate::effects::GitCommand;
 use crate::shell::scope::Jump;
 use crate::shell::stream::Stream;
 use crate::shell::syntax::{self, is_name};
@@ -93,6 +94,9 @@ impl Shell {
     fn writefence(&mut self, args: &[String]) {
         // `discard` does for its command what the hooks would do.
         self.note_own_command(args);
+        if args.iter().skip_while(|arg| *arg != "changes").any(|arg| arg == "commit") {
+            self.note_git(GitCommand::Commit { takes_index: false, amends: false });
+        }
         match args.iter().position(|arg| arg == "--").map(|at| args.split_at(at + 1)) {
             Some((own, command)) if own.iter().any(|arg| arg == "run") => self.spawn(command),
             _ => {

@@ -13,7 +13,6 @@ fn what_only_looks_like_a_write_is_none() {
         ("[ -f f ] || echo x > f; if [[ ! -e a ]]; then rm b; fi", ""),
         ("false && rm f; true || rm f; cd missing && rm f; exit; rm f", ""),
         ("command -v rm f; bash -n run.sh", ""),
-        ("apply_patch <<'EOF'\n*** Delete File: f\nEOF", ""),
         ("echo x > new; rm new", ""),
         ("find . -name '*.md' | xargs grep x | sort | uniq -c | awk 'NR>1 {print $1}'", ""),
     ]);
