@@ -54,11 +54,12 @@ impl ChangesCall {
             || self.dry_run == Some(true)
             || self.since.is_some()
             || self.event.is_some();
-        if (is_for_undo && action != ChangesAction::Undo)
-            || (self.message.is_some() != (action == ChangesAction::Commit))
-        {
+        if is_for_undo && action != ChangesAction::Undo {
+            return Err(Refusal::argument("Only undo takes turn, since, event and dry_run."));
+        }
+        if self.message.is_some() != (action == ChangesAction::Commit) {
             return Err(Refusal::argument(
-                "commit needs a message. Only undo takes turn, since, event and dry_run.",
+                "commit needs a message, and no other action takes one.",
             ));
         }
         let names = self.by.iter().flat_map(|names| names.split(',')).map(str::trim);

@@ -44,7 +44,7 @@ pub fn remarks(file: &ChangedFile) -> String {
             .or(file.uncertain.then(|| "uncertain".into())),
         listed("builds on", &file.builds_on),
         listed("changed since by", &file.built_on_by),
-        listed("by", &file.subagents),
+        listed("with work by", &file.subagents),
     ];
     remarks.into_iter().flatten().collect::<Vec<_>>().join("; ")
 }
@@ -101,9 +101,16 @@ pub fn undone(undone: &Undone) -> Vec<String> {
         lines.push(sentence(&format!("  {status} {from}{path}")));
         lines.extend(diff.as_deref().map(|diff| diff.trim_end_matches('\n').into()));
     }
-    lines.extend((!left.is_empty()).then(|| {
-        sentence(&format!("left as they are, since git ignores them: {}", names(left, NAMES_SHOWN)))
-    }));
+    for (paths, words) in [
+        (left, "left as they are, since git ignores them"),
+        (&undone.blocked, "not back yet, since their place was taken; run this again for"),
+        (&undone.still_staged, "still staged; `git restore --staged` takes out"),
+    ] {
+        lines.extend(
+            (!paths.is_empty())
+                .then(|| sentence(&format!("{words}: {}", names(paths, NAMES_SHOWN)))),
+        );
+    }
     let root =
         if *is_elsewhere { format!(" --root {}", shell_word(worktree)) } else { String::new() };
     lines.extend(event.map(|id| {

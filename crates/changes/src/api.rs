@@ -207,6 +207,12 @@ pub struct Undone {
     /// Files that git ignores, whose changes stay.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub left: Vec<String>,
+    /// Files whose place another had taken. The same undo again brings them back.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub blocked: Vec<String>,
+    /// Files of which git's index still has the work, since it could not be written.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub still_staged: Vec<String>,
     /// Nothing was written.
     pub dry_run: bool,
     /// For [`Undo::event`], which takes this undo back.

@@ -40,7 +40,10 @@ impl Choice {
     /// `others` have uncommitted work.
     pub fn has_nothing(&self, what: &str, others: BTreeSet<Agent>) -> Refusal {
         let place = if self.paths.is_empty() { "" } else { " in those paths" };
-        let mut detail = format!("{} has {what}{place}.", self.names().join(" or "));
+        let mut detail = match self.agents.first() {
+            Some(agent) if *agent == Agent::ANONYMOUS => format!("You have {what}{place}."),
+            _ => format!("{} has {what}{place}.", self.names().join(" or ")),
+        };
         let others: BTreeSet<_> =
             others.iter().filter(|it| !self.has(it)).map(|it| it.family().to_string()).collect();
         if !others.is_empty() {

@@ -21,7 +21,7 @@ pub const CHOSEN_AUTHORS: &str = "WRITEFENCE_COMMIT_BY";
 /// How often a commit starts over because another came first.
 const MOST_ROUNDS: usize = 5;
 
-type Sources = Vec<(String, Option<Source>)>;
+pub type Sources = Vec<(String, Option<Source>)>;
 
 impl<'s> Survey<'s> {
     fn parts(&self, choice: &Choice) -> Result<Vec<(&FileWork, ChangedFile)>> {
@@ -48,7 +48,7 @@ impl Changes<'_> {
     }
 
     /// What git is to have of these files, with the chosen steps on top of their bases.
-    fn sources<'f>(
+    pub(crate) fn sources<'f>(
         &self,
         bases: &Bases<'_>,
         files: impl Iterator<Item = &'f FileWork> + Clone,
@@ -158,9 +158,20 @@ impl Changes<'_> {
         let in_commit = pending.files()?;
         let before = survey.files.iter().map(|it| (it.path().into(), it.authors())).collect();
         self.check_hooks_additions((choice, &before), &in_commit, &pending.intended)?;
+        let by_hooks = in_commit.iter().filter(|(path, _)| !pending.intended.contains_key(*path));
+        let by_hooks = by_hooks.map(|(path, it)| {
+            let status = if it.head.is_none() {
+                "added"
+            } else if it.index.is_none() {
+                "deleted"
+            } else {
+                "modified"
+            };
+            ChangedFile { path: path.clone(), status, ..ChangedFile::default() }
+        });
+        let files = parts.into_iter().map(|(_, part)| part).chain(by_hooks).collect();
         let staged = self.staged_with(site, choice, in_commit)?;
         let Some((commit, output)) = pending.finish(staged)? else { return Ok(None) };
-        let files = parts.into_iter().map(|(_, part)| part).collect();
         Ok(Some(Committed {
             commit,
             branch: survey.differences.branch.clone(),

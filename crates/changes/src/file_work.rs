@@ -111,11 +111,13 @@ impl FileWork {
             window *= 4;
         }
         let at = anchor.unwrap_or_default();
-        let joins_steps = depth == Depth::Authors;
+        // An undo may have gone back to any version.
+        let has_undo = chain.links[..at].iter().any(|it| it.maker.means == Means::Undo);
+        let joins_steps = depth == Depth::Authors && !has_undo;
         let plain = Plan { base: &base, oldest: at, anchor, joins_steps, ignores_modes };
         let carries = |links: &[Link]| links.iter().any(|it| it.maker.may_carry());
-        let may_be_back = (carries(&chain.links[..at]) && carries(&chain.links[at..=at]))
-            || chain.links[..at].iter().any(|it| it.maker.means == Means::Undo);
+        let may_be_back =
+            (carries(&chain.links[..at]) && carries(&chain.links[at..=at])) || has_undo;
         let further = if depth == Depth::All { MOST_LINKS } else { at + LOOK_BACK };
         if (depth != Depth::Authors || may_be_back) && chain.link(at + 1)?.is_some() {
             chain.link(further)?;
@@ -130,7 +132,7 @@ impl FileWork {
                     && texts.iter().flatten().any(|it| Content::of(Some(it)) == before.content)
             };
             let has_turned_opaque = file.is_opaque && depth == Depth::All;
-            if !(file.shares.keys().any(is_back) && was_committed()) && !has_turned_opaque {
+            if !(has_turned_opaque || file.shares.keys().any(is_back) && was_committed()) {
                 let plain = file.is_opaque.then(|| Self::build(chain, &plain)).transpose()?;
                 return Ok(plain.filter(|it| !it.is_opaque).unwrap_or(file));
             }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use engine::activity;
-use engine::api::Result;
+use engine::api::{Reason, Refusal, Result};
 use protocol::Agent;
 
 use crate::Changes;
@@ -43,6 +43,13 @@ impl Changes<'_> {
             }
         }
         all.retain(|it| !it.files.is_empty());
-        Ok(all)
+        // It may be a mistyped command.
+        let is_unknown = |path: &&String| self.engine.backend().disk.stat(path).is_none();
+        match choice.paths.iter().find(is_unknown).filter(|_| all.is_empty()) {
+            Some(path) => {
+                Err(Refusal::new(Reason::NotFound, format!("There is no file or folder {path}.")))
+            }
+            None => Ok(all),
+        }
     }
 }

@@ -45,7 +45,7 @@ pub fn is_among(paths: &[String], path: &str) -> bool {
         || paths.iter().any(|it| it == Key::ROOT_PATH || Path::new(path).starts_with(it))
 }
 
-fn objects_of(
+pub fn objects_of(
     files: &BTreeMap<String, Difference>,
     side: fn(&Difference) -> &Option<Object>,
 ) -> BTreeMap<String, Option<Object>> {

@@ -154,6 +154,7 @@ fn a_commit_does_not_land_on_a_peers_branch() {
     {
         bo.shell(command).denied("peer_work").says("git worktree add");
     }
+    bo.shell("git switch -c bo").says("git worktree add ../bo -b bo");
     bo.shell("git checkout b.txt && git switch -q ada").ok();
     bo.shell("writefence discard -- git switch -qc bo").ok();
     let denial =
@@ -249,4 +250,32 @@ fn a_tracked_shared_file_blocks_no_merge_and_no_rebase() {
             !main.has(".git/info/attributes") && !main.text(".git/config").contains("writefence")
         );
     }
+}
+
+#[test]
+fn a_persons_stash_is_named_and_stays_theirs() {
+    let (scratch, ada, _bo) = two_changes();
+    scratch.write("b.txt", with("two"));
+    scratch.git("stash -q").exits(0);
+    ada.prompt("Go on").says("the stash");
+    ada.shell("git stash pop -q").ok();
+    assert_eq!(scratch.work_of(&ada.name), ["modified a.txt +1 -1"]);
+    assert_eq!(scratch.work_of("outside"), ["modified b.txt +1 -1"]);
+    ada.shell("git checkout -- b.txt").denied("unread_file");
+}
+
+#[test]
+fn what_a_merge_brings_into_a_shared_file_is_kept() {
+    let scratch = repository();
+    scratch.write("writefence.toml", SHARED);
+    scratch.commit_all();
+    scratch.git("switch -qc theirs").exits(0);
+    scratch.write("a.txt", with("one"));
+    scratch.commit_all();
+    scratch.git("switch -q main").exits(0);
+    let [ada] = agents(&scratch);
+    ada.edit("a.txt", "six", "SIX").ok();
+    ada.shell("git merge -q theirs").ok();
+    assert_eq!(scratch.text("a.txt"), with("one six"));
+    assert_eq!(each(&json!(scratch.changes()), "agent"), json!([ada.name]));
 }

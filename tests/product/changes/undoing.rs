@@ -150,3 +150,49 @@ fn a_rename_across_eight_files_is_all_its_agents() {
     scratch.undo(&ada, "").exits(0);
     assert_eq!(scratch.git_status(), "");
 }
+
+#[test]
+fn what_an_undo_brings_back_is_its_authors_again() {
+    let scratch = repository();
+    let [ada] = agents(&scratch);
+    scratch.write_by_hand("mine.txt", "a person's\n");
+    ada.edit("a.txt", "one", "ONE").ok();
+    ada.end_turn();
+    ada.prompt("Next").ok();
+    ada.edit("a.txt", "ONE", "bad").ok();
+    ada.read("mine.txt").ok();
+    ada.shell("rm mine.txt");
+    scratch.undo(&ada, "--turn").exits(0);
+    assert_eq!(each(&json!(scratch.changes()), "agent"), json!([ada.name, "outside"]));
+    scratch.commit(&ada).exits(0);
+    assert_eq!(
+        (scratch.in_git("HEAD:a.txt"), scratch.git_status()),
+        (with("one"), "?? mine.txt\n".into())
+    );
+}
+
+#[test]
+fn staged_work_leaves_the_index_and_a_peers_stays() {
+    let (scratch, ada, _bo) = two_changes();
+    ada.shell("git mv b.txt c.txt; echo new > new.txt").ok();
+    scratch.git("add -A").exits(0);
+    scratch.undo(&ada, "").exits(0);
+    assert_eq!(
+        (scratch.git_status(), scratch.in_git(":a.txt")),
+        ("M  a.txt\n".into(), with("four"))
+    );
+}
+
+#[test]
+fn a_file_and_a_folder_that_changed_places_are_undone_in_two_steps() {
+    for command in ["rm a.txt; mkdir a.txt; echo y > a.txt/y", "rm -r d; echo y > d"] {
+        let scratch = repository();
+        scratch.write_old("d/x", CODE);
+        scratch.commit_all();
+        let [ada] = agents(&scratch);
+        ada.shell(command).ok();
+        scratch.undo(&ada, "").exits(0).says("run this again");
+        scratch.undo(&ada, "").exits(0);
+        assert_eq!(scratch.git_status(), "", "{command}");
+    }
+}

@@ -155,7 +155,7 @@ impl Checkout {
 
     /// A blob as a checkout would write it.
     pub fn smudged(&self, path: &str, id: &str) -> Result<Vec<u8>> {
-        let args = ["cat-file", "--filters", &format!("--path={}", self.from_top(path)), id];
+        let args = ["cat-file", "--filters", &format!("--path={}", self.path_from_top(path)), id];
         Question::new(&self.repository.top, &args, limits::FILE_BYTES + 1).ask_checkout()?.whole()
     }
 
@@ -202,7 +202,7 @@ impl Checkout {
         ])
     }
 
-    pub(crate) fn from_top(&self, path: &str) -> String {
+    pub(crate) fn path_from_top(&self, path: &str) -> String {
         let below = self.root.strip_prefix(&self.repository.top).unwrap_or(Path::new(""));
         below.join(path).to_string_lossy().into()
     }

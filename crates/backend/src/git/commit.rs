@@ -58,6 +58,11 @@ impl Checkout {
         Ok(folder)
     }
 
+    pub fn stage(&self, files: Vec<(String, Option<Source>)>) -> Result<()> {
+        let writer = Writer::new(self, tempfile::tempdir().map_err(cannot_run)?, false);
+        writer.stage(&writer.store(files)?)
+    }
+
     /// `None` if HEAD is no longer `parent`.
     pub fn begin_commit(
         &self,
@@ -147,7 +152,7 @@ impl PendingCommit<'_> {
         let (checkout, staged) = (self.writer.checkout, self.writer.store(staged)?);
         let paths: Vec<&str> = staged.keys().map(String::as_str).collect();
         let mut before = checkout.objects(None, &paths)?;
-        let made = self.stage(&staged).and_then(|()| {
+        let made = self.writer.stage(&staged).and_then(|()| {
             self.git.stdin.take().map(|mut editor| editor.write_all(b"\n"));
             wait(&mut self.git).map_err(cannot_run)
         });
@@ -162,15 +167,18 @@ impl PendingCommit<'_> {
             return Ok(None);
         }
         _ = self
+            .writer
             .stage(&paths.iter().map(|path| (path.to_string(), before.remove(*path))).collect());
         Err(made.err().unwrap_or_else(|| self.refusal()))
     }
+}
 
+impl Writer<'_> {
     /// Another git may have the index for a moment.
     fn stage(&self, listing: &Listing) -> Result<()> {
         let began = Instant::now();
         loop {
-            match self.writer.update(None, listing) {
+            match self.update(None, listing) {
                 Err(it) if it.detail.contains("index.lock") && began.elapsed() < INDEX_WAIT => {
                     std::thread::sleep(PAUSE);
                 }

@@ -26,7 +26,7 @@ impl Checkout {
         let write = || -> io::Result<()> {
             let mut attributes = fs::read_to_string(self.attributes()).or_else(none_if_missing)?;
             for (path, text) in texts {
-                let path = self.from_top(path);
+                let path = self.path_from_top(path);
                 let file = self.repository.own.join(TEXTS).join(&path);
                 file.parent().map(fs::create_dir_all).transpose()?;
                 fs::write(file, text)?;

@@ -135,7 +135,7 @@ impl<'c> Writer<'c> {
         let (mut listing, mut plain, mut names) = (Listing::new(), Vec::new(), Vec::new());
         let mode_of = |is_executable| if is_executable { Object::EXECUTABLE } else { Object::FILE };
         for (path, source) in files {
-            let (name, file) = (self.checkout.from_top(&path), self.checkout.root.join(&path));
+            let (name, file) = (self.checkout.path_from_top(&path), self.checkout.root.join(&path));
             let (mode, mut ids) = match source {
                 None => (0, Vec::new()),
                 Some(Source::Object(Object { mode, id })) => (mode, vec![id]),
@@ -171,11 +171,11 @@ impl<'c> Writer<'c> {
     /// Removals come first, since a file may give way to a folder.
     pub fn update(&self, index: Option<&Path>, listing: &Listing) -> Result<()> {
         let entry = |path: &str, mode, id: &str| {
-            format!("{mode:o} {id}\t{}\0", self.checkout.from_top(path))
+            format!("{mode:o} {id}\t{}\0", self.checkout.path_from_top(path))
         };
         let removed = listing.iter().filter(|(_, it)| it.is_none());
         let removed: String =
-            removed.map(|(path, _)| self.checkout.from_top(path) + "\0").collect();
+            removed.map(|(path, _)| self.checkout.path_from_top(path) + "\0").collect();
         if !removed.is_empty() {
             self.run(
                 index,

@@ -97,7 +97,11 @@ impl Lister<'_> {
                 Standing::Ignored => self.add_ignored(&path),
                 Standing::Untracked => untracked.push(path),
                 _ if is_folder() && path.join(".git").exists() => untracked.push(path),
-                Standing::Modified => self.add(&path, Difference::Modified),
+                Standing::Modified => {
+                    self.add(&path, Difference::Modified);
+                    // Git does not list a folder that has taken the place of a file.
+                    untracked.extend(is_folder().then(|| path.clone()));
+                }
                 Standing::Staged => self.add(&path, Difference::Staged),
             }
         }
@@ -262,7 +266,7 @@ impl Tree for LocalTree {
             let converted = match conversions.get(*path) {
                 Some(Conversion::Filter) if is_known(path) => continue,
                 Some(Conversion::Filter) => {
-                    git.smudged(path, &format!("{commit}:{}", git.from_top(path))).ok()
+                    git.smudged(path, &format!("{commit}:{}", git.path_from_top(path))).ok()
                 }
                 Some(Conversion::LineEnds) if has_crlf() => git::with_crlf(&blob),
                 _ => None,

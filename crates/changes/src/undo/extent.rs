@@ -49,7 +49,7 @@ impl Taken {
     pub fn nothing(&self, choice: &Choice, extent: Extent) -> Refusal {
         let what = match extent {
             Extent::All => "no uncommitted work",
-            Extent::Turn => "nothing uncommitted left of its last turn",
+            Extent::Turn => "nothing uncommitted left of the last turn",
             Extent::Since(_) => "nothing uncommitted from that time on",
             Extent::Event(_) => "nothing left of that event",
         };

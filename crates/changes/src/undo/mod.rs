@@ -1,6 +1,7 @@
 //! Taking back some steps, and keeping all others.
 
 mod extent;
+mod index;
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
@@ -15,7 +16,7 @@ use protocol::{Content, Key, Separation, as_bytes};
 
 use crate::Changes;
 use crate::api::{Extent, Undo, Undone, UndoneFile};
-use crate::choice::Choice;
+use crate::choice::{Choice, listed};
 use crate::file_work::FileWork;
 use crate::site::Site;
 use extent::Taken;
@@ -31,6 +32,8 @@ const USUAL_MODE: u32 = 0o644;
 struct Plan {
     reversals: Vec<Reversal>,
     files: Vec<UndoneFile>,
+    /// The files that cannot come back while another is where they, or their folders, were.
+    blocked: Vec<String>,
     diff_chars: usize,
 }
 
@@ -72,7 +75,11 @@ impl Changes<'_> {
         self.check_separation(Separation::Undo, choice, &parts, |file, step| {
             taken.has(file, step)
         })?;
-        let Plan { reversals, files, .. } = self.plan(site, &taken, undo.dry_run)?;
+        let Plan { reversals, files, blocked, .. } = self.plan(site, &taken, undo.dry_run)?;
+        if reversals.is_empty() && !blocked.is_empty() {
+            let detail = format!("Another file or a folder is in the way of {}.", listed(&blocked));
+            return Err(Refusal::new(Reason::WrongState, detail));
+        }
         if reversals.is_empty() {
             return Err(taken.nothing(choice, undo.extent));
         }
@@ -89,6 +96,7 @@ impl Changes<'_> {
             Extent::Event(id) => format!("of event {id}"),
             _ => format!("of work by {}", choice.names().join(", ")),
         };
+        let unstaged = self.index_without(site, &taken)?;
         let event = ops::write_undo(self.engine, &reversals, &note, undo.dry_run)?;
         for gone in reversals.iter().filter(|it| it.new.is_none() && !undo.dry_run) {
             // As git does.
@@ -96,7 +104,10 @@ impl Changes<'_> {
             let mut folders = folders.take_while(|it| !it.as_os_str().is_empty());
             _ = folders.try_for_each(|folder| std::fs::remove_dir(site.root.join(folder)));
         }
+        let still_staged = if undo.dry_run { Vec::new() } else { self.unstage(site, unstaged) };
         Ok(Undone {
+            blocked,
+            still_staged,
             by: choice.names(),
             worktree: site.root.to_string_lossy().into(),
             files,
@@ -114,7 +125,12 @@ impl Changes<'_> {
                 Plan { diff_chars: if shows_diffs { DIFF_CHARS } else { 0 }, ..Plan::default() };
             for file in &taken.files {
                 let is_taken = |step| taken.has(file, step);
-                if (0..file.steps.len()).any(is_taken) {
+                if !(0..file.steps.len()).any(is_taken) {
+                    continue;
+                }
+                if is_blocked(site, file) {
+                    plan.blocked.extend(file.part(is_taken).map(|it| it.path));
+                } else {
                     let uncommitted = uncommitted_reversals(site, file, &is_taken);
                     plan.add(txn, file, &is_taken, &uncommitted)?;
                 }
@@ -122,6 +138,13 @@ impl Changes<'_> {
             Ok(plan)
         })
     }
+}
+
+fn is_blocked(site: &Site, file: &FileWork) -> bool {
+    let path = Path::new(file.path());
+    !file.newest().content.exists()
+        && (site.root.join(path).is_dir()
+            || path.ancestors().any(|it| site.root.join(it).is_file()))
 }
 
 /// The taken steps that only removed others' work, or put back what they had removed, and that no

@@ -306,7 +306,8 @@ impl Hooks<'_> {
         }
         let tree_serial = tree.map_or(0, |it| it.serial);
         let blank = self.calls().new_call(call, judged.next_event);
-        let open = OpenCall { named, opened, tree_serial, ..blank };
+        let unstashes_others_work = self.unstashes_others_work;
+        let open = OpenCall { named, opened, tree_serial, unstashes_others_work, ..blank };
         if open.is_command || !open.named.is_empty() {
             self.activity.progress.turn.get_or_insert((self.context.now, judged.next_event));
             self.calls().keep(&open);

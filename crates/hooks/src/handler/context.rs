@@ -75,7 +75,13 @@ impl<'a> Context<'a> {
 
     /// Commands that surely write nothing here cost no snapshot.
     pub fn needs_tree_snapshot(&self, call: &ToolCall<'_>) -> bool {
-        let is_here = |path: &Path| self.guarded(path).is_some() || self.tree().is_unnameable(path);
+        // The command may put a folder where a file is.
+        let is_below_file = |path: &Path| {
+            path.ancestors().skip(1).any(|it| it.is_file() && self.guarded(it).is_some())
+        };
+        let is_here = |path: &Path| {
+            self.guarded(path).is_some() || self.tree().is_unnameable(path) || is_below_file(path)
+        };
         call.is_shell
             && (call.effects.opaque || call.effects.writes.iter().any(|(path, _)| is_here(path)))
     }

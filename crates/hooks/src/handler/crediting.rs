@@ -280,6 +280,7 @@ impl Attributor<'_> {
         // A shared file also changes in other checkouts.
         let needs_name = is_key
             || key.is_shared()
+            || call.unstashes_others_work
             || (by.is_unannounced && change.is_creation && !by.outlived_store);
         let is_older_than_call = found.candidate.may_be_unchanged
             && change.is_creation

@@ -67,6 +67,8 @@ pub struct Hooks<'a> {
     is_heard: bool,
     /// The shared files that are back after a merge, and to which git had nothing to add.
     unparked: Vec<String>,
+    /// The call that is being admitted applies an entry of the stash that is not the agent's.
+    unstashes_others_work: bool,
 }
 
 impl<'a> Hooks<'a> {
@@ -77,8 +79,16 @@ impl<'a> Hooks<'a> {
             Activity::load(context.notes(), context.checkout, &context.stable_name);
         let mut activity = saved_activity.heard_from(&context.me, context.store, context.now);
         activity.about.host.get_or_insert_with(|| settings.host.title.into());
-        let (told, unparked) = Default::default();
-        Ok(Self { context, activity, saved_activity, told, is_heard: true, unparked })
+        let (told, unparked, unstashes_others_work) = Default::default();
+        Ok(Self {
+            context,
+            activity,
+            saved_activity,
+            told,
+            is_heard: true,
+            unparked,
+            unstashes_others_work,
+        })
     }
 
     /// The host asks the user about the last call. That can take minutes, and the answer can be no.

@@ -161,7 +161,7 @@ impl Hooks<'_> {
     }
 
     /// The events that made versions of this checkout's files, from `first` on, and the next id.
-    fn versions_from(&self, first: Option<u64>) -> Result<(Vec<(u64, Event)>, u64)> {
+    pub(super) fn versions_from(&self, first: Option<u64>) -> Result<(Vec<(u64, Event)>, u64)> {
         self.context.snapshot(|txn| {
             let first = first.unwrap_or(txn.meta().next_event.saturating_sub(EVENTS_RECALLED));
             let (mut events, mut next) = (Vec::new(), first);
@@ -197,13 +197,25 @@ impl Hooks<'_> {
         for key in keys {
             let own = events.iter().filter(|(_, it)| it.key == *key);
             let versions: Vec<Version> = own.filter_map(|(_, it)| it.version).collect();
-            let loss = self
+            let mut loss = self
                 .context
                 .snapshot(|txn| losses::own_work_undone(txn, key, &versions, &self.parties(txn)))?;
+            if let Some(loss) = &mut loss {
+                loss.means.kept_in =
+                    self.is_in_stash(key, loss.version)?.then(|| "the stash".into());
+            }
             self.told.reports.extend(loss.map(Report::Lost));
         }
         self.activity.progress.unchecked_event = Some(next);
         Ok(())
+    }
+
+    /// The third parent of an entry has its untracked files.
+    fn is_in_stash(&self, key: &Key, version: Version) -> Result<bool> {
+        let text = self.context.snapshot(|txn| text_of(txn, key, version))?;
+        let stashed = ["refs/stash", "refs/stash^3"].into_iter();
+        let stashed = stashed.flat_map(|it| self.context.tree().texts_in_git(it, &[&key.path]));
+        Ok(text.is_some() && stashed.flatten().flatten().any(|it| merge::plain(&it) == text))
     }
 
     fn find_changed_files(&mut self) -> Result<()> {

@@ -47,6 +47,8 @@ pub struct OpenCall {
     pub merges_in: bool,
     #[serde(default)]
     pub takes_newest_stash: bool,
+    #[serde(default)]
+    pub unstashes_others_work: bool,
     /// It has a `writefence` command in it.
     #[serde(default)]
     pub runs_us: bool,
@@ -158,6 +160,7 @@ impl OpenCalls<'_> {
                 .git
                 .iter()
                 .any(|it| it.command == GitCommand::TakeStash { entry: None }),
+            unstashes_others_work: false,
             runs_us: !call.effects.own_commands.is_empty()
                 || call.text.contains("writefence changes"),
             named: BTreeMap::new(),

@@ -82,8 +82,8 @@ pub struct GitDenial {
     pub at_stake: Vec<(String, Agent)>,
     /// What of the caller's own it was about: files, a branch, an entry of the stash, or a path.
     pub own: Vec<String>,
-    /// The branch that it was to end on.
-    pub target: Option<String>,
+    /// The branch that it was to end on, and whether that is yet to be made.
+    pub target: Option<(String, bool)>,
 }
 
 impl Report {

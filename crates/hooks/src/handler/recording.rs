@@ -220,7 +220,11 @@ impl Recorder<'_> {
         if candidate.only_if_known && base == Version(0) {
             return Ok(Prepared::Nothing);
         }
-        let Some(mut file) = File::read(txn, key)? else { return Ok(Prepared::Nothing) };
+        // To git, a file is deleted when a folder takes its place, or a file that of its folder.
+        let has_given_way = !key.is_shared() && candidate.stat.is_none_or(|it| it.is_folder);
+        let Some(mut file) = File::read(txn, key)?.or(has_given_way.then(File::default)) else {
+            return Ok(Prepared::Nothing);
+        };
         let is_recorded = txn.protocol().agrees(key, file.content);
         let is_special = key.is_shared() || txn.state().intents.contains_key(key);
         if !is_recorded

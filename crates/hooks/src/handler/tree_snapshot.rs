@@ -11,7 +11,7 @@ use engine::identity::note_name;
 use engine::store::{ARTIFACTS, digest, encode};
 use engine::traits::{Difference, TreeStatus};
 use engine::{Attempt, Txn, limits};
-use protocol::{Artifact, Key};
+use protocol::{Action, Artifact, Key};
 use serde::{Deserialize, Serialize};
 
 use super::candidate::Candidate;
@@ -36,6 +36,9 @@ struct LastSnapshot {
     serial: u64,
     head: Option<String>,
     branch: Option<String>,
+    /// Versions from this event on are newer than `stats`.
+    #[serde(default)]
+    next_event: Option<u64>,
     /// The stat with which each file last agreed with its record.
     stats: BTreeMap<String, u64>,
     /// The ignored and left-out paths, and those of them that the agent's own commands made.
@@ -123,13 +126,25 @@ impl Hooks<'_> {
 
         let is_lost = is_behind || (crediting.iter().any(|it| it.is_unannounced) && own.is_none());
         let listed = self.listed_files(&status, &next.made)?;
-        let unlisted = self.unlisted_files(&status, &last, is_lost)?;
+        let mut unlisted = self.unlisted_files(&status, &last, is_lost)?;
+        // What a tool has edited since may be as git has it again, and so in neither list.
+        let (edits, next_event) = self.versions_from(last.next_event)?;
+        let edits = edits
+            .into_iter()
+            .filter(|(_, it)| !matches!(it.action, Action::FirstSeen | Action::Checkout));
+        unlisted.extend(edits.map(|(_, it)| it.key.path.to_string()));
+        next.next_event = Some(next_event);
         let mut candidates = Vec::new();
         for path in listed.iter().chain(unlisted.difference(&listed)) {
             let key = self.context.key_of(path);
             let (stat, is_listed) = (self.context.disk().stat(path), listed.contains(path));
             let is_scratch = key.is_shared() && engine::ops::shared_files::is_scratch(path);
-            if is_scratch || self.context.ignores(path) || stat.is_some_and(|it| it.is_folder) {
+            let was_file = status.differing.get(path) == Some(&Difference::Modified)
+                || last.stats.contains_key(path);
+            if is_scratch
+                || self.context.ignores(path)
+                || stat.is_some_and(|it| it.is_folder && !was_file)
+            {
                 continue;
             }
             // A shared file can change while this checkout's copy does not.

@@ -24,7 +24,7 @@ pub enum Loss {
     Untracked {
         ignored: Ignored,
         folders: bool,
-        from_top: bool,
+        path_from_top: bool,
         spared: Vec<String>,
     },
 }
@@ -39,7 +39,7 @@ pub enum Ignored {
 
 impl Loss {
     pub fn is_spared_by_staging(&self) -> bool {
-        matches!(self, Self::Unstaged | Self::Untracked { from_top: false, .. })
+        matches!(self, Self::Unstaged | Self::Untracked { path_from_top: false, .. })
     }
 
     /// The loss of the files that git does not ignore, and that of those which it does.
@@ -47,10 +47,11 @@ impl Loss {
         match self {
             Self::Untracked { ignored: Ignored::Only, .. } => (None, Some(self)),
             // With `Only`, a pattern names more files, where here it spares some.
-            Self::Untracked { ignored: Ignored::Also, folders, from_top, spared } => {
+            Self::Untracked { ignored: Ignored::Also, folders, path_from_top, spared } => {
                 let negated = spared.iter().map(|pattern| format!("!{pattern}")).collect();
-                let part =
-                    |ignored, spared| Some(Self::Untracked { ignored, folders, from_top, spared });
+                let part = |ignored, spared| {
+                    Some(Self::Untracked { ignored, folders, path_from_top, spared })
+                };
                 (part(Ignored::No, spared), part(Ignored::Only, negated))
             }
             _ => (Some(self), None),
@@ -93,7 +94,7 @@ impl Queries {
 
     pub fn lost(&mut self, cwd: &Path, loss: &Loss, paths: &[String]) -> Option<Vec<PathBuf>> {
         let mut paths: Vec<_> = paths.iter().map(String::as_str).collect();
-        let Loss::Untracked { ignored, folders, from_top, spared } = loss else {
+        let Loss::Untracked { ignored, folders, path_from_top, spared } = loss else {
             return self.changed(cwd, loss, &paths);
         };
         let spared: Vec<_> = spared.iter().map(|pattern| format!("--exclude={pattern}")).collect();
@@ -104,7 +105,7 @@ impl Queries {
         // Where ignored files go too, so does all of a folder, which may be `node_modules`.
         let whole_folders = *folders && *ignored != Ignored::No;
         args.extend((!folders || whole_folders).then_some("--directory"));
-        paths.extend((*from_top && paths.is_empty()).then_some(":/"));
+        paths.extend((*path_from_top && paths.is_empty()).then_some(":/"));
         let answer = self.ask(cwd, &[&args[..], &["--"], &paths].concat())?;
         Some(match whole_folders {
             true => outermost(cwd, records(&answer), *ignored == Ignored::Only),

@@ -39,8 +39,9 @@ pub fn denial(denial: &GitDenial, caller: &Caller<'_>) -> String {
     let GitDenial { act, at_stake, own, target } = denial;
     let (things, (thing, owner)) = (owned(at_stake, LIST_CHARS), &at_stake[0]);
     let (owner, first_own) = (name(owner), own.first().map(|it| shell_word(it)));
-    let in_worktree =
-        |branch: &str| format!("git worktree add ../{} {branch}", branch.replace('/', "-"));
+    let in_worktree = |option: &str, branch: &str| {
+        format!("git worktree add ../{} {option}{branch}", branch.replace('/', "-"))
+    };
     let (what, next) = match act {
         GitAct::Commit | GitAct::Stage => {
             let verb = if *act == GitAct::Commit { "commit" } else { "stage" };
@@ -72,18 +73,14 @@ pub fn denial(denial: &GitDenial, caller: &Caller<'_>) -> String {
             ),
         ),
         GitAct::Switch => {
-            let branch = target
-                .as_deref()
-                .filter(|it| *it != "-" && !it.contains('\0'))
-                .map_or("BRANCH".into(), shell_word);
+            let target = target.as_ref().filter(|(it, _)| it != "-" && !it.contains('\0'));
+            let branch = target.map_or("BRANCH".into(), |(it, _)| shell_word(it));
+            let option = if target.is_some_and(|(_, is_new)| *is_new) { "-b " } else { "" };
             (
                 format!(
                     "{owner} works on branch {thing} in this checkout, and this would switch it for both of you."
                 ),
-                format!(
-                    "Work in a worktree of your own, with -b before the name of a new branch: {}",
-                    in_worktree(&branch)
-                ),
+                format!("Work in a worktree of your own: {}", in_worktree(option, &branch)),
             )
         }
         GitAct::CommitOnBranch => {
@@ -96,7 +93,7 @@ pub fn denial(denial: &GitDenial, caller: &Caller<'_>) -> String {
                     "Give your branch a worktree: {}\n\
                      Then, in a second call, take your work there: writefence changes diff | git -C ../{} apply && writefence changes undo\n\
                      If it does belong on {thing}, say so first: git switch {}",
-                    in_worktree(&from),
+                    in_worktree("", &from),
                     from.replace('/', "-"),
                     shell_word(thing)
                 ),

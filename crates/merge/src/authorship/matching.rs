@@ -84,7 +84,10 @@ impl Authorship {
         let recently_dead = |place: &usize| {
             let line = &self.lines[self.order[*place]];
             let killed = line.switches.last().filter(|_| !line.is_alive);
-            killed.is_some_and(|it| self.edits[*it].step + REVIVED_WITHIN >= self.steps.len())
+            let is_undo = self.steps[self.steps.len() - 1].means == Means::Undo;
+            killed.is_some_and(|it| {
+                is_undo || self.edits[*it].step + REVIVED_WITHIN >= self.steps.len()
+            })
         };
         let mut dead: Vec<usize> = places.clone().filter(recently_dead).collect();
         if !dead.is_empty() {

@@ -214,12 +214,13 @@ impl Authorship {
     /// `known` is the number of lines before this step.
     fn apply(&mut self, edit: Edit, known: usize) {
         let (index, step) = (self.edits.len(), self.steps.len() - 1);
+        let is_undo = self.steps[step].means == Means::Undo;
         let adds_nothing_new = edit.added.iter().all(|id| *id < known);
         for &id in edit.removed.iter().chain(&edit.added) {
             let Line { is_alive, born, died, ref switches, .. } = self.lines[id];
             let owner = if is_alive { died } else { born };
             let is_put_back = adds_nothing_new
-                && (owner != FIRST || !is_alive && id >= MARKS)
+                && (owner != FIRST || !is_alive && (id >= MARKS || is_undo))
                 && switches.last().is_some_and(|undoer| self.puts_back(owner, *undoer));
             let line = &mut self.lines[id];
             if !is_put_back {
@@ -237,7 +238,7 @@ impl Authorship {
         let step = self.steps[self.steps.len() - 1];
         let is_withdrawn =
             owner.author == undoer.author && matches!(undoer.means, Means::Write | Means::Command);
-        !is_withdrawn
+        (!is_withdrawn || step.means == Means::Undo)
             && (matches!(step.means, Means::Transport | Means::Undo)
                 || step.author == undoer.author
                 || (undoer.means, step.means) == (Means::Transport, Means::Outside))

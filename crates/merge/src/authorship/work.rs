@@ -147,7 +147,7 @@ impl Work {
             match id {
                 EXISTS => share.has_existence = true,
                 EXECUTABLE => share.has_mode = true,
-                ..MARKS => {}
+                _ if id < MARKS => {}
                 _ if is_added => share.added += 1,
                 _ => share.removed += 1,
             }

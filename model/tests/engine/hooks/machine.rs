@@ -87,7 +87,13 @@ impl Access for Machine {
     fn stat(&self, path: &str) -> Option<FileStat> {
         let (state, file) = (self.state(), PATHS.iter().position(|it| *it == path)?);
         let (size, touched) = (state.texts[file].len() as u64, state.touched[file]);
-        Some(FileStat { digest: touched.0 << 16 | size, size, touched, is_folder: false })
+        Some(FileStat {
+            mode: Some(0o644),
+            digest: touched.0 << 16 | size,
+            size,
+            touched,
+            is_folder: false,
+        })
     }
 }
 

@@ -39,7 +39,9 @@ impl Hooks<'_> {
         let peers = context.snapshot(|txn| Ok(Peers::of(txn)))?;
         let mut guard =
             Guard { context, git: &git, peers, seen, effects, so_far: SoFar::default() };
-        match guard.denial() {
+        let denial = guard.denial();
+        self.unstashes_others_work = guard.so_far.has_unstashed_others;
+        match denial {
             Ok(Some(denial)) => {
                 // The denial has said it.
                 let is_told = denial.act == GitAct::CommitOnBranch;
@@ -65,6 +67,7 @@ struct SoFar {
     has_committed: bool,
     has_switched: bool,
     stashes: usize,
+    has_unstashed_others: bool,
     /// The index is not judged apart from a commit that follows.
     commits_later: bool,
 }
@@ -281,8 +284,9 @@ impl Guard<'_> {
 
     fn switch(&mut self, to: &str, is_sure: bool) -> Result<Denial> {
         let remote = ["for-each-ref", "--count=1", &format!("refs/remotes/*/{to}")];
-        let is_switch =
-            is_sure || self.git.commit_named(to)?.is_some() || !self.git.lines(&remote)?.is_empty();
+        let is_new = self.git.commit_named(to).unwrap_or(None).is_none()
+            && self.git.lines(&remote)?.is_empty();
+        let is_switch = is_sure || !is_new;
         self.so_far.has_switched |= is_switch;
         let branch = self.seen.branch.as_ref().filter(|it| *it != to && to != "HEAD");
         let Some(branch) = branch.filter(|_| is_switch) else { return Ok(None) };
@@ -298,7 +302,7 @@ impl Guard<'_> {
         let owned = owners.into_iter().map(|agent| (branch.clone(), agent)).collect();
         Ok(self
             .judge(GitAct::Switch, owned, Vec::new())?
-            .map(|it| GitDenial { target: Some(to.into()), ..it }))
+            .map(|it| GitDenial { target: Some((to.into(), is_new)), ..it }))
     }
 
     /// Each entry by the name that git knows it by, newest first.
@@ -340,6 +344,8 @@ impl Guard<'_> {
             GitAct::TakeStash
         };
         let taken = all.iter().filter(|(name, _)| name == entry.unwrap_or("stash@{0}"));
+        self.so_far.has_unstashed_others |=
+            taken.clone().any(|(_, it)| self.peers.kin(it) != Kin::Own);
         self.judge(act, taken.cloned().collect(), own)
     }
 

@@ -36,6 +36,8 @@ pub struct Seen {
     own_stashes: Vec<String>,
     /// Shared files are out of a merge's way.
     has_parked: bool,
+    /// The commit from which that merge starts.
+    merges_from: Option<String>,
     /// It waits for a hook that the model hears.
     news: Vec<GitNews>,
 }

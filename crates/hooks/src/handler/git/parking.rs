@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use backend::git::Checkout;
 use engine::api::{Notice, Result};
 use engine::ops::shared_files;
-use protocol::{Key, as_bytes};
+use protocol::{Content, Key, as_bytes};
 
 use super::steps_in;
 use crate::effects::{GitCommand, GitStep};
@@ -36,7 +36,11 @@ impl Hooks<'_> {
             shared_files::set_parked(txn, true);
             Ok(files.into_iter().flatten().filter(|(_, it)| it.bytes.is_some()).collect())
         })?;
-        self.activity.progress.git.has_parked = true;
+        let (seen, switches) = (&mut self.activity.progress.git, |it: &&GitStep| {
+            matches!(it.command, GitCommand::Switch { .. })
+        });
+        seen.has_parked = true;
+        seen.merges_from = seen.head.clone().filter(|_| !steps.iter().any(switches));
         // The command itself may be about to change or to commit some of them.
         let written = call.effects.writes.iter().filter_map(|(path, _)| self.context.guarded(path));
         let mut spared: BTreeSet<String> = written.map(|key| key.path.into()).collect();
@@ -75,18 +79,31 @@ impl Hooks<'_> {
         let shared = self.context.snapshot(|txn| shared_files::shared_files(txn))?;
         let paths: Vec<&str> = shared.keys().map(|key| key.path.as_str()).collect();
         let in_git = self.context.tree().texts_in_git("", &paths).unwrap_or_default();
-        self.unparked = self.context.snapshot(|txn| {
-            let mut known = Vec::new();
-            for (key, text) in shared.keys().zip(&in_git) {
+        let old_head = self.activity.progress.git.merges_from.take();
+        let before = old_head.and_then(|it| self.context.tree().texts_in_git(&it, &paths).ok());
+        for (at, (key, text)) in shared.keys().zip(&in_git).enumerate() {
+            let is_known = self.context.snapshot(|txn| {
                 txn.load_path(key)?;
-                let is_known = text.is_none()
-                    || txn.history().has_held(key, protocol::Content::of(text.as_deref()))?;
-                known.extend(is_known.then(|| key.path.to_string()));
+                Ok(text.is_none() || txn.history().has_held(key, Content::of(text.as_deref()))?)
+            })?;
+            let base = before.as_ref().and_then(|it| it.get(at)?.as_deref());
+            let takes_in = |(base, text)| self.take_in(key, base, text).unwrap_or(false);
+            if is_known || base.zip(text.as_deref()).is_some_and(takes_in) {
+                self.unparked.push(key.path.to_string());
             }
-            Ok(known)
-        })?;
+        }
         self.activity.progress.git.has_parked = false;
         Ok(())
+    }
+
+    /// Adds to the shared text what a merge has brought in. False if the two clash.
+    fn take_in(&self, key: &Key, base: &[u8], merged: &[u8]) -> Result<bool> {
+        let shared = self.context.query(|txn| File::sync(txn, key))?.and_then(|it| it.bytes);
+        let both = shared.and_then(|it| merge::merge_forward(&key.path, base, merged, &it));
+        let (Some(both), Some(root)) = (both, self.context.tree().root()) else { return Ok(false) };
+        // As an outside edit, it is nobody's work, and is merged with any write that comes between.
+        let is_written = std::fs::write(root.join(&*key.path), both).is_ok();
+        self.context.query(|txn| File::sync(txn, key)).map(|_| is_written)
     }
 
     /// That git's text has given way is no news if it had nothing of its own.

@@ -176,8 +176,12 @@ fn stash(options: &Options) -> Option<(Vec<Loss>, &[String])> {
     let tracked = if unstaged_only { Loss::Unstaged } else { Loss::Any };
     let mut losses = vec![if options.has("-S --staged") { Loss::Staged } else { tracked }];
     // It takes them from the whole tree, wherever it is run.
-    let untracked =
-        |ignored| Loss::Untracked { ignored, folders: true, from_top: true, spared: Vec::new() };
+    let untracked = |ignored| Loss::Untracked {
+        ignored,
+        folders: true,
+        path_from_top: true,
+        spared: Vec::new(),
+    };
     if options.has("-a --all") {
         losses.push(untracked(Ignored::Also));
     } else if options.has("-u --include-untracked") {
@@ -189,8 +193,12 @@ fn stash(options: &Options) -> Option<(Vec<Loss>, &[String])> {
 fn clean(options: &Options) -> Vec<Loss> {
     let spared: Vec<String> = options.values("-e --exclude").into_iter().map(Into::into).collect();
     let folders = options.has("-d") || !options.operands.is_empty();
-    let untracked =
-        |ignored| Loss::Untracked { ignored, folders, from_top: false, spared: spared.clone() };
+    let untracked = |ignored| Loss::Untracked {
+        ignored,
+        folders,
+        path_from_top: false,
+        spared: spared.clone(),
+    };
     if options.has("-X") {
         // To `git clean -X`, a pattern names more files to remove, as it does to `git ls-files`.
         vec![untracked(Ignored::Only)]
