@@ -127,9 +127,20 @@ impl FileWork {
             let is_back = |step: &usize| file.steps[*step].at < chain.links[at].at;
             let (base_link, before) = (&chain.links[at], &chain.links[at + 1]);
             let was_committed = || {
+                let back =
+                    file.work.lines().filter(|(_, step, is_in_base)| !is_in_base && is_back(step));
+                let back = back.map(|(line, ..)| line).filter(|_| !file.is_opaque);
+                let back: Vec<&str> = back.filter(|line| merge::says_something(line)).collect();
+                let has_it = |text: &Vec<u8>| match merge::plain(text).filter(|_| !back.is_empty())
+                {
+                    Some(text) => back.iter().all(|line| text.lines().any(|it| it == *line)),
+                    None => {
+                        before.content != base_link.content
+                            && Content::of(Some(text)) == before.content
+                    }
+                };
                 let texts = bases.git.and_then(|git| git.committed_texts(&base.path).ok());
-                before.content != base_link.content
-                    && texts.iter().flatten().any(|it| Content::of(Some(it)) == before.content)
+                texts.iter().flatten().any(has_it)
             };
             let has_turned_opaque = file.is_opaque && depth == Depth::All;
             if !(has_turned_opaque || file.shares.keys().any(is_back) && was_committed()) {
