@@ -44,6 +44,7 @@ mod workspace;
 
 pub use changes::api::{BlamedLine, ChangedFile, Committed, Patch, Uncommitted, Undo, Undone};
 pub use changes::api::{UndoneFile, Work};
+pub use conflicts::api::{Conflict, Hunk, Side};
 pub use engine::api::{AgentStatus, Cancel, Change, Claim, History, Publish, Read, Transfer};
 pub use engine::api::{
     Event, File, FileStatus, Handoff, Held, Holder, Notice, Page, Pinned, Removed,

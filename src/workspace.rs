@@ -76,7 +76,7 @@ impl Workspace {
 
     /// Makes several changes, all or none, or one change with a note, dependencies or an id.
     pub fn publish(&self, publish: Publish) -> Result<Vec<Written>> {
-        ops::write(&self.engine, publish)
+        conflicts::write(&self.engine, publish)
     }
 
     /// Reads a file, commits what `change` makes of it, and starts over on a conflict.
@@ -214,6 +214,11 @@ impl Workspace {
     /// Takes work back, all or none, and keeps everyone else's.
     pub fn undo_changes(&self, undo: impl Into<Undo>) -> Result<Undone> {
         changes_of(&self.engine).undo(&undo.into())
+    }
+
+    /// Where the repository's worktrees will not merge with each other, or with the default branch.
+    pub fn conflicts(&self) -> Result<Vec<conflicts::api::Conflict>> {
+        conflicts::list(&self.engine)
     }
 
     /// Who wrote each line of a file.

@@ -1,6 +1,7 @@
 //! The answer to any call, and its fields as JSON.
 
 use changes::api::{BlamedLine, Committed, Patch, Uncommitted, Undone};
+use conflicts::api::Conflict;
 use engine::api::{Event, File, Handoff, Held, Notice, Removed, Result, Snapshot, Status, Written};
 use serde_json::{Value, json};
 
@@ -26,6 +27,7 @@ pub enum Answer {
     Committed(Committed),
     Undone(Undone),
     Blame(Vec<BlamedLine>),
+    Conflicts(Vec<Conflict>),
     Removed(Removed),
     SetUp(Report),
     Checked(Checkup),
@@ -72,6 +74,7 @@ impl Answer {
             Self::Patch(patch) => json!(patch),
             Self::Committed(committed) => json!(committed),
             Self::Undone(undone) => json!(undone),
+            Self::Conflicts(all) => json!({ "conflicts": all }),
             Self::Blame(lines) => json!({ "lines": lines }),
             Self::SetUp(report) => json!(report),
             Self::Checked(Checkup { checks, notes }) => {

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
+use engine::Engine;
 use engine::api::{Body, Cancel, Change, Publish, Refusal, Result, View};
-use engine::{Engine, ops};
 use merge::Edit;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
@@ -74,7 +74,7 @@ write_call! {
 }
 
 fn write_one(engine: &Engine, change: Change, options: Publish) -> Result<Answer> {
-    Answer::written(ops::write(engine, Publish { changes: vec![change], ..options }))
+    Answer::written(conflicts::write(engine, Publish { changes: vec![change], ..options }))
 }
 
 impl Answer {
@@ -115,7 +115,7 @@ impl PublishCall {
 
 impl Call for PublishCall {
     fn run(self, engine: &Engine, _: &Cancel) -> Result<Answer> {
-        ops::write(engine, self.into_request()?).map(Answer::Published)
+        conflicts::write(engine, self.into_request()?).map(Answer::Published)
     }
 }
 
@@ -135,7 +135,7 @@ impl Call for RestoreCall {
                 path: None, version: None, base: None, snapshot: Some(snapshot), views, ..
             } => {
                 let restore = Some((snapshot, pairs(views.into_iter().flatten())));
-                ops::write(engine, Publish { restore, ..options }).map(Answer::Published)
+                conflicts::write(engine, Publish { restore, ..options }).map(Answer::Published)
             }
             _ => {
                 Err(Refusal::argument("Give either path, version and base, or snapshot and views."))

@@ -63,6 +63,8 @@ pub enum Command {
     },
     /// List who has which uncommitted work; show, commit or undo one agent's
     Changes(super::changes::ChangesArgs),
+    /// List where worktrees will not merge with each other or with the default branch; exit with 3 if anywhere
+    Conflicts,
     /// Show who wrote each line of a file
     Blame {
         #[arg(value_parser = here)]

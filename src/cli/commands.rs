@@ -94,7 +94,7 @@ fn commit(engine: &Engine, args: CommitArgs) -> Result<Answer> {
     let options = Publish { note, overwrite, depends_on, request_id, ..Publish::default() };
     let write = |change: Change| {
         let changes = vec![change.based_on(args.base.clone()).merge(args.merge)];
-        Answer::written(ops::write(engine, Publish { changes, ..options.clone() }))
+        Answer::written(conflicts::write(engine, Publish { changes, ..options.clone() }))
     };
     let bytes = input::standard_input()?;
     match input::as_text(&bytes)

@@ -8,7 +8,10 @@ use super::args::Cli;
 /// The commands by who uses them. A person needs the first seven before any other.
 const GROUPS: &[(&str, &[&str])] = &[
     ("Start here", &["init", "doctor", "status", "changes", "history", "ui", "demo"]),
-    ("For people", &["blame", "diff", "restore", "discard", "watch", "say", "release", "forget"]),
+    (
+        "For people",
+        &["conflicts", "blame", "diff", "restore", "discard", "watch", "say", "release", "forget"],
+    ),
     (
         "For agents and scripts",
         &[

@@ -66,6 +66,10 @@ pub fn main() -> ExitCode {
             .and_then(|engine| run::run(&engine, args, output)),
         Command::Discard { command } => discard::run(&settings, &command, output),
         Command::Changes(args) => changes::run(&settings, args.into(), output),
+        Command::Conflicts => settings.open_in_shell(Identity::passing).map(|engine| {
+            output
+                .finish(&conflicts::list(&engine).map(crate::calls::Answer::Conflicts), Vec::new())
+        }),
         Command::Blame { path } => changes::run(&settings, changes::blame(path), output),
         Command::Import { file } => {
             Ok(output.finish(&archive::import(&settings, &file), Vec::new()))

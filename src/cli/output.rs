@@ -47,6 +47,7 @@ impl Output {
     pub fn finish(self, outcome: &Result<Answer>, notices: Vec<Notice>) -> ExitCode {
         let status = match outcome {
             Ok(answer) if answer.reports_a_fault() => FAULT,
+            Ok(Answer::Conflicts(all)) if !all.is_empty() => REFUSED,
             Ok(_) => 0,
             Err(refusal) if refusal.is_fault() => FAULT,
             Err(Refusal { reason: Reason::InvalidArgument, .. }) => USAGE,

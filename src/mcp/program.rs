@@ -115,7 +115,7 @@ impl Program {
                 change.base = Base::Unguarded;
             }
         }
-        ops::write(&self.engine, write).map(Answer::Published)
+        conflicts::write(&self.engine, write).map(Answer::Published)
     }
 
     fn reply(&self, outcome: Result<Value>) -> Reply {

@@ -58,6 +58,7 @@ pub(super) fn of(outcome: &Result<Answer>, capped: bool) -> Vec<Entry<'_>> {
         Ok(Answer::Patch(patch)) => lines(changes::patch(patch)),
         Ok(Answer::Committed(commit)) => lines(changes::committed(commit)),
         Ok(Answer::Undone(undone)) => lines(changes::undone(undone)),
+        Ok(Answer::Conflicts(all)) => lines(super::conflicts::list(all)),
         Ok(Answer::Blame(blamed)) => lines(changes::blame(blamed)),
         Ok(Answer::SetUp(report)) => line(&report.to_string()),
         Ok(Answer::Checked(checkup)) => {

@@ -4,6 +4,7 @@
 //! pass for one.
 
 pub mod changes;
+mod conflicts;
 mod entries;
 
 use engine::api::{Notice, Result};

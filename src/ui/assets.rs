@@ -16,8 +16,8 @@ macro_rules! files {
 
 const FILES: &[(&str, &str)] = files! {
     "index.html" "icon.svg" "theme.css" "layout.css" "panels.css" "timeline.css"
-    "actions.js" "agents.js" "api.js" "confirm.js" "detail.js" "diff.js" "dom.js" "files.js"
-    "history.js" "kept.js" "lanes.js" "main.js" "names.js" "room.js" "summary.js" "tasks.js"
+    "actions.js" "agents.js" "api.js" "confirm.js" "conflicts.js" "detail.js" "diff.js" "dom.js" "files.js"
+    "history.js" "kept.js" "lanes.js" "main.js" "names.js" "paced.js" "room.js" "summary.js" "tasks.js"
     "time.js" "timeline.js" "words.js" "work.js"
 };
 

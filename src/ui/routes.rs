@@ -54,6 +54,7 @@ impl Routes {
             "change" => self.run(body, queries::change).await,
             "preview" => self.run(body, queries::preview).await,
             "changes" => self.run(body, work::list).await,
+            "conflicts" => self.run(body, work::conflicts).await,
             "work" => self.run(body, work::show).await,
             "undo" => self.run(body, work::undo).await,
             "restore" => self.run(body, actions::restore).await,

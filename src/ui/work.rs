@@ -24,6 +24,13 @@ pub fn list(app: &AppState, _: Everyone) -> Result<Value> {
     Ok(json!({ "changes": all.transpose()?.unwrap_or_default() }))
 }
 
+/// Without a second worktree there is nothing that is worth a look every few seconds.
+pub fn conflicts(app: &AppState, _: Everyone) -> Result<Value> {
+    let has_siblings = !backend::local::roots::siblings(app.root.as_ref()).is_empty();
+    let all = has_siblings.then(|| conflicts::list(&app.person));
+    Ok(json!({ "conflicts": all.transpose()?.unwrap_or_default() }))
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct WorkId {

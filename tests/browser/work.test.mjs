@@ -111,3 +111,13 @@ scene("an agent in another worktree is described, and undone there", async (play
   await confirmUndo(page, "Undo all…");
   assert.equal(workspace.text("../side/a.txt"), CODE);
 });
+
+scene("worktrees that will not merge are shown until they do", async (play) => {
+  const { workspace, page, open } = play;
+  await twoChanges(workspace);
+  workspace.shell("git worktree add -q ../side && sed -i s/one/uno/ ../side/a.txt");
+  await open();
+  await shows(page, "#conflicts", /a.txt.*near line 1.*ada.*on main.*ONE.*on side.*uno/);
+  workspace.shell("git -C ../side checkout -q a.txt");
+  await page.locator("#conflicts-panel").waitFor({ state: "hidden" });
+});

@@ -1,4 +1,4 @@
-"""Git among peers: two sessions of one real host in one repository."""
+"""Git among peers: two sessions of real hosts in one repository."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from dialects import Json
 from plans import EDIT_ALPHA, MINE, PLAN, THEIRS
 from project import Project
 from registry import scenario
-from steps import denied, holds, outside, read, shell, write
+from steps import denied, holds, outside, read, shell, shows, write
 
 
 def beside(project: Project, peers: list[Json], own: list[Json], start: Path | None = None) -> None:
@@ -69,3 +69,27 @@ def worktree_is_not_removed_under_peer(project: Project) -> None:
         holds(str(side / "plan.md"), PLAN + THEIRS),
     ]
     beside(project, [shell(f"printf %s '{THEIRS}' >> plan.md")], own, start=side)
+
+
+@scenario("claude", "gemini")
+def conflict_is_told_across_hosts(project: Project) -> None:
+    """Two different hosts at once, each in a worktree of its own."""
+    project.create({"plan.md": PLAN})
+    side = project.folder / "side"
+    project.command("git", "worktree", "add", "--quiet", str(side))
+    first = [
+        shell("sed -i s/alpha/first/ plan.md"),
+        project.signal("edited"),
+        project.after("clashed"),
+        shows(shell("ls"), "will_conflict", "branch main", "ALPHA"),
+    ]
+    second = [
+        project.after("edited"),
+        read("plan.md"),
+        shows(EDIT_ALPHA, "will_conflict", "branch side", "first"),
+        project.signal("clashed"),
+    ]
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(project.with_host("pi").session, first, name="first", start=side)
+        project.session(second, name="second")
+        running.result()

@@ -9,6 +9,7 @@ mod cli;
 mod clients;
 #[cfg(target_os = "linux")]
 mod clock_jumps;
+mod conflicts;
 mod crashes;
 mod docs;
 mod encodings;

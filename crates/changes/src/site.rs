@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use backend::git::Checkout;
-use backend::local::{LocalDisk, Membership, StateFolder, roots};
+use backend::local::{LocalDisk, StateFolder, roots};
 use engine::activity::Place;
 use engine::api::{Reason, Refusal, Result};
 use engine::{Attempt, Mode, Txn, files};
@@ -80,14 +80,9 @@ impl Changes<'_> {
     pub(crate) fn sites(&self) -> Result<Vec<Site>> {
         let mut sites = vec![self.own_site()?];
         let own = sites[0].root.clone();
-        let main = roots::main_worktree(&own);
-        for root in
-            main.iter().cloned().chain(roots::linked_worktrees(&own)).filter(|it| *it != own)
-        {
+        for root in roots::siblings(&own) {
             let Some(git) = Checkout::of(&root) else { continue };
-            let id = Membership::checkout(&StateFolder::of(&root), None, None).ok();
-            // One that has not joined would pass for the main one.
-            let checkout = id.filter(|id| *id != CheckoutId(0) || Some(&root) == main.as_ref());
+            let checkout = roots::checkout_at(&root);
             sites.push(Site {
                 checkout,
                 git: Some(git),

@@ -95,6 +95,7 @@ pub fn in_words(stored: &protocol::Notice, reader: &Agent) -> Notice {
                 ),
             )
         }
+        NoticeKind::WillConflict(words) => ("will_conflict", words.to_string()),
         NoticeKind::Undone { by, more } => {
             let by = if *by == Agent::ANONYMOUS { "The user".into() } else { by.to_string() };
             let more = if *more == 0 { String::new() } else { format!(" and {more} more") };

@@ -1,5 +1,7 @@
 //! What a file's name says about how to merge it.
 
+use syntax::Language;
+
 const JSON_EXTENSIONS: &[&str] = &["json", "geojson", "ipynb", "jsonld", "webmanifest"];
 const JSONC_EXTENSIONS: &[&str] = &["jsonc", "code-workspace"];
 const PROSE_EXTENSIONS: &[&str] = &[
@@ -15,6 +17,8 @@ pub enum Kind {
     Jsonc,
     /// Text in which two insertions at one place can both stand.
     Prose,
+    /// Code in which they can, if they are whole.
+    Source(Language),
     Other,
 }
 
@@ -27,7 +31,7 @@ impl Kind {
             Some((_, extension)) if among(JSONC_EXTENSIONS, extension) => Self::Jsonc,
             Some((_, extension)) if among(PROSE_EXTENSIONS, extension) => Self::Prose,
             None if among(PROSE_NAMES, name) => Self::Prose,
-            _ => Self::Other,
+            _ => Language::of(name).map_or(Self::Other, Self::Source),
         }
     }
 

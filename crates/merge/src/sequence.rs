@@ -5,10 +5,15 @@ use std::ops::Range;
 
 use crate::hunks::{self, Hunk};
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Rules {
+/// Of the places to which two insertions can both slide.
+const PLACES_TRIED: usize = 16;
+
+#[derive(Clone, Copy)]
+pub enum Rules<'a> {
     /// Two insertions at one place clash.
     Code,
+    /// They stand if this says so of each side's new lines.
+    Source(&'a dyn Fn([Range<usize>; 2]) -> bool),
     /// Two different insertions at one place both stand.
     Prose,
     /// They stand only at the end, and an item that both changed is left to the caller.
@@ -38,7 +43,7 @@ pub fn merge(
     base: &[&str],
     current: &[&str],
     proposed: &[&str],
-    rules: Rules,
+    rules: Rules<'_>,
 ) -> Result<Vec<Step>, Clash> {
     let (mut ours, mut theirs) = (changes(base, current), changes(base, proposed));
     let mut first_near = 0;
@@ -104,15 +109,30 @@ fn run_among<'a>(neighbours: impl Iterator<Item = &'a &'a str>, lines: &[&str]) 
 }
 
 /// Whether two changes whose reaches meet can both stand. Insertions are moved to one place.
-fn reconcile(a: &mut Change, b: &mut Change, rules: Rules) -> bool {
+fn reconcile(a: &mut Change, b: &mut Change, rules: Rules<'_>) -> bool {
     if a.is_insertion() && b.is_insertion() {
-        let place = a.reach.end.min(b.reach.end);
-        a.slide_to(place);
-        b.slide_to(place);
-        let allowed = rules == Rules::Prose || (rules == Rules::Array && place == a.base.len());
+        let (first, place) = (a.reach.start.max(b.reach.start), a.reach.end.min(b.reach.end));
+        let mut slide_to = |place| {
+            a.slide_to(place);
+            b.slide_to(place);
+            [a.hunk.new.clone(), b.hunk.new.clone()]
+        };
+        slide_to(place);
+        let allowed = match rules {
+            Rules::Code => false,
+            Rules::Source(both_stand) => {
+                (first..=place).rev().take(PLACES_TRIED).map(slide_to).any(both_stand)
+            }
+            Rules::Prose => true,
+            Rules::Array => place == a.base.len(),
+        };
         return allowed && !a.is_repeated_by(b) && !b.is_repeated_by(a);
     }
-    if rules == Rules::Array && a.hunk.old == b.hunk.old && a.is_one_item() && b.is_one_item() {
+    if matches!(rules, Rules::Array)
+        && a.hunk.old == b.hunk.old
+        && a.is_one_item()
+        && b.is_one_item()
+    {
         return true;
     }
     if (a.is_insertion() && a.is_repeated_by(b)) || (b.is_insertion() && b.is_repeated_by(a)) {

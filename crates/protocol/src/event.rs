@@ -113,6 +113,8 @@ pub enum NoticeKind {
         by: Agent,
         more: usize,
     },
+    /// A write in another worktree will not merge with the agent's work. These are the words for it.
+    WillConflict(SmolStr),
     /// A command that no hook could see through changed a file under a claim. Both are told.
     Trespass {
         by: Agent,

@@ -2,6 +2,7 @@
 
 import { agentsOf, showAgents } from "./agents.js";
 import { call, refusalOf, takeToken } from "./api.js";
+import { refreshConflicts } from "./conflicts.js";
 import { byId } from "./dom.js";
 import { showFiles } from "./files.js";
 import { refreshRoom } from "./room.js";
@@ -31,7 +32,10 @@ const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseco
 /** These show times that run on between two states. */
 function showPanels() {
   if (!state || document.hidden) return;
-  if (document.body.dataset.connection === "Live") void refreshWork(state);
+  if (document.body.dataset.connection === "Live") {
+    void refreshWork(state);
+    void refreshConflicts(state);
+  }
   showAgents(state);
   showFiles(state, { find: find.value, chosen: chosenFile(), choose: chooseFile });
 }

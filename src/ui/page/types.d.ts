@@ -38,6 +38,19 @@ export interface Uncommitted {
   files: { added: number; removed: number }[];
 }
 
+export interface Side {
+  worktree: string | null;
+  branch: string | null;
+  agents: string[];
+  exists: boolean;
+}
+
+export interface Conflict {
+  path: string;
+  sides: Side[];
+  hunks: { line: number; sides: string[] }[];
+}
+
 export type WorkId = { by: string; worktree: string };
 /** One of these. */
 export type Undoable = { event?: number; turn?: WorkId; all?: WorkId };
@@ -136,6 +149,7 @@ export interface Routes {
     { current: number; view: string; comparison: Comparison; drops: string[] },
   ];
   changes: [object, { changes: Uncommitted[] }];
+  conflicts: [object, { conflicts: Conflict[] }];
   work: [WorkId, FileDiffs];
   /** Without a plan, it is a dry run. */
   undo: [

@@ -6,22 +6,17 @@ import { fileDiffs } from "./diff.js";
 import { byId, el, patch, reveal, span } from "./dom.js";
 import { keep, kept } from "./kept.js";
 import { agent, place } from "./names.js";
+import { paced } from "./paced.js";
 import { counted } from "./time.js";
 import { explain } from "./words.js";
 
-/** @import { State, Uncommitted, WorkId } from "./types.js" */
-
-/** Git's commits, and edits to files that no agent knows, make no event. */
-const QUIET_MS = 3000;
-/** Each list costs a `git status`, which gets this many times its own length as a rest. */
-const REST = 4;
+/** @import { Uncommitted, WorkId } from "./types.js" */
 
 const [panel, body] = [byId("work"), byId("work-body")];
 /** @type {Uncommitted[]} */
 let all = [];
 let failure = "";
-let loaded = { nextEvent: -1, at: -Infinity, took: 0 };
-let isLoading = false;
+let nextEvent = -1;
 let chosen = kept("work");
 let shown = "";
 
@@ -38,22 +33,16 @@ export function size({ files }) {
   return `${counted(files.length, "file")}, +${sum("added")} −${sum("removed")}`;
 }
 
-/** @param {State} state */
-export async function refreshWork({ next_event }) {
-  const began = performance.now();
-  const pause = next_event === loaded.nextEvent ? QUIET_MS : 0;
-  if (isLoading || began - loaded.at < Math.max(pause, REST * loaded.took)) return;
-  isLoading = true;
+export const refreshWork = paced(async (state) => {
+  nextEvent = state.next_event;
   try {
     [all, failure] = [(await call("changes", {})).changes, ""];
-    await show(next_event);
+    await show();
   } catch (error) {
     failure = explain(error);
   }
-  loaded = { nextEvent: next_event, at: performance.now(), took: performance.now() - began };
-  isLoading = false;
   document.dispatchEvent(new Event("workloaded"));
-}
+});
 
 /** @param {WorkId} [work] */
 export async function chooseWork(work) {
@@ -61,12 +50,11 @@ export async function chooseWork(work) {
   document.dispatchEvent(new Event(work ? "workchosen" : "workloaded"));
   patch(body, []);
   shown = "";
-  await show(loaded.nextEvent);
+  await show();
   if (work) reveal(panel);
 }
 
-/** @param {number} nextEvent */
-async function show(nextEvent) {
+async function show() {
   const [work, id] = [all.find(isChosen), chosen];
   panel.hidden = !work;
   if (!work || !id) return keep("work", (chosen = undefined));

@@ -85,7 +85,7 @@ fn a_peers_commit_is_not_rewritten() {
 fn each_gets_its_own_stash() {
     let main = repository();
     let ((left, ada), (right, bo)) = (in_worktree(&main, "left"), in_worktree(&main, "right"));
-    for (agent, word) in [(&ada, "one"), (&bo, "two")] {
+    for (agent, word) in [(&ada, "one"), (&bo, "six")] {
         agent.edit("a.txt", word, &word.to_uppercase()).ok();
         agent.shell("git stash -q").silent();
     }
@@ -97,7 +97,7 @@ fn each_gets_its_own_stash() {
     ada.shell("git stash clear").denied("peer_work");
     ada.shell("git stash pop -q 'stash@{1}'").silent();
     bo.shell("git stash pop -q").silent();
-    assert_eq!([left.text("a.txt"), right.text("a.txt")], [with("one"), with("two")]);
+    assert_eq!([left.text("a.txt"), right.text("a.txt")], [with("one"), with("six")]);
 
     let running = ada.begin(Tool::shell("git stash -q && true && git stash pop -q")).admitted();
     bo.shell("git stash").denied("peer_work").says("about to pop");
@@ -106,7 +106,7 @@ fn each_gets_its_own_stash() {
     main.git("stash drop -q").exits(0);
     let said = bo.read("b.txt").says("popped or dropped").context;
     bo.shell(&said[said.find("git stash apply").unwrap()..]).ok();
-    assert_eq!(right.text("a.txt"), with("two"));
+    assert_eq!(right.text("a.txt"), with("six"));
 }
 
 #[test]

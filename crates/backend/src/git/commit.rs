@@ -75,13 +75,7 @@ impl Checkout {
             tempfile::Builder::new().prefix(FOLDER_PREFIX).tempdir_in(&self.repository.own);
         let folder = folder.map_err(|error| Refusal::io("write to the git repository", error))?;
         let writer = Writer::new(self, folder, false);
-        let index = writer.file("index");
-        // The copy spares git from reading every file again. Its time says which it still has to.
-        let real = self.repository.own.join("index");
-        _ = real.metadata().and_then(|it| {
-            fs::copy(&real, &index)?;
-            File::options().write(true).open(&index)?.set_modified(it.modified()?)
-        });
+        let index = writer.copy_index_of(self);
         let start = parent
             .map_or(vec!["read-tree", "--empty"], |it| vec!["read-tree", "--reset", "-i", it]);
         writer.run(Some(&index), &start, &[])?;

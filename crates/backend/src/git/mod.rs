@@ -8,6 +8,7 @@ mod objects;
 mod origin;
 mod repository;
 mod status;
+mod trial;
 
 use std::io::{self, Read, Write};
 use std::path::Path;
@@ -25,6 +26,7 @@ pub use objects::Source;
 pub use origin::{committed, origin, state};
 pub use repository::Repository;
 pub use status::{Object, Standing, Status, changed_between, records, status, texts};
+pub use trial::{Region, Trial, Worktree};
 
 pub const LONGEST_WAIT: Duration = Duration::from_secs(3);
 

@@ -77,6 +77,17 @@ impl<'c> Writer<'c> {
         self.folder.path().join(name)
     }
 
+    /// The copy spares git from reading every file again. Its time says which it still has to.
+    pub fn copy_index_of(&self, checkout: &Checkout) -> PathBuf {
+        let (real, index) = (checkout.repository.own.join("index"), self.file("index"));
+        _ = fs::remove_file(&index);
+        _ = real.metadata().and_then(|it| {
+            fs::copy(&real, &index)?;
+            File::options().write(true).open(&index)?.set_modified(it.modified()?)
+        });
+        index
+    }
+
     /// Without an `index`, it uses the real one.
     pub fn command(&self, index: Option<&Path>) -> Command {
         let mut git = of_checkout();
@@ -96,6 +107,16 @@ impl<'c> Writer<'c> {
         index: Option<&Path>,
         args: &[impl AsRef<OsStr>],
         input: &[u8],
+    ) -> Result<Vec<u8>> {
+        self.run_judging(index, args, input, |status| status == 0)
+    }
+
+    pub fn run_judging(
+        &self,
+        index: Option<&Path>,
+        args: &[impl AsRef<OsStr>],
+        input: &[u8],
+        is_answer: fn(i32) -> bool,
     ) -> Result<Vec<u8>> {
         let run = || {
             let [stdin, stdout, stderr] =
@@ -117,7 +138,7 @@ impl<'c> Writer<'c> {
             (_, output, _) if output.len() > limits::BYTES_PER_CALL => {
                 Err(Refusal::too_large("Git's answer", limits::BYTES_PER_CALL, "bytes"))
             }
-            (status, output, _) if status.success() => Ok(output),
+            (status, output, _) if status.code().is_some_and(is_answer) => Ok(output),
             (.., stderr) => Err(Refusal::new(
                 Reason::GitRefused,
                 format!("Git failed: {}", last_words(&stderr)),

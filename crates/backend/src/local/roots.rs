@@ -89,3 +89,14 @@ pub fn canonical_root(root: &Path) -> Result<PathBuf> {
         fs::canonicalize(root).map_err(|error| invalid(format!("cannot be opened: {error}")))?;
     if real.is_dir() { Ok(real) } else { Err(invalid("is not a folder".into())) }
 }
+
+/// The same folder in each of the repository's other worktrees.
+pub fn siblings(root: &Path) -> Vec<PathBuf> {
+    main_worktree(root).into_iter().chain(linked_worktrees(root)).filter(|it| it != root).collect()
+}
+
+/// `None` for a linked worktree in which nobody has worked yet.
+pub fn checkout_at(root: &Path) -> Option<protocol::CheckoutId> {
+    let id = super::Membership::checkout(&super::StateFolder::of(root), None, None).ok();
+    id.filter(|id| id.0 != 0 || main_worktree(root).is_none())
+}

@@ -20,6 +20,9 @@ pub struct Progress {
     /// The first event that has not been searched for its own work being undone, and for news.
     pub unchecked_event: Option<u64>,
     pub untold_event: Option<u64>,
+    /// The first that has not been looked at for conflicts to come.
+    #[serde(default)]
+    pub unforeseen_event: Option<u64>,
     /// A digest of the claims that it was last told of.
     pub claims_told: u64,
     /// Digests of the lasting warnings that the user has had.

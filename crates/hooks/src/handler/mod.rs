@@ -16,6 +16,7 @@ mod deny;
 mod doubt;
 mod evidence;
 mod file;
+mod foresight;
 mod formatters;
 mod git;
 mod judge;

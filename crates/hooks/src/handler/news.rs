@@ -87,6 +87,7 @@ impl Hooks<'_> {
         if !self.is_heard {
             return Ok(self.warnings());
         }
+        self.foresee_conflicts()?;
         self.find_own_work_undone(false)?;
         let notices_due = self.context.query(losses::take_notices)?;
         let in_words = |txn: &mut Txn<'_>| losses::reports(txn, &notices_due, &self.parties(txn));

@@ -10,6 +10,7 @@ mod json_properties;
 mod line_merges;
 mod line_properties;
 mod reverts;
+mod source_merges;
 mod weaves;
 
 use proptest::test_runner::{Config, RngSeed};

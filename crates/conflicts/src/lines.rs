@@ -1,0 +1,193 @@
+//! After a write: will git merge this file with each other worktree's?
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use backend::git::{self, Checkout, Trial, Worktree};
+use backend::local::roots;
+use engine::api::Result;
+use engine::limits;
+use engine::quoting::{clipped, quoted};
+use protocol::{Agent, Key, NoticeKind};
+
+use crate::Lookout;
+use crate::api::{Conflict, Hunk};
+use crate::worktrees::{Worktrees, hunks};
+
+const KIND: &str = "will_conflict";
+const HUNK_CHARS: usize = 240;
+
+type Text = Option<Vec<u8>>;
+
+/// What is no regular file counts as absent. Of one that is too large, its size has to do.
+pub fn read(file: &Path) -> Text {
+    let size = file.symlink_metadata().ok().filter(|it| it.is_file())?.len();
+    if size > limits::FILE_BYTES as u64 {
+        Some(format!("\0{size}").into())
+    } else {
+        fs::read(file).ok()
+    }
+}
+
+impl Lookout<'_> {
+    pub(crate) fn compare_lines<'k>(&self, keys: impl Iterator<Item = &'k Key>) -> Result<()> {
+        let Some(root) = self.engine.backend().tree.root() else { return Ok(()) };
+        let siblings = roots::siblings(root);
+        let Some(git) = (!siblings.is_empty()).then(|| Checkout::of(root)).flatten() else {
+            return Ok(());
+        };
+        let mut worktrees = None;
+        for key in keys.take_while(|_| !self.is_over()) {
+            let (path, own) = (key.path.as_str(), read(&root.join(&*key.path)));
+            let mut others: Vec<(&PathBuf, Text)> =
+                siblings.iter().map(|it| (it, read(&it.join(path)))).collect();
+            // Mostly they all have what this worktree started from, and one question settles it.
+            let committed = git::texts(root, [("HEAD", path)].into_iter())?.pop().flatten();
+            for (other, _) in others.extract_if(.., |(_, text)| *text == own || *text == committed)
+            {
+                self.forget(&self.me(), (root, other, path));
+            }
+            if others.is_empty()
+                || (committed.is_none() && self.engine.backend().disk.is_ignored_by_git(path))
+            {
+                continue;
+            }
+            let worktrees = match &mut worktrees {
+                Some(it) => it,
+                none => none.insert(Worktrees::of(self, &git)?),
+            };
+            worktrees.compare(key, &own, &others)?;
+        }
+        Ok(())
+    }
+
+    /// It is told again only if the other side's lines change.
+    fn tell_of(&self, key: &Key, conflict: &Conflict, roots: [&Path; 2]) -> Result<()> {
+        let state = |side: usize| {
+            (
+                conflict.sides[side].exists,
+                Vec::from_iter(conflict.hunks.iter().map(|it| &it.sides[side])),
+            )
+        };
+        if self.is_news(&self.me(), (roots[0], roots[1], &key.path), state(1)) {
+            self.tell(KIND, key, &in_words(conflict, 1));
+        }
+        let mut peers: Vec<Agent> =
+            conflict.sides[1].agents.iter().map(|it| Agent::new(it)).collect();
+        peers.retain(|peer| {
+            *peer != self.me() && self.is_news(peer, (roots[1], roots[0], &key.path), state(0))
+        });
+        if peers.is_empty() {
+            return Ok(());
+        }
+        let kind = NoticeKind::WillConflict(format!("{KIND}: {}", in_words(conflict, 0)).into());
+        self.engine.deferring_notices().transact(|txn| {
+            peers.iter().for_each(|peer| txn.protocol_mut().tell(peer, key, kind.clone()));
+            Ok(())
+        })
+    }
+}
+
+impl Worktrees<'_> {
+    fn compare(&self, key: &Key, own: &Text, others: &[(&PathBuf, Text)]) -> Result<()> {
+        let (path, lookout) = (key.path.as_str(), self.lookout);
+        let Some(here) = self.all.first().filter(|it| self.is_own(it)) else { return Ok(()) };
+        let mut rivals = Vec::new();
+        for (root, text) in others {
+            let Some(there) = self.all.iter().find(|it| self.root_of(it) == **root) else {
+                continue;
+            };
+            rivals.extend(
+                self.merge_base(&here.head, &there.head)?.map(|base| (*root, there, text, base)),
+            );
+        }
+        let bases =
+            git::texts(&self.git.root, rivals.iter().map(|(.., base)| (base.as_str(), path)))?;
+        for ((root, there, text, _), base) in
+            rivals.into_iter().zip(bases).take_while(|_| !lookout.is_over())
+        {
+            let is_as_base = |it: &Text| {
+                *it == base || it.is_some() && *it == base.as_deref().and_then(git::with_crlf)
+            };
+            let found = if is_as_base(own) || is_as_base(text) {
+                None
+            } else {
+                self.merge(path, [here, there], [own, &base, text])?
+            };
+            match found {
+                Some(hunks) => {
+                    let sides = [self.side(here, path)?, self.side(there, path)?];
+                    lookout.tell_of(
+                        key,
+                        &Conflict { path: path.into(), sides, hunks },
+                        [&self.git.root, root],
+                    )?;
+                }
+                None => lookout.forget(&lookout.me(), (&self.git.root, root, path)),
+            }
+        }
+        Ok(())
+    }
+
+    /// The texts are ours, the base and theirs. `None` if git merges them, or theirs does not count.
+    fn merge(
+        &self,
+        path: &str,
+        [here, there]: [&Worktree; 2],
+        texts: [&Text; 3],
+    ) -> Result<Option<Vec<Hunk>>> {
+        let bytes = texts.map(|it| it.as_deref().unwrap_or_default());
+        let regions = if texts[0].is_some() && texts[2].is_some() {
+            self.git.merge_file(bytes)?
+        } else {
+            None
+        };
+        if regions.as_ref().is_some_and(Vec::is_empty)
+            || !self.counts(there, path, self.is_default(here))?
+        {
+            return Ok(None);
+        }
+        let has_cr = bytes.map(|it| it.contains(&b'\r'));
+        let attributes = self.git.lines(&[
+            "check-attr",
+            "merge",
+            "filter",
+            "working-tree-encoding",
+            "--",
+            path,
+        ])?;
+        let is_plain = has_cr.iter().all(|it| *it == has_cr[1])
+            && attributes.iter().all(|it| it.ends_with(": unspecified"));
+        if let Some(regions) = regions.filter(|_| is_plain) {
+            return Ok(Some(hunks(regions)));
+        }
+        // A deletion may be a rename, and attributes change the rules. Only a whole merge can tell.
+        let trial = Trial::new(self.git)?;
+        let mut files = trial.merge([&trial.snapshot(here)?, &trial.snapshot(there)?])?.into_iter();
+        Ok(files.find(|(it, _)| it == path).map(|(_, regions)| hunks(regions)))
+    }
+}
+
+/// For the side that is not `other`.
+fn in_words(Conflict { path, sides, hunks }: &Conflict, other: usize) -> String {
+    let what = match hunks.first().map(|it| (it.line, it.sides[other].trim_end())) {
+        _ if !sides[other].exists => "It is deleted there".into(),
+        None if !sides[1 - other].exists => "It is changed there".into(),
+        None => "Git cannot merge this kind of file".into(),
+        Some((line, "")) => {
+            format!("Near line {line}, they have removed lines that you have changed")
+        }
+        Some((line, text)) => {
+            format!("Near line {line}, they have {}", quoted(&clipped(text, HUNK_CHARS)))
+        }
+    };
+    let more = if hunks.len() > 1 {
+        format!(" It is the first of {} places.", hunks.len())
+    } else {
+        String::new()
+    };
+    format!(
+        "{path} will not merge with the work of {}. {what}.{more} Nothing was stopped; `writefence conflicts` shows both sides.",
+        sides[other].name()
+    )
+}
