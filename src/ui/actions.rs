@@ -25,7 +25,7 @@ pub struct Restore {
 pub fn restore(app: &AppState, Restore { path, version, base }: Restore) -> Result<Value> {
     let restore = Publish::new([Change::restore(path, version).base(&base)]);
     let written =
-        ops::write(&app.person, restore.note(&format!("version {version}, from the page")))?;
+        conflicts::write(&app.person, restore.note(&format!("version {version}, from the page")))?;
     Ok(json!({ "version": written.first().map(|file| file.version) }))
 }
 

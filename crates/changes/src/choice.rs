@@ -66,7 +66,7 @@ impl Changes<'_> {
     pub(crate) fn choice(&self, work: &Work, is_undo: bool) -> Result<Choice> {
         validate::check_count("names and paths", 1 + work.by.len() + work.paths.len())?;
         let named = |name: &String| match self.engine.has_store() {
-            true => self.look(|txn| ops::agent_named(txn, name)),
+            true => self.engine.look(|txn| ops::agent_named(txn, name)),
             false => Ok(Agent::new(name)),
         };
         let mut agents: Vec<Agent> = work.by.iter().map(named).collect::<Result<_>>()?;

@@ -61,7 +61,7 @@ impl Changes<'_> {
             Ok(each.collect::<Attempt<Vec<_>>>()?.into_iter().flatten().collect())
         };
         match self.engine.has_store() {
-            true => self.look(|txn| all(Some(txn))),
+            true => self.engine.look(|txn| all(Some(txn))),
             false => all(None).map_err(engine::Stop::into_refusal),
         }
     }

@@ -6,7 +6,7 @@ use backend::git::Checkout;
 use backend::local::{LocalDisk, StateFolder, roots};
 use engine::activity::Place;
 use engine::api::{Reason, Refusal, Result};
-use engine::{Attempt, Mode, Txn, files};
+use engine::{Attempt, Txn, files};
 use protocol::CheckoutId;
 
 use crate::Changes;
@@ -53,17 +53,12 @@ fn disk_of(root: &Path) -> LocalDisk {
 }
 
 impl Changes<'_> {
-    /// It changes nothing, and takes none of the caller's notices.
-    pub(crate) fn look<T>(&self, operation: impl Fn(&mut Txn<'_>) -> Attempt<T>) -> Result<T> {
-        self.engine.deferring_notices().run(Mode::ReadOnly, &operation)
-    }
-
-    /// The same, but it makes no store if there is none.
+    /// A look that makes no store if there is none.
     pub(crate) fn recall<T: Default>(
         &self,
         operation: impl Fn(&mut Txn<'_>) -> Attempt<T>,
     ) -> Result<T> {
-        if self.engine.has_store() { self.look(operation) } else { Ok(T::default()) }
+        if self.engine.has_store() { self.engine.look(operation) } else { Ok(T::default()) }
     }
 
     pub(crate) fn own_site(&self) -> Result<Site> {

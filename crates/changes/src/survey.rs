@@ -136,7 +136,7 @@ impl Changes<'_> {
                 part.iter().map(|(path, it)| examiner.file(path, it, depth)).collect()
             };
             match site.checkout {
-                Some(_) => self.look(|txn| each(Some(txn))),
+                Some(_) => self.engine.look(|txn| each(Some(txn))),
                 None => each(None).map_err(engine::Stop::into_refusal),
             }
         };

@@ -13,7 +13,7 @@ use engine::{Attempt, Txn};
 use protocol::{Action, Agent, Event, Key, Scope, Version, as_bytes};
 use syntax::{Break, Language, Source};
 
-use crate::{ABANDONED_AFTER, Lookout, is_agent};
+use crate::{ABANDONED_AFTER, Lookout};
 
 const KIND: &str = "definition_changed";
 /// The newest events, in which peers' changes are looked for.
@@ -50,7 +50,7 @@ fn peer_changes(txn: &Txn<'_>) -> Attempt<Vec<PeerChange>> {
     let (from, to) = (Tag::Event.row(), Tag::Event.row().end());
     for (_, row) in txn.rows().scan(&from, &to, Order::Descending, EVENTS_READ)? {
         let Event { at, action, agent, key, version, .. } = txn.rows().decode(&row)?;
-        let is_peers = is_agent(&agent)
+        let is_peers = !agent.is_reserved()
             && agent != *txn.me()
             && action != Action::Checkout
             && key.scope != Scope::Document;
@@ -80,7 +80,7 @@ impl Lookout<'_> {
         key: &Key,
         versions: [Version; N],
     ) -> Result<Option<[String; N]>> {
-        let texts = self.look(|txn| {
+        let texts = self.engine.look(|txn| {
             versions.iter().map(|it| text(txn, key, *it)).collect::<Attempt<Option<Vec<_>>>>()
         })?;
         Ok(texts.and_then(|it| it.try_into().ok()))
@@ -91,7 +91,11 @@ impl Lookout<'_> {
             .iter()
             .filter_map(|(key, before)| Some((key, *before, Language::of(&key.path)?)))
             .collect();
-        let peers = if files.is_empty() { Vec::new() } else { self.look(|txn| peer_changes(txn))? };
+        let peers = if files.is_empty() {
+            Vec::new()
+        } else {
+            self.engine.look(|txn| peer_changes(txn))?
+        };
         for (key, before, language) in files {
             let peers: Vec<&PeerChange> =
                 peers.iter().filter(|it| it.language.is_akin_to(language)).collect();
@@ -119,7 +123,7 @@ impl Lookout<'_> {
         let related =
             peers.iter().filter(|it| !added.is_empty() && scope.may_refer_to(&it.key.path));
         for peer in related.take_while(|_| !self.is_over()) {
-            let knows = self.look(|txn| {
+            let knows = self.engine.look(|txn| {
                 Ok(txn.is_here(&peer.key)
                     && txn
                         .views_mut()
@@ -187,7 +191,7 @@ impl Lookout<'_> {
     /// Of the worktree that has this file, unless that is gone.
     fn root_of(&self, key: &Key) -> Result<Option<PathBuf>> {
         let Some(own) = self.engine.backend().tree.root() else { return Ok(None) };
-        if self.look(|txn| Ok(txn.is_here(key)))? {
+        if self.engine.look(|txn| Ok(txn.is_here(key)))? {
             return Ok(Some(own.into()));
         }
         let has_it = |it: &PathBuf| roots::checkout_at(it).map(Scope::Checkout) == Some(key.scope);
@@ -233,7 +237,7 @@ impl Lookout<'_> {
 
     /// With the branch, if that is another. `None` if the peer's worktree is gone.
     fn who(&self, peer: &PeerChange) -> Result<Option<String>> {
-        if self.look(|txn| Ok(txn.is_here(&peer.key)))? {
+        if self.engine.look(|txn| Ok(txn.is_here(&peer.key)))? {
             return Ok(Some(peer.by.to_string()));
         }
         let root = self.root_of(&peer.key)?;
@@ -245,7 +249,8 @@ impl Lookout<'_> {
 
     /// For a file of this checkout that the caller has read, and that `by` has changed since.
     pub fn after_peers_write(&self, key: &Key, by: &Agent, [read, after]: [Version; 2]) {
-        let Some(language) = Language::of(&key.path).filter(|_| !self.is_over() && is_agent(by))
+        let Some(language) =
+            Language::of(&key.path).filter(|_| !self.is_over() && !by.is_reserved())
         else {
             return;
         };

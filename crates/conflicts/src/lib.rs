@@ -13,20 +13,21 @@ use std::time::{Duration, Instant};
 
 use engine::api::{Publish, Result, Written};
 use engine::store::{digest, encode};
-use engine::{Attempt, Engine, Mode, Txn, ops};
+use engine::{Engine, ops};
 use protocol::{Agent, Key, Span, Version};
 use serde::Serialize;
 
 pub use list::list;
 
-/// Of one call, those that are looked at.
-const MOST_FILES: usize = 64;
+/// Of one call's files, those whose definitions are looked at.
+const MOST_SOURCES: usize = 64;
 /// After this, no further file or worktree is.
 const LONGEST_LOOK: Duration = Duration::from_millis(1500);
 const MOST_NOTICES: usize = 4;
 /// Work that has rested for so long counts as abandoned.
 const ABANDONED_AFTER: Span = Span::hours(14 * 24);
 const TOLD: &str = "conflicts-told";
+const UNCHECKED: &str = "conflicts_unchecked";
 
 /// One look on behalf of one caller, whose next answer gets the notices.
 pub struct Lookout<'e> {
@@ -41,7 +42,7 @@ pub fn write(engine: &Engine, publish: Publish) -> Result<Vec<Written>> {
     let each = written.iter().filter_map(|it| {
         Some((engine.key(it.path.as_ref()).ok()?, Version(it.version.checked_sub(1)?)))
     });
-    Lookout::new(engine).after_writes(&Vec::from_iter(each.take(MOST_FILES)));
+    Lookout::new(engine).after_writes(&Vec::from_iter(each));
     Ok(written)
 }
 
@@ -52,17 +53,28 @@ impl<'e> Lookout<'e> {
 
     /// Each file comes with the version that it had before.
     pub fn after_writes(&self, files: &[(Key, Version)]) {
-        let files = &files[..files.len().min(MOST_FILES)];
-        _ = self.compare_lines(files.iter().map(|(key, _)| key).filter(|key| !key.is_shared()));
-        _ = self.compare_definitions(files);
+        let private = files.iter().map(|(key, _)| key).filter(|key| !key.is_shared());
+        match self.compare_lines(private) {
+            Ok(0) => {}
+            Ok(left) => self.admit(&format!("{left} of these files")),
+            // The same fault is likely at every write, and once is enough.
+            Err(fault) if self.is_news(&self.me(), UNCHECKED, &fault.detail) => {
+                self.admit(&format!("Your work ({})", fault.detail.trim_end_matches('.')));
+            }
+            Err(_) => {}
+        }
+        _ = self.compare_definitions(&files[..files.len().min(MOST_SOURCES)]);
+    }
+
+    fn admit(&self, what: &str) {
+        let words = format!(
+            "{UNCHECKED}: {what} could not be compared with the other worktrees. `writefence conflicts` compares all."
+        );
+        self.engine.keep_notices([engine::notices::notice(UNCHECKED, None, words)]);
     }
 
     fn is_over(&self) -> bool {
         self.began.elapsed() > LONGEST_LOOK || self.notices.get() >= MOST_NOTICES
-    }
-
-    fn look<T>(&self, operation: impl Fn(&mut Txn<'_>) -> Attempt<T>) -> Result<T> {
-        self.engine.deferring_notices().run(Mode::ReadOnly, &operation)
     }
 
     fn me(&self) -> Agent {
@@ -94,8 +106,4 @@ impl<'e> Lookout<'e> {
 
 fn note_name(agent: &Agent, subject: impl Serialize) -> String {
     format!("{:x}", digest(&encode(&(agent, subject))))
-}
-
-fn is_agent(name: &Agent) -> bool {
-    ![Agent::OUTSIDE, Agent::ANONYMOUS, Agent::BROKER].contains(name)
 }

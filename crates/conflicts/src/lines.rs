@@ -1,7 +1,8 @@
 //! After a write: will git merge this file with each other worktree's?
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use backend::git::{self, Checkout, Trial, Worktree};
 use backend::local::roots;
@@ -16,6 +17,7 @@ use crate::worktrees::{Worktrees, hunks};
 
 const KIND: &str = "will_conflict";
 const HUNK_CHARS: usize = 240;
+const FILES_PER_QUESTION: usize = 64;
 
 type Text = Option<Vec<u8>>;
 
@@ -30,35 +32,17 @@ pub fn read(file: &Path) -> Text {
 }
 
 impl Lookout<'_> {
-    pub(crate) fn compare_lines<'k>(&self, keys: impl Iterator<Item = &'k Key>) -> Result<()> {
-        let Some(root) = self.engine.backend().tree.root() else { return Ok(()) };
-        let siblings = roots::siblings(root);
-        let Some(git) = (!siblings.is_empty()).then(|| Checkout::of(root)).flatten() else {
-            return Ok(());
-        };
-        let mut worktrees = None;
-        for key in keys.take_while(|_| !self.is_over()) {
-            let (path, own) = (key.path.as_str(), read(&root.join(&*key.path)));
-            let mut others: Vec<(&PathBuf, Text)> =
-                siblings.iter().map(|it| (it, read(&it.join(path)))).collect();
-            // Mostly they all have what this worktree started from, and one question settles it.
-            let committed = git::texts(root, [("HEAD", path)].into_iter())?.pop().flatten();
-            for (other, _) in others.extract_if(.., |(_, text)| *text == own || *text == committed)
-            {
-                self.forget(&self.me(), (root, other, path));
-            }
-            if others.is_empty()
-                || (committed.is_none() && self.engine.backend().disk.is_ignored_by_git(path))
-            {
-                continue;
-            }
-            let worktrees = match &mut worktrees {
-                Some(it) => it,
-                none => none.insert(Worktrees::of(self, &git)?),
-            };
-            worktrees.compare(key, &own, &others)?;
+    /// Returns how many files were left out, for lack of time or of room for notices.
+    pub(crate) fn compare_lines<'k>(&self, keys: impl Iterator<Item = &'k Key>) -> Result<usize> {
+        let Some(root) = self.engine.backend().tree.root() else { return Ok(0) };
+        let (siblings, keys) = (roots::siblings(root), Vec::from_iter(keys));
+        let is_needed = !siblings.is_empty() && !keys.is_empty();
+        let Some(git) = is_needed.then(|| Checkout::of(root)).flatten() else { return Ok(0) };
+        let (worktrees, mut left) = (Worktrees::of(self, &git)?, keys.len());
+        for keys in keys.chunks(FILES_PER_QUESTION).take_while(|_| !self.is_over()) {
+            left -= worktrees.compare(keys)?;
         }
-        Ok(())
+        Ok(left)
     }
 
     /// It is told again only if the other side's lines change.
@@ -89,44 +73,56 @@ impl Lookout<'_> {
 }
 
 impl Worktrees<'_> {
-    fn compare(&self, key: &Key, own: &Text, others: &[(&PathBuf, Text)]) -> Result<()> {
-        let (path, lookout) = (key.path.as_str(), self.lookout);
-        let Some(here) = self.all.first().filter(|it| self.is_own(it)) else { return Ok(()) };
+    /// Returns how many of them it got to.
+    fn compare(&self, keys: &[&Key]) -> Result<usize> {
+        let Some((here, others)) = self.all.split_first().filter(|it| self.is_own(it.0)) else {
+            return Ok(keys.len());
+        };
         let mut rivals = Vec::new();
-        for (root, text) in others {
-            let Some(there) = self.all.iter().find(|it| self.root_of(it) == **root) else {
-                continue;
-            };
-            rivals.extend(
-                self.merge_base(&here.head, &there.head)?.map(|base| (*root, there, text, base)),
-            );
+        for there in others {
+            rivals.extend(self.merge_base(&here.head, &there.head)?.map(|base| (there, base)));
         }
-        let bases =
-            git::texts(&self.git.root, rivals.iter().map(|(.., base)| (base.as_str(), path)))?;
-        for ((root, there, text, _), base) in
-            rivals.into_iter().zip(bases).take_while(|_| !lookout.is_over())
-        {
-            let is_as_base = |it: &Text| {
-                *it == base || it.is_some() && *it == base.as_deref().and_then(git::with_crlf)
-            };
-            let found = if is_as_base(own) || is_as_base(text) {
-                None
-            } else {
-                self.merge(path, [here, there], [own, &base, text])?
-            };
-            match found {
-                Some(hunks) => {
-                    let sides = [self.side(here, path)?, self.side(there, path)?];
-                    lookout.tell_of(
-                        key,
-                        &Conflict { path: path.into(), sides, hunks },
-                        [&self.git.root, root],
-                    )?;
-                }
-                None => lookout.forget(&lookout.me(), (&self.git.root, root, path)),
+        // Most worktrees start from the same few commits, and one question gets all the texts.
+        let commits = BTreeSet::from_iter(rivals.iter().map(|(_, base)| base.as_str()));
+        let wanted = keys.iter().flat_map(|key| commits.iter().map(|it| (*it, key.path.as_str())));
+        let mut texts = git::texts(&self.git.root, wanted)?.into_iter();
+        for (done, key) in keys.iter().enumerate() {
+            let bases = BTreeMap::from_iter(commits.iter().copied().zip(&mut texts));
+            if bases.len() < commits.len() || self.lookout.is_over() {
+                return Ok(done);
+            }
+            let own = read(&self.git.root.join(&*key.path));
+            for (there, base) in &rivals {
+                self.compare_file(key, [here, there], &own, &bases[base.as_str()])?;
             }
         }
-        Ok(())
+        Ok(keys.len())
+    }
+
+    fn compare_file(
+        &self,
+        key: &Key,
+        [here, there]: [&Worktree; 2],
+        own: &Text,
+        base: &Text,
+    ) -> Result<()> {
+        let (path, lookout, root) = (key.path.as_str(), self.lookout, self.root_of(there));
+        let text = read(&root.join(path));
+        let is_as_base = |it: &Text| {
+            it == base || it.is_some() && *it == base.as_deref().and_then(git::with_crlf)
+        };
+        let is_apart = *own == text
+            || is_as_base(&text)
+            || is_as_base(own)
+            || (base.is_none() && lookout.engine.backend().disk.is_ignored_by_git(path));
+        let found =
+            if is_apart { None } else { self.merge(path, [here, there], [own, base, &text])? };
+        let Some(hunks) = found else {
+            lookout.forget(&lookout.me(), (&self.git.root, root, path));
+            return Ok(());
+        };
+        let sides = [self.side(here, path)?, self.side(there, path)?];
+        lookout.tell_of(key, &Conflict { path: path.into(), sides, hunks }, [&self.git.root, &root])
     }
 
     /// The texts are ours, the base and theirs. `None` if git merges them, or theirs does not count.

@@ -11,7 +11,7 @@ use engine::api::Result;
 use protocol::{Agent, Version};
 
 use crate::api::{Hunk, Side};
-use crate::{ABANDONED_AFTER, Lookout, is_agent};
+use crate::{ABANDONED_AFTER, Lookout};
 
 const MERGE_BASES: &str = "merge-bases";
 /// The newest versions of a file, whose authors are named.
@@ -125,7 +125,7 @@ impl<'l> Worktrees<'l> {
                 .iter()
                 .any(|it| it.is_at_work && Some(it.checkout) == checkout))
         };
-        checkout.map_or(Ok(false), |_| self.lookout.look(is_there))
+        checkout.map_or(Ok(false), |_| self.lookout.engine.look(is_there))
     }
 
     pub fn side(&self, worktree: &Worktree, path: &str) -> Result<Side> {
@@ -135,12 +135,13 @@ impl<'l> Worktrees<'l> {
             .map(|it| engine.key_in(it, path));
         let revisions = key.map(|key| {
             self.lookout
+                .engine
                 .look(|txn| txn.history().revisions(&key, Version(u64::MAX - 1), VERSIONS_READ))
         });
         let mut agents: Vec<Agent> = Vec::new();
         for (_, revision) in revisions.transpose()?.into_iter().flatten() {
             let is_gits = revision.credit.is_some_and(|it| it.is_from_git);
-            if is_agent(&revision.author) && !is_gits && !agents.contains(&revision.author) {
+            if !revision.author.is_reserved() && !is_gits && !agents.contains(&revision.author) {
                 agents.push(revision.author);
             }
         }

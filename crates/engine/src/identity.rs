@@ -115,7 +115,7 @@ impl Identity {
 fn checked(name: &str) -> Result<Agent> {
     check_name("The agent name", name)?;
     let agent = Agent::new(name);
-    if [Agent::OUTSIDE, Agent::ANONYMOUS, Agent::BROKER].contains(&agent) {
+    if agent.is_reserved() {
         return Err(Refusal::argument(format!("The agent name {name:?} is reserved.")));
     }
     Ok(agent)

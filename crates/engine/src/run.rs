@@ -26,6 +26,11 @@ impl Engine {
         self.run(Mode::Snapshot, &operation)
     }
 
+    /// It changes nothing, and takes none of the caller's notices.
+    pub fn look<T>(&self, operation: impl Fn(&mut Txn<'_>) -> Attempt<T>) -> Result<T> {
+        self.deferring_notices().run(Mode::ReadOnly, &operation)
+    }
+
     pub fn transact<T>(&self, operation: impl Fn(&mut Txn<'_>) -> Attempt<T>) -> Result<T> {
         self.run(Mode::Locked, &operation)
     }

@@ -112,6 +112,11 @@ impl Agent {
         Self(name.into())
     }
 
+    /// Whether it is one of the names above, which no agent can have.
+    pub fn is_reserved(&self) -> bool {
+        [Self::OUTSIDE, Self::ANONYMOUS, Self::BROKER].contains(self)
+    }
+
     /// The agent itself, unless it is a subagent.
     pub fn family(&self) -> Self {
         self.0.split_once('/').map_or_else(|| self.clone(), |(parent, _)| Self::new(parent))

@@ -10,10 +10,13 @@ use crate::{Language, Source, children, is_among, is_comment, walk, words};
 
 const SCOPES: &str = "module program source_file block statement_block statement_list class_body \
     constructor_body declaration_list enum_body_declarations";
-const TABLES: &str = "dictionary object set list array array_expression array_initializer \
-    literal_value field_initializer_list field_declaration_list interface_body interface_type \
+const TABLES: &str = "dictionary object set field_initializer_list field_declaration_list interface_body interface_type \
     object_type enum_variant_list import_spec_list import_from_statement named_imports export_clause \
     use_list var_spec_list";
+/// They are tables only if their entries are rows. Plain values are often steps or arguments.
+const SEQUENCES: &str = "list array array_expression array_initializer literal_value";
+const ROWS: &str = "dictionary object tuple list array tuple_expression struct_expression \
+    array_expression array_initializer literal_value keyed_element";
 /// What these bring in may override a neighbour.
 const SPREADS: &str = "dictionary_splat list_splat spread_element";
 /// They belong to the item below them.
@@ -60,10 +63,11 @@ impl Source<'_> {
         let is_torn = above.iter().chain(items.last()).any(|it| is_among(*it, PREFIXES));
         (items.iter().all(is_inside) && !is_torn).then_some(())?;
         items.retain(|it| !is_among(*it, PREFIXES));
+        let mut keys: BTreeSet<String> = items.iter().filter_map(|it| self.code_of(*it)).collect();
         if is_among(list, SCOPES) {
-            return Some(Insertion { place, effects: self.effects(&items), keys: BTreeSet::new() });
+            return Some(Insertion { place, effects: self.effects(&items), keys });
         }
-        let keys = items.iter().map(|item| self.key_of(*item).into()).collect();
+        keys.extend(items.iter().map(|item| self.key_of(*item).into()));
         let is_free = items.iter().all(|item| self.has_no_position(list, *item));
         is_free.then_some(Insertion { place, keys, effects: Effects::default() })
     }
@@ -99,6 +103,15 @@ impl Source<'_> {
         named.unwrap_or(self.text_of(first.unwrap_or(item))).trim_matches(['"', '\''])
     }
 
+    /// The literal that a constant or an enum's member is given. Two agents may take the same one.
+    fn code_of(&self, item: Node<'_>) -> Option<String> {
+        let (name, value) = self.text_of(item).split_once('=')?;
+        let value = value.trim().trim_end_matches([';', ',']).replace('\'', "\"");
+        let is_constant = words(name).any(|it| it.starts_with(char::is_uppercase));
+        let is_literal = value.starts_with(|it: char| it.is_ascii_digit() || it == '"');
+        (is_constant && is_literal && !name.contains(['(', '\n'])).then(|| format!("={value}"))
+    }
+
     fn has_no_position(&self, list: Node<'_>, item: Node<'_>) -> bool {
         let has_value = item.child_by_field_name("value").is_some();
         match (list.kind(), self.language) {
@@ -109,6 +122,11 @@ impl Source<'_> {
                 has_value && !words(self.text_of(list)).any(|it| it == "iota")
             }
             ("enum_body", language) => has_value || language == Language::Java,
+            _ if is_among(list, SEQUENCES) => {
+                let value = item.named_child(0).filter(|_| item.kind() == "literal_element");
+                let name = list.parent().and_then(|it| self.field(it, "left"));
+                is_among(value.unwrap_or(item), ROWS) || name == Some("__all__")
+            }
             _ => is_among(list, TABLES) && !is_among(item, SPREADS),
         }
     }

@@ -106,7 +106,7 @@ impl Swg {
     fn commit(&self, change: Change, overwrite: Option<bool>) -> Result<Success> {
         let unguarded = matches!(change.base, Base::Unguarded);
         let write = Publish::new([change]).overwrite(unguarded || overwrite.unwrap_or(false));
-        let written = ops::write(&self.engine, write)?.swap_remove(0);
+        let written = conflicts::write(&self.engine, write)?.swap_remove(0);
         let version = if unguarded { 0 } else { written.version };
         let mut fields = json!({ "ok": true, "path": written.path, "version": version });
         if let Some(handoff) = &written.handoff {

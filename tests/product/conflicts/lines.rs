@@ -37,6 +37,24 @@ fn both_agents_hear_once_and_again_when_it_changes() {
 }
 
 #[test]
+fn an_edit_of_what_both_branches_committed_conflicts() {
+    let ([_main, left, right], [_, bo]) = two_worktrees();
+    for side in [&left, &right] {
+        side.write("a.txt", CODE.replace("one", "both"));
+        side.write(&format!("own-{}", fastrand::u64(..)), "");
+        side.commit_all();
+    }
+    bo.edit("a.txt", "both", "bo's").says("will_conflict").says("both");
+}
+
+#[test]
+fn files_that_were_not_compared_are_counted() {
+    let ([_main, left, _], [_, bo]) = two_worktrees();
+    (1..=6).for_each(|it| left.write(&format!("{it}.txt"), "ada\n"));
+    bo.shell("for it in 1 2 3 4 5 6; do echo bo > $it.txt; done").says("conflicts_unchecked");
+}
+
+#[test]
 fn a_deletion_and_two_new_files_conflict_but_a_rename_does_not() {
     let (_all, [ada, bo]) = two_worktrees();
     ada.shell("rm b.txt; mv a.txt c.txt; echo ada > new.txt; echo same > same.txt").silent();

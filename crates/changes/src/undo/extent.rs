@@ -145,7 +145,7 @@ impl Changes<'_> {
         let mut files = survey.files;
         let bases = Bases::fetch(None, BTreeMap::new())?;
         for file in files.iter_mut().filter(|file| ignored.contains(file.path())) {
-            *file = self.look(|txn| {
+            *file = self.engine.look(|txn| {
                 let examiner = Examiner::new(self, Some(txn), site, (&bases, Tip::Disk));
                 let mut chain = examiner.chain(file.path())?;
                 let start = chain.find(MOST_LINKS, |link| link.at < since)?;
@@ -164,7 +164,7 @@ impl Changes<'_> {
 
     fn taken_with_event(&self, site: &Site, choice: &Choice, id: u64) -> Result<Taken> {
         let (event, bases) = (self.event(site, id)?, Bases::fetch(None, BTreeMap::new())?);
-        let mut files = self.look(|txn| {
+        let mut files = self.engine.look(|txn| {
             let examiner = Examiner::new(self, Some(txn), site, (&bases, Tip::Disk));
             let mut files = Vec::new();
             for (path, version) in with_same_write(txn, id, &event)? {

@@ -42,7 +42,7 @@ pub fn described(txn: &Txn<'_>) -> Attempt<Vec<AgentStatus>> {
     for (_, row) in events.iter().rev() {
         let Event { agent, at, key, version, .. } = txn.rows().decode(row)?;
         let has_left = !at_work.contains(&agent) && sightings.iter().any(|it| it.agent == agent);
-        let is_agent = ![Agent::OUTSIDE, Agent::ANONYMOUS, Agent::BROKER].contains(&agent);
+        let is_agent = !agent.is_reserved();
         if is_agent && !has_left && version.is_some() && txn.now().distance(at) < AT_WORK_FOR {
             let trace = traces.entry(agent).or_default();
             trace.last = trace.last.max(Some(at));

@@ -27,6 +27,10 @@ fn whole_items_both_stand() {
             "    self.b = g(2)\n",
             "    self.c = self.a\n",
         ],
+        ["a.py", "__all__ = [\n    'a',\n@@]\n", "    'b',\n", "    'c',\n"],
+        ["a.py", "CASES = [\n    (1, 2),\n@@]\n", "    (2, 3),\n", "    (3, 4),\n"],
+        ["a.py", "class A(Enum):\n    A = 1\n@@", "    B = 2\n", "    C = 3\n"],
+        ["a.go", "package a\n\nvar t = []T{\n\t{1},\n@@}\n", "\t{2},\n", "\t{3},\n"],
         ["a.js", "import a from 'a';\n@@", "import b from 'b';\n", "import { c } from 'c';\n"],
         ["a.js", "test('a', f);\n@@", "test('b', f);\n", "test('c', f);\n"],
         ["a.ts", "interface A {\n  a: 1;\n@@}\n", "  b: 2;\n", "  c(): void;\n"],
@@ -83,6 +87,11 @@ fn where_order_matters_or_a_name_repeats_they_conflict() {
         ["a.go", "package a\n\nconst (\n\tA = iota\n@@)\n", "\tB\n", "\tC\n"],
         ["a.ts", "enum A {\n  A,\n@@}\n", "  B,\n", "  C,\n"],
         ["a.rs", "#[test]\n@@fn a() {}\n", "fn b() {}\n", "fn c() {}\n"],
+        ["a.py", "class A(Enum):\n    A = 1\n@@", "    B = 2\n", "    C = 2\n"],
+        ["a.ts", "enum A {\n  A = 'a',\n@@}\n", "  B = 'b',\n", "  C = 'b',\n"],
+        ["a.rs", "enum A {\n    A = 1,\n@@}\n", "    B = 2,\n", "    C = 2,\n"],
+        ["a.py", "STEPS = [\n    load,\n@@]\n", "    check,\n", "    save,\n"],
+        ["a.js", "run([\n  'git',\n@@]);\n", "  'push',\n", "  '--bare',\n"],
         ["a.c", "int a;\n@@", "int b;\n", "int c;\n"],
     ] {
         assert_eq!(both(path, file, one, other), None, "{one:?}");

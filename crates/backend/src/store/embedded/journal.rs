@@ -141,7 +141,7 @@ impl Journal {
 
     /// Needs the write lock. A sync that failed leaves pages that no later sync writes, so a
     /// frame in doubt is written again before another builds on it.
-    pub fn expire_claims(&mut self) -> Result<()> {
+    pub fn settle(&mut self) -> Result<()> {
         let Some((offset, frame)) = self.in_doubt.take() else { return Ok(()) };
         let mut state = [0];
         self.file.read(offset, &mut state)?;

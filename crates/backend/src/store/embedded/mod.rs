@@ -63,7 +63,7 @@ impl RedbStore {
         let lock = RootLock::take(self.0.files.folder.root(), wait)?;
         let handle = self.0.guarded(|| self.0.handle_or_mend())?;
         let transaction = Transaction::begin(&self.0, handle, Some(lock))?;
-        self.0.guarded(|| transaction.handle.journal().expire_claims().map_err(backend_error))?;
+        self.0.guarded(|| transaction.handle.journal().settle().map_err(backend_error))?;
         Ok(transaction)
     }
 }
