@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use backend::git::Repository;
 use backend::local::roots;
 use engine::api::Result;
+use engine::history::VERSIONS_LOOKED_UP;
 use engine::quoting::clipped;
 use engine::store::Tag;
 use engine::traits::Order;
@@ -21,9 +22,10 @@ const EVENTS_READ: usize = 2000;
 const FORM_CHARS: usize = 160;
 /// Of one file that an agent has read.
 const MOST_BREAKS_NAMED: usize = 2;
-const NEWEST: Version = Version(u64::MAX - 1);
+pub const NEWEST: Version = Version(u64::MAX - 1);
 
 /// What peers have lately done to one file.
+#[derive(Clone)]
 struct PeerChange {
     key: Key,
     language: Language,
@@ -122,21 +124,21 @@ impl Lookout<'_> {
         let added = scope.uses_added_to(old);
         let related =
             peers.iter().filter(|it| !added.is_empty() && scope.may_refer_to(&it.key.path));
-        for peer in related.take_while(|_| !self.is_over()) {
-            let knows = self.engine.look(|txn| {
-                Ok(txn.is_here(&peer.key)
-                    && txn
-                        .views_mut()
-                        .of(&peer.key)
-                        .last
-                        .is_some_and(|it| it.version >= peer.after))
-            })?;
-            for it in self.breaks_by(peer)? {
+        for &peer in related.take_while(|_| !self.is_over()) {
+            let (known, start) = self.known_of(peer)?;
+            let known = known.as_deref().and_then(|it| Source::parse(peer.language, it));
+            let known = known.map(|it| it.definitions()).unwrap_or_default();
+            let mut breaks = self.breaks_by(peer)?;
+            if let Some(before) = start.filter(|it| peer.before < *it && *it < peer.after) {
+                breaks.extend(self.breaks_by(&PeerChange { before, ..peer.clone() })?);
+            }
+            for it in breaks {
+                let knows = it.new.iter().any(|new| known.iter().any(|it| it.form == new.form));
                 let is_used = added
                     .iter()
                     .any(|used| it.hits(used, knows) && scope.means(used, &it.old, &peer.key.path));
                 if is_used
-                    && let Some(who) = self.who(peer)?
+                    && let Some(who) = self.who(&self.blamed(peer, &it)?)?
                     && self.is_news(&self.me(), (key, &it.old.name), in_words(&it))
                 {
                     let words = format!(
@@ -151,6 +153,40 @@ impl Lookout<'_> {
             }
         }
         Ok(())
+    }
+
+    /// The caller's last view of its own copy of that file, and which of the peer's versions it
+    /// goes by: the one that it saw, or else the one that its worktree has.
+    fn known_of(&self, peer: &PeerChange) -> Result<(Option<String>, Option<Version>)> {
+        self.engine.look(|txn| {
+            let own = txn.key_of(&peer.key.path);
+            let seen = txn.views_mut().of(&own).last.map(|it| it.version);
+            let known = seen.map(|it| text(txn, &own, it)).transpose()?.flatten();
+            if own == peer.key {
+                return Ok((known, seen));
+            }
+            let content = txn.disk().digest(&own.path).ok();
+            let revisions = txn.history().revisions(&peer.key, peer.after, VERSIONS_LOOKED_UP)?;
+            Ok((known, revisions.iter().find(|it| Some(it.1.content) == content).map(|it| it.0)))
+        })
+    }
+
+    /// Several peers may have written the file. This is the one who did away with the old form.
+    fn blamed(&self, peer: &PeerChange, it: &Break) -> Result<PeerChange> {
+        let revisions = self
+            .engine
+            .look(|txn| txn.history().revisions(&peer.key, peer.after, VERSIONS_LOOKED_UP))?;
+        let mut blamed = peer.clone();
+        for (version, revision) in revisions.into_iter().take_while(|_| !self.is_over()) {
+            let [text] = self.texts(&peer.key, [version])?.unwrap_or_default();
+            let defined = Source::parse(peer.language, &text).map(|it| it.definitions());
+            if version <= peer.before || defined.iter().flatten().any(|own| own.form == it.old.form)
+            {
+                break;
+            }
+            blamed.by = if revision.author.is_reserved() { blamed.by } else { revision.author };
+        }
+        Ok(blamed)
     }
 
     /// Those that nobody has mended since.

@@ -7,12 +7,14 @@ use std::path::Path;
 use backend::git::{self, Checkout, Trial, Worktree};
 use backend::local::roots;
 use engine::api::Result;
-use engine::limits;
+use engine::history::VERSIONS_LOOKED_UP;
 use engine::quoting::{clipped, quoted};
+use engine::{Attempt, Txn, limits};
 use protocol::{Agent, Key, NoticeKind};
 
 use crate::Lookout;
 use crate::api::{Conflict, Hunk};
+use crate::definitions::NEWEST;
 use crate::worktrees::{Worktrees, hunks};
 
 const KIND: &str = "will_conflict";
@@ -31,6 +33,12 @@ pub fn read(file: &Path) -> Text {
     }
 }
 
+/// Other worktrees have a renamed file under that name.
+fn old_name(txn: &Txn<'_>, key: &Key) -> Attempt<Option<Key>> {
+    let revisions = txn.history().revisions(key, NEWEST, VERSIONS_LOOKED_UP)?;
+    Ok(revisions.into_iter().find_map(|(_, it)| it.renamed_from).map(|(path, _)| txn.key_of(&path)))
+}
+
 impl Lookout<'_> {
     /// Returns how many files were left out, for lack of time or of room for notices.
     pub(crate) fn compare_lines<'k>(&self, keys: impl Iterator<Item = &'k Key>) -> Result<usize> {
@@ -38,6 +46,11 @@ impl Lookout<'_> {
         let (siblings, keys) = (roots::siblings(root), Vec::from_iter(keys));
         let is_needed = !siblings.is_empty() && !keys.is_empty();
         let Some(git) = is_needed.then(|| Checkout::of(root)).flatten() else { return Ok(0) };
+        let old_names = self
+            .engine
+            .look(|txn| keys.iter().map(|it| old_name(txn, it)).collect::<Attempt<Vec<_>>>())?;
+        let keys =
+            Vec::from_iter(BTreeSet::from_iter(keys.into_iter().chain(old_names.iter().flatten())));
         let (worktrees, mut left) = (Worktrees::of(self, &git)?, keys.len());
         for keys in keys.chunks(FILES_PER_QUESTION).take_while(|_| !self.is_over()) {
             left -= worktrees.compare(keys)?;
@@ -79,7 +92,8 @@ impl Worktrees<'_> {
             return Ok(keys.len());
         };
         let mut rivals = Vec::new();
-        for there in others {
+        // In the midst of a merge, the files have work that HEAD does not account for.
+        for there in others.iter().filter(|it| !here.is_merging() && !it.is_merging()) {
             rivals.extend(self.merge_base(&here.head, &there.head)?.map(|base| (there, base)));
         }
         // Most worktrees start from the same few commits, and one question gets all the texts.
@@ -159,15 +173,19 @@ impl Worktrees<'_> {
         }
         // A deletion may be a rename, and attributes change the rules. Only a whole merge can tell.
         let trial = Trial::new(self.git)?;
-        let mut files = trial.merge([&trial.snapshot(here)?, &trial.snapshot(there)?])?.into_iter();
-        Ok(files.find(|(it, _)| it == path).map(|(_, regions)| hunks(regions)))
+        let tips = [trial.snapshot(here)?, trial.snapshot(there)?];
+        let mut names = vec![path.to_owned()];
+        names.extend(trial.new_name(path, [&tips[0], &tips[1]])?);
+        names.extend(trial.new_name(path, [&tips[1], &tips[0]])?);
+        let mut files = trial.merge([&tips[0], &tips[1]])?.into_iter();
+        Ok(files.find(|(it, _)| names.contains(it)).map(|(_, regions)| hunks(regions)))
     }
 }
 
 /// For the side that is not `other`.
 fn in_words(Conflict { path, sides, hunks }: &Conflict, other: usize) -> String {
     let what = match hunks.first().map(|it| (it.line, it.sides[other].trim_end())) {
-        _ if !sides[other].exists => "It is deleted there".into(),
+        None if !sides[other].exists => "It is deleted there, or renamed".into(),
         None if !sides[1 - other].exists => "It is changed there".into(),
         None => "Git cannot merge this kind of file".into(),
         Some((line, "")) => {

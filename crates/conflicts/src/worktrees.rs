@@ -7,10 +7,11 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use backend::git::{self, Checkout, Region, Worktree};
 use backend::local::roots;
 use engine::activity;
-use engine::api::Result;
-use protocol::{Agent, Version};
+use engine::api::{Refusal, Result};
+use protocol::Agent;
 
 use crate::api::{Hunk, Side};
+use crate::definitions::NEWEST;
 use crate::{ABANDONED_AFTER, Lookout};
 
 const MERGE_BASES: &str = "merge-bases";
@@ -89,10 +90,12 @@ impl<'l> Worktrees<'l> {
                     || it.as_deref().and_then(git::with_crlf).is_some_and(|it| Some(it) == text)
             })
         };
+        // A file that it lacks may be one of its changed ones, under another side's new name.
+        let is_clean = || self.git.differences(&worktree.top, &[]).map(|it| it.files.is_empty());
+        let is_committed = || Ok::<_, Refusal>(holds(0) && (text.is_some() || is_clean()?));
         if let Some((_, commit)) = default.filter(|_| !is_default)
-            && ((holds(1) && !with_default)
-                || (holds(0)
-                    && self.merge_base(&worktree.head, commit)?.as_ref() == Some(&worktree.head)))
+            && ((holds(1) && text.is_some() && !with_default)
+                || (is_committed()? && self.is_merged(worktree, path, commit)?))
         {
             return Ok(false);
         }
@@ -117,6 +120,29 @@ impl<'l> Worktrees<'l> {
             || self.has_agent_at_work(worktree)?)
     }
 
+    /// As a commit, or squashed.
+    fn is_merged(&self, worktree: &Worktree, path: &str, default: &str) -> Result<bool> {
+        let head = &worktree.head;
+        let Some(base) = self.merge_base(head, default)? else { return Ok(false) };
+        let object = format!("--find-object={head}:./{path}");
+        let range = format!("{head}..{default}");
+        let has_had_it = || {
+            self.git.word(&[
+                "log",
+                "-1",
+                "--format=%H",
+                &object,
+                &range,
+                "--",
+                &format!(":(literal){path}"),
+            ])
+        };
+        let is_changed =
+            || Ok::<_, Refusal>(self.text_at(&base, path)? != self.text_at(head, path)?);
+        Ok(base == *head
+            || (has_had_it().is_ok_and(|it| it.is_some_and(|it| !it.is_empty())) && is_changed()?))
+    }
+
     fn has_agent_at_work(&self, worktree: &Worktree) -> Result<bool> {
         let checkout =
             roots::checkout_at(&self.root_of(worktree)).filter(|_| self.lookout.engine.has_store());
@@ -134,9 +160,7 @@ impl<'l> Worktrees<'l> {
             .filter(|_| engine.has_store())
             .map(|it| engine.key_in(it, path));
         let revisions = key.map(|key| {
-            self.lookout
-                .engine
-                .look(|txn| txn.history().revisions(&key, Version(u64::MAX - 1), VERSIONS_READ))
+            self.lookout.engine.look(|txn| txn.history().revisions(&key, NEWEST, VERSIONS_READ))
         });
         let mut agents: Vec<Agent> = Vec::new();
         for (_, revision) in revisions.transpose()?.into_iter().flatten() {

@@ -7,14 +7,15 @@ use tree_sitter::Node;
 use crate::imports::Import;
 use crate::signature::Signature;
 use crate::uses::Use;
-use crate::{Source, is_among, on_one_line, walk, words};
+use crate::{Language, Source, is_among, on_one_line, walk, words};
 
 pub(crate) const DEFINITIONS: &str = "function_definition class_definition function_declaration \
     generator_function_declaration function_signature class_declaration abstract_class_declaration \
     method_definition method_signature abstract_method_signature interface_declaration \
     type_alias_declaration enum_declaration method_declaration method_elem type_spec type_alias \
     function_item function_signature_item struct_item enum_item trait_item type_item const_item \
-    static_item macro_definition enum_variant record_declaration constructor_declaration";
+    static_item macro_definition enum_variant record_declaration constructor_declaration \
+    enum_constant enum_assignment";
 const VARIABLES: &str = "variable_declarator const_spec var_spec assignment";
 /// What is defined within these is local.
 const BODIES: &str =
@@ -33,6 +34,10 @@ pub struct Definition {
     body: String,
     /// Another of this name may stand beside it for another trait.
     context: String,
+    /// In Go.
+    pub(crate) package: Option<String>,
+    /// Its users give it a name of their own.
+    is_default_export: bool,
 }
 
 /// A definition that old uses no longer fit.
@@ -80,7 +85,10 @@ impl Source<'_> {
     pub fn definitions(&self) -> Vec<Definition> {
         let mut all = Vec::new();
         walk(self.tree.root_node(), |node, above| {
-            if is_among(node, DEFINITIONS) || is_among(node, VARIABLES) {
+            if is_among(node, DEFINITIONS)
+                || is_among(node, VARIABLES)
+                || self.name_of_member(node, above).is_some()
+            {
                 all.extend(self.definition(node, above));
             }
             !is_among(node, BODIES)
@@ -90,8 +98,25 @@ impl Source<'_> {
         all
     }
 
+    /// Of an enum in TypeScript, or of CommonJS's `exports`.
+    fn name_of_member<'t>(&self, node: Node<'t>, above: &[Node<'t>]) -> Option<Node<'t>> {
+        match node.kind() {
+            "property_identifier" => {
+                above.last().filter(|it| it.kind() == "enum_body").map(|_| node)
+            }
+            "assignment_expression" => {
+                let target = node.child_by_field_name("left")?;
+                let is_export =
+                    matches!(self.field(target, "object")?, "exports" | "module.exports");
+                target.child_by_field_name("property").filter(|_| is_export)
+            }
+            _ => None,
+        }
+    }
+
     fn definition(&self, node: Node<'_>, above: &[Node<'_>]) -> Option<Definition> {
-        let name = node.child_by_field_name("name").or(node.child_by_field_name("left"))?;
+        let name = self.name_of_member(node, above).or(node.child_by_field_name("name"));
+        let name = name.or(node.child_by_field_name("left"))?;
         let mut name = Some(self.text_of(name)).filter(|_| name.kind().ends_with("identifier"))?;
         let parent =
             above.iter().rfind(|it| is_among(**it, DEFINITIONS) || it.kind() == "impl_item");
@@ -130,6 +155,14 @@ impl Source<'_> {
             kind: node.kind_id(),
             body: body.map(|it| on_one_line(self.text_of(it))).unwrap_or_default(),
             context: modules.collect(),
+            package: above.first().filter(|_| self.language == Language::Go).and_then(|file| {
+                let clause =
+                    file.named_children(&mut file.walk()).find(|it| it.kind() == "package_clause");
+                Some(self.text_of(clause?.named_child(0)?).into())
+            }),
+            is_default_export: above.last().is_some_and(|it| {
+                self.text_of(*it).starts_with("export default") && it.kind() == "export_statement"
+            }),
         })
     }
 
@@ -144,7 +177,9 @@ impl Source<'_> {
         let broken = |old: &Definition| {
             let Some(namesakes) = after.get(&(&old.owner, &*old.name)) else {
                 let has_moved = old.owner.is_none()
-                    && (has_new_wildcard || imported.iter().any(|it| it.bound.contains(&old.name)));
+                    && (has_new_wildcard
+                        || (old.is_default_export && new.iter().any(|it| it.is_default_export))
+                        || imported.iter().any(|it| it.bound.contains(&old.name)));
                 let alike = || added.iter().filter(|it| it.is_like(old));
                 let by_body = alike().find(|it| it.body == old.body && !old.body.is_empty());
                 let stands_in = |it: &&&Definition| {

@@ -13,6 +13,8 @@ const FOLDER_FILES: [&str; 4] = ["__init__.py", "mod.rs", "lib.rs", "main.rs"];
 /// They start a path, and name no folder.
 const ROOTS: [&str; 5] = ["crate", "self", "super", "@", "~"];
 
+const SOURCE_FOLDERS: [&str; 3] = ["src", "lib", "python"];
+
 #[derive(Default)]
 pub struct Import {
     path: Vec<String>,
@@ -40,6 +42,11 @@ pub fn module_of(path: &str) -> Vec<&str> {
     parts
 }
 
+pub fn is_in_crate_of(path: &str, module: &[&str]) -> bool {
+    let end = module.iter().rposition(|it| *it == "src");
+    end.is_none_or(|end| path.split('/').take(end).eq(module[..end].iter().copied()))
+}
+
 impl Import {
     /// Whether its path, with `below` added, is that of `module`.
     pub fn leads_to(&self, importer: &str, below: Option<&str>, module: &[&str]) -> bool {
@@ -47,15 +54,33 @@ impl Import {
         let mut path: Vec<&str> = path.chain(below).collect();
         path.pop_if(|it| *it == "index");
         let Some(ups) = self.ups else {
-            let is_crate_root = path.is_empty() && module.last() == Some(&"src");
-            let is_go = importer.ends_with(".go") && path.ends_with(module) && !module.is_empty();
-            return is_crate_root || is_go || (!path.is_empty() && module.ends_with(&path));
+            return self.leads_from_a_root(importer, &path, module);
         };
         let folders: Vec<&str> = importer.split('/').collect();
         folders
             .len()
             .checked_sub(ups + 1)
             .is_some_and(|kept| [&folders[..kept], &path].concat() == module)
+    }
+
+    fn leads_from_a_root(&self, importer: &str, path: &[&str], module: &[&str]) -> bool {
+        let importer_parts = Vec::from_iter(importer.split('/'));
+        let above = module.strip_suffix(path);
+        match Language::of(importer) {
+            // A path of the standard library has no module's name before it.
+            Some(Language::Go) => path.len() > module.len() && path.ends_with(module),
+            Some(Language::Rust) if self.path.first().is_some_and(|it| ROOTS.contains(&&**it)) => {
+                is_in_crate_of(importer, module)
+                    && above.is_some_and(|it| !path.is_empty() || it.last() == Some(&"src"))
+            }
+            _ if path.is_empty() => module.last() == Some(&"src"),
+            // A single name deep in a package is more likely a library's.
+            Some(Language::Python) if path.len() == 1 => above.is_some_and(|above| {
+                importer_parts.starts_with(above)
+                    || above.last().is_some_and(|it| SOURCE_FOLDERS.contains(it))
+            }),
+            _ => above.is_some(),
+        }
     }
 }
 

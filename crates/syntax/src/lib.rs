@@ -1,7 +1,6 @@
 //! What source code defines and uses, and which insertions into it can both stand. No I/O.
 //!
-//! Nodes are told by their kinds. Compiling a grammar's tag query takes longer than a hook may, and
-//! the tags lack parameters and imports.
+//! Nodes are told by their kinds, since the grammars' tag queries leave out parameters and imports.
 
 mod definitions;
 mod imports;

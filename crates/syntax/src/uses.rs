@@ -5,7 +5,7 @@ use std::path::Path;
 
 use tree_sitter::Node;
 
-use crate::imports::{Import, module_of};
+use crate::imports::{Import, is_in_crate_of, module_of};
 use crate::signature::Arguments;
 use crate::{Definition, Language, Source, is_among, walk, words};
 
@@ -20,6 +20,8 @@ pub struct Use {
     pub name: String,
     /// The last word before its dot.
     qualifier: Option<String>,
+    /// The first word before it, if there are several.
+    root: Option<String>,
     /// If it is called.
     pub(crate) arguments: Option<Arguments>,
 }
@@ -79,7 +81,10 @@ impl Source<'_> {
                 .and_then(|it| it.child_by_field_name("arguments")),
             _ => parent.child_by_field_name("arguments"),
         };
+        let mut chain = words(&self.text[parent.start_byte()..node.start_byte()]);
+        let root = chain.next().filter(|_| is_member && chain.next().is_some()).map(Into::into);
         Some(Use {
+            root,
             name: self.text_of(node).into(),
             qualifier,
             arguments: list.map(|it| self.arguments(it)),
@@ -95,8 +100,11 @@ impl Scope<'_> {
 
     fn is_beside(&self, path: &str) -> bool {
         let shares_package = matches!(self.language, Language::Go | Language::Java);
-        path == self.path
-            || (shares_package && Path::new(path).parent() == Path::new(self.path).parent())
+        // In Java, tests are in the package that they test.
+        let folder = |it: &str| {
+            Path::new(&it.replace("src/test/", "src/main/")).parent().map(Path::to_owned)
+        };
+        path == self.path || (shares_package && folder(path) == folder(self.path))
     }
 
     /// Whether anything in the file at `path` can be meant here.
@@ -124,8 +132,18 @@ impl Scope<'_> {
         };
         let is_shadowed = self.definitions.iter().any(is_shadowed);
         match (&definition.owner, it.qualifier.as_deref()) {
+            _ if it.root.as_deref() == Some("crate")
+                && !is_in_crate_of(self.path, &module_of(path)) =>
+            {
+                false
+            }
             (None, None) => !is_shadowed && self.sees(&it.name, path),
-            (None, Some(qualifier)) => self.calls_module(qualifier, path),
+            (None, Some(qualifier)) => {
+                // Any import may end in Go's root folder, so there the package's name has to fit.
+                let fits = path.contains('/')
+                    || definition.package.as_ref().is_none_or(|it| it == qualifier);
+                fits && self.calls_module(qualifier, path)
+            }
             (Some(_), None) => {
                 self.language == Language::Java
                     && !is_shadowed
@@ -139,7 +157,11 @@ impl Scope<'_> {
                             Some(qualifier) => self.calls_module(qualifier, path),
                         }
                 });
-                (is_here || knows_type) && (!is_shadowed || qualifier == owner)
+                let is_foreign = it.root.as_ref().is_some_and(|root| {
+                    let is_imported = self.imports.iter().any(|it| it.bound.contains(root));
+                    is_imported && !self.sees(root, path) && !self.calls_module(root, path)
+                });
+                (is_here || knows_type) && !is_foreign && (!is_shadowed || qualifier == owner)
             }
         }
     }

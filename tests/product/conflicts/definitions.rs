@@ -160,3 +160,64 @@ fn a_definition_that_has_only_moved_is_not_removed() {
     bo.write("u.py", "from api import load\nload()\n").silent();
     bo.write("v.py", "from lib import f\nf()\n").says("renamed `def f()` to `def g()`");
 }
+
+#[test]
+fn a_later_change_is_told_with_its_own_author() {
+    let main = repository(&[("lib.ts", "export function f(a: number) {}\n")]);
+    let ([ada, cy], bo) =
+        (main.sessions(Host::Claude), worktree(&main, "side").session(Host::Claude));
+    rewrite(&ada, "lib.ts", "export function f(a: string) {}\nexport function g() {}\n");
+    main.commit_all();
+    bo.shell("git merge -q main");
+    bo.read("lib.ts");
+    bo.write("u.ts", "import { f } from './lib';\nf('a');\n").silent();
+    ada.edit("lib.ts", "g()", "h()");
+    cy.read("lib.ts");
+    cy.edit("lib.ts", "{}", "{ 1 }");
+    let words = format!("{}, on branch main, has renamed", ada.name());
+    bo.write("v.ts", "import { g } from './lib';\ng();\n").says(&words);
+}
+
+#[test]
+fn a_name_is_followed_as_its_language_does() {
+    let (go, rust) = ("package lib\nfunc old() {}\n", "pub fn old() {}\n");
+    let class = "class C:\n    def old(self): pass\n";
+    for (is_told, [library, text, user, call]) in [
+        (true, ["a.go", go, "cmd/m.go", "package m\nimport \"x.io/lib\"\nvar a = lib.old()\n"]),
+        (false, ["a.go", go, "cmd/m.go", "package m\nimport \"x.io/b\"\nvar a = b.old()\n"]),
+        (false, ["lib/a.go", go, "cmd/m.go", "package m\nimport \"lib\"\nvar a = lib.old()\n"]),
+        (true, ["a/src/util.rs", rust, "a/src/x.rs", "use crate::util::old;\nfn f() { old() }\n"]),
+        (false, ["a/src/util.rs", rust, "b/src/x.rs", "use crate::util::old;\nfn f() { old() }\n"]),
+        (false, ["app/json.py", "def old(): pass\n", "u.py", "import json\njson.old()\n"]),
+        (false, ["c.py", class, "u.py", "import os\nfrom c import C\nC()\nos.environ.old()\n"]),
+        (
+            true,
+            ["l.js", "exports.old = () => 1;\n", "u.js", "const l = require('./l');\nl.old();\n"],
+        ),
+        (
+            false,
+            [
+                "l.js",
+                "export default function old() {}\n",
+                "u.js",
+                "import old from './l';\nold();\n",
+            ],
+        ),
+        (true, ["l.ts", "export enum E { old }\n", "u.ts", "import { E } from './l';\nE.old;\n"]),
+        (
+            true,
+            [
+                "src/main/p/E.java",
+                "enum E { old }\n",
+                "src/test/p/T.java",
+                "class T { E e = E.old; }\n",
+            ],
+        ),
+    ] {
+        let scratch = repository(&[(library, text)]);
+        let [ada, bo] = scratch.sessions(Host::Claude);
+        rewrite(&ada, library, &text.replace("old", "fresh"));
+        let said = bo.write(user, call);
+        _ = if is_told { said.says("definition_changed") } else { said.silent() };
+    }
+}

@@ -55,6 +55,39 @@ fn files_that_were_not_compared_are_counted() {
 }
 
 #[test]
+fn what_git_rm_and_git_mv_do_is_told_too() {
+    let ([main, ..], [ada, bo]) = two_worktrees();
+    bo.edit("b.txt", "other", "OTHER").silent();
+    ada.shell("git rm -q b.txt").says("will_conflict: b.txt");
+    bo.edit("a.txt", "two", "bo's").omits("will_conflict: a.txt");
+    ada.shell("git mv a.txt c.txt").silent();
+    ada.read("c.txt");
+    ada.edit("c.txt", "two", "ada's").says("will_conflict").says("bo's");
+    main.run("conflicts").exits(3).says("c.txt: ").says("< ada's");
+}
+
+#[test]
+fn resolving_a_merge_or_building_on_a_squashed_one_says_nothing() {
+    let ([main, left, right], [ada, bo]) = two_worktrees();
+    for (side, text) in [(&left, "Title\n======="), (&right, "bo's")] {
+        side.write("a.txt", CODE.replace("two", text));
+        side.commit_all();
+    }
+    main.run("conflicts").exits(3).says("< =======").says("> bo's");
+    bo.shell("git -c user.name=Bo -c user.email=bo@example.com merge left").omits("will_conflict");
+    assert!(right.text("a.txt").contains("<<<<<<<"));
+    bo.read("a.txt");
+    bo.write("a.txt", &CODE.replace("two", "both")).silent();
+    ada.read("b.txt").silent();
+    main.run("conflicts").exits(0);
+    right.commit_all();
+    main.git("merge -q --squash right").exits(0);
+    main.commit_all();
+    main.git("worktree remove --force ../left").exits(0);
+    main.session(Host::Claude).edit("a.txt", "both", "later").silent();
+}
+
+#[test]
 fn a_deletion_and_two_new_files_conflict_but_a_rename_does_not() {
     let (_all, [ada, bo]) = two_worktrees();
     ada.shell("rm b.txt; mv a.txt c.txt; echo ada > new.txt; echo same > same.txt").silent();

@@ -1,5 +1,6 @@
 //! Asking git how work would merge, without changing the repository.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
 
@@ -7,11 +8,10 @@ use engine::api::{Refusal, Result};
 use engine::limits;
 
 use super::objects::{Writer, cannot_run};
-use super::{Checkout, Fault, Question, records};
+use super::{Checkout, Fault, Question, Repository, records};
 
 /// No line of a real file starts with so many.
 const LONG_MARKER: usize = 41;
-const USUAL_MARKER: usize = 7;
 const IDENTITY: [&str; 4] = ["-c", "user.name=writefence", "-c", "user.email=writefence@localhost"];
 
 #[derive(Clone, Debug)]
@@ -19,6 +19,17 @@ pub struct Worktree {
     pub top: PathBuf,
     pub head: String,
     pub branch: Option<String>,
+}
+
+impl Worktree {
+    pub fn is_merging(&self) -> bool {
+        self.merge_head().is_some()
+    }
+
+    fn merge_head(&self) -> Option<String> {
+        let heads = fs::read_to_string(Repository::at(&self.top)?.own.join("MERGE_HEAD")).ok()?;
+        heads.lines().next().map(Into::into)
+    }
 }
 
 /// Lines that two sides have changed in different ways.
@@ -29,10 +40,10 @@ pub struct Region {
     pub sides: [String; 2],
 }
 
-fn regions(merged: &[u8], marker: usize) -> Vec<Region> {
+fn regions(merged: &[u8]) -> Vec<Region> {
     let (mut all, mut part, mut line) = (Vec::<Region>::new(), None, 1);
     for text in String::from_utf8_lossy(merged).lines() {
-        let is_marker = |sign: u8| text.bytes().take_while(|it| *it == sign).count() == marker;
+        let is_marker = |sign: u8| text.bytes().take_while(|it| *it == sign).count() == LONG_MARKER;
         match (part, all.last_mut()) {
             (None, _) if is_marker(b'<') => {
                 all.push(Region { line, sides: Default::default() });
@@ -97,10 +108,7 @@ impl Checkout {
                 .concat();
         let answer = Question::new(folder.path(), &args, 4 * limits::FILE_BYTES).ask_checkout()?;
         // The status is the number of conflicts.
-        Ok(answer
-            .status
-            .filter(|it| (0..128).contains(it))
-            .map(|_| regions(&answer.output, LONG_MARKER)))
+        Ok(answer.status.filter(|it| (0..128).contains(it)).map(|_| regions(&answer.output)))
     }
 }
 
@@ -125,33 +133,54 @@ impl<'c> Trial<'c> {
         };
         git(&["add", "--all", "--ignore-errors"])?;
         let tree = git(&["write-tree"])?;
-        if git(&["rev-parse", &format!("{}^{{tree}}", worktree.head)])? == tree {
+        let merged = worktree.merge_head();
+        if merged.is_none() && git(&["rev-parse", &format!("{}^{{tree}}", worktree.head)])? == tree
+        {
             return Ok(worktree.head.clone());
         }
-        git(&["commit-tree", "--no-gpg-sign", "-m", "Uncommitted", "-p", &worktree.head, &tree])
+        let parents = [&worktree.head].into_iter().chain(&merged).flat_map(|it| ["-p", it]);
+        let start = ["commit-tree", "--no-gpg-sign", "-m", "Uncommitted", &tree];
+        git(&Vec::from_iter(start.into_iter().chain(parents)))
+    }
+
+    /// What `side` has renamed the file to, since it parted from `other`.
+    pub fn new_name(&self, path: &str, [other, side]: [&str; 2]) -> Result<Option<String>> {
+        let range = format!("{other}...{side}");
+        let args =
+            ["diff", "--no-relative", "-z", "-M", "--name-status", "--diff-filter=R", &range];
+        let output = self.0.run(None, &args, &[])?;
+        let names = Vec::from_iter(records(&output).map(|it| self.0.checkout.name(it)));
+        let rename = names.chunks_exact(3).find(|it| it[1].as_deref() == Some(path));
+        Ok(rename.and_then(|it| it[2].clone()))
     }
 
     /// The files of this checkout's root that conflict, each with its lines if those are the cause.
     pub fn merge(&self, [ours, theirs]: [&str; 2]) -> Result<Vec<(String, Vec<Region>)>> {
-        let args = [
-            "-c",
-            "merge.conflictStyle=merge",
-            "merge-tree",
-            "--write-tree",
-            "-z",
-            "--name-only",
-            "--no-messages",
-            ours,
-            theirs,
-        ];
+        let args = ["merge-tree", "--write-tree", "-z", "--no-messages", ours, theirs];
         let output = self.0.run_judging(None, &args, &[], |status| status <= 1)?;
-        let mut records = records(&output);
-        let tree = String::from_utf8_lossy(records.next().unwrap_or_default());
-        let each = records.filter_map(|path| {
-            let object = format!("{tree}:{}", String::from_utf8_lossy(path));
-            let merged = self.0.run(None, &["cat-file", "blob", &object], &[]).unwrap_or_default();
-            Some((self.0.checkout.name(path)?, regions(&merged, USUAL_MARKER)))
+        // The objects of the base, of ours and of theirs.
+        let mut files: BTreeMap<String, [Option<String>; 3]> = BTreeMap::new();
+        for record in records(&output).skip(1).map(String::from_utf8_lossy) {
+            let Some((entry, path)) = record.split_once('\t') else { continue };
+            // A file that is in a folder's way is listed with its commit's name.
+            let plain =
+                [ours, theirs].into_iter().find_map(|it| path.strip_suffix(it)?.strip_suffix('~'));
+            let name = self.0.checkout.name(plain.unwrap_or(path).as_bytes());
+            if let (Some(name), [_, object, stage @ ("1" | "2" | "3")]) =
+                (name, &Vec::from_iter(entry.split(' '))[..])
+            {
+                files.entry(name).or_default()[usize::from(stage.as_bytes()[0] - b'1')] =
+                    Some((*object).into());
+            }
+        }
+        let text = |object: &String| self.0.run(None, &["cat-file", "blob", object], &[]).ok();
+        let each = files.into_iter().map(|(name, objects)| {
+            let [base, ours, theirs] = objects.map(|it| it.as_ref().and_then(text));
+            let merged = ours.zip(theirs).map(|(ours, theirs)| {
+                self.0.checkout.merge_file([&ours, &base.unwrap_or_default(), &theirs])
+            });
+            Ok((name, merged.transpose()?.flatten().unwrap_or_default()))
         });
-        Ok(each.collect())
+        each.collect()
     }
 }

@@ -11,6 +11,8 @@ pub struct Candidate<'a> {
     pub is_ignored: bool,
     /// Git has what it holds now.
     pub is_clean: bool,
+    /// That is so of the index, but not of HEAD.
+    pub is_staged: bool,
     /// The commit that has what it held before the command.
     pub was_clean_at: Option<&'a str>,
     pub only_if_known: bool,

@@ -322,6 +322,8 @@ impl Attributor<'_> {
         }
         let role = call.naming(key).map(|named| &named.role);
         let is_clean = found.candidate.is_clean && change.is_last && self.context.tree().has_git();
+        // `git rm` and `git mv` stage what they do.
+        let is_own_work = call.checks_in || (found.candidate.is_staged && names_file);
         let credit = Credit {
             command: call.gist.clone(),
             digest: call.digest,
@@ -332,7 +334,7 @@ impl Attributor<'_> {
             },
             names_file,
             is_spelled,
-            is_from_git: is_clean && (call.checks_out || !call.checks_in),
+            is_from_git: is_clean && (call.checks_out || !is_own_work),
             is_open_ended: !by.is_foreground() || (by.is_unannounced && !by.outlived_store),
             is_merged_in: call.merges_in,
             is_put_back: false,

@@ -69,6 +69,7 @@ impl Recorder<'_> {
             is_tracked: false,
             is_ignored,
             is_clean: false,
+            is_staged: false,
             was_clean_at: None,
             only_if_known: false,
             may_be_unchanged: false,

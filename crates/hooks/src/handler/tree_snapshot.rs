@@ -164,6 +164,7 @@ impl Hooks<'_> {
                     is_tracked,
                     is_ignored,
                     is_clean: is_tracked && difference != Some(Difference::Modified),
+                    is_staged: difference == Some(Difference::Staged),
                     was_clean_at: last.head.as_deref().filter(|_| was_clean && is_after_command),
                     // Git has both texts of a file that changed with HEAD between two commands.
                     only_if_known: !(is_listed || was_clean && is_after_command),
