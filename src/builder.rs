@@ -62,6 +62,7 @@ impl WorkspaceBuilder {
         let users =
             setting(&choice.store, "WRITEFENCE_STORE", &None).filter(|_| config.only.is_none());
         let parse = if users.is_some() { Address::parse } else { Address::parse_projects };
+        let folder = StateFolder::prepare(&root).map_err(Fault::into_refusal)?;
         let store = match users.or_else(|| config.store.clone()) {
             None => Place::Folder(main.unwrap_or_else(|| root.clone())),
             Some(store) => match parse(&store) {
@@ -78,7 +79,12 @@ impl WorkspaceBuilder {
                 })?),
             },
         };
-        Ok(Self { folder: StateFolder::of(&root), store, config })
+        if let Place::Folder(home) = &store
+            && *home != root
+        {
+            StateFolder::prepare(home).map_err(Fault::into_refusal)?;
+        }
+        Ok(Self { folder, store, config })
     }
 
     pub fn root(&self) -> &Path {
@@ -221,7 +227,7 @@ fn checked_workspace(name: Option<String>) -> Result<String> {
 /// One file has one coordinator, so a root remembers its store and refuses another.
 fn check_membership(folder: &StateFolder, wanted: Option<&str>) -> Result<()> {
     let member = Membership::of(folder)
-        .map_err(|error| Refusal::io(format!("read {STATE_FOLDER}/checkout"), error))?;
+        .map_err(|error| Refusal::io(format!("read {STATE_FOLDER}/state/checkout"), error))?;
     let has = match &member {
         Some(member) => member.store.as_deref(),
         None if wanted.is_some() && RedbStore::is_in(folder) => None,

@@ -208,6 +208,13 @@ const FENCES: ownership::Bounds = ownership::Bounds {
     features: &[Append, BorrowedView, Gate, Force, Reacquire],
     ..PLAIN
 };
+const CLOCKS: ownership::Bounds = ownership::Bounds {
+    agents: 2,
+    ticks: 2,
+    deaths: 0,
+    features: &[Reacquire, ownership::Feature::ClockSetBack],
+    ..FENCES
+};
 const FOLDERS: ownership::Bounds = ownership::Bounds {
     agents: 2,
     files: 2,
@@ -312,6 +319,12 @@ pub const MODELS: &[Entry] = &[
         ],
         usual: ownership(FENCES, 1_252_126),
         deep: ownership(ownership::Bounds { versions: 2, ..FENCES }, 3_859_081),
+    },
+    Entry {
+        name: "clocks",
+        invariants: &[SingleWriter, NoStaleApply, NoNeedlessRefusal],
+        usual: ownership(CLOCKS, 1),
+        deep: ownership(ownership::Bounds { agents: 3, ..CLOCKS }, 2),
     },
     Entry {
         name: "folders",
@@ -546,6 +559,7 @@ pub const MUTANTS: &[(Guard, &str, Invariant)] = &[
     (ReleaseOnlyOwn, "fences", NoZombieRevoke),
     (CloseOnlyOwnLease, "hooks", NoZombieRevoke),
     (LossIsTold, "fences", NoSilentRevoke),
+    (DeadlinesFollowClock, "clocks", NoNeedlessRefusal),
     (CallExpiresOwnClaims, "fences", NoNeedlessRefusal),
     (GateCompares, "fences", NoStaleAdmit),
     (GateRespectsClaims, "fences", NoStaleAdmit),

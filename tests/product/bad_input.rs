@@ -49,7 +49,7 @@ fn git_and_the_state_folder_are_out_of_reach() {
     for path in [".git/config", "link/config", "sub/.git/config"] {
         assert_unusable(&ada, path, ".git");
     }
-    assert_unusable(&ada, ".writefence/store.redb", ".writefence");
+    assert_unusable(&ada, ".writefence/state/store.redb", ".writefence");
     assert_eq!(scratch.text(".git/config"), "kept\n");
 }
 

@@ -33,13 +33,31 @@ fn holds_all_of_the_fixture(scratch: &Scratch) {
     scratch.run("history src").exits(0).says("claim_forced").says("refactor");
 }
 
+/// With each of the store's two files in the given folder.
+fn store_of_format_1(folders: [&str; 2]) -> Scratch {
+    let scratch = Scratch::new();
+    for (file, folder) in ["store.redb", "store.journal"].into_iter().zip(folders) {
+        let packed = fixture(&format!("{file}.zst"));
+        scratch
+            .write(&format!(".writefence/{folder}{file}"), zstd::decode_all(&packed[..]).unwrap());
+    }
+    scratch
+}
+
+#[test]
+fn a_store_of_format_1_opens_whole_after_a_move_that_was_killed_at_any_step() {
+    for folders in [["state.new/", ""], ["", "state.new/"], ["state.new/"; 2], ["state/"; 2]] {
+        let scratch = store_of_format_1(folders);
+        at_once(&[(); 3], |_, ()| _ = scratch.run("history src").exits(0).says("refactor"));
+        scratch.git("init -q").exits(0);
+        scratch.git("clean -fdxq").exits(0);
+        holds_all_of_the_fixture(&scratch);
+    }
+}
+
 #[test]
 fn a_store_of_format_1_opens_whole() {
-    let scratch = Scratch::new();
-    for file in ["store.redb", "store.journal"] {
-        let packed = fixture(&format!("{file}.zst"));
-        scratch.write(&format!(".writefence/{file}"), zstd::decode_all(&packed[..]).unwrap());
-    }
+    let scratch = store_of_format_1(["", ""]);
     holds_all_of_the_fixture(&scratch);
     let view = String::from_utf8(fixture("view")).unwrap();
     let changed = scratch.run(&format!("read plan.md --have {} --json", view.trim())).json();
@@ -112,8 +130,8 @@ fn the_fixtures_have_every_kind_of_row() {
     let source =
         fs::read_to_string(Path::new(PROJECT).join("crates/engine/src/store/rows.rs")).unwrap();
     let declared = source.split(" = b'").skip(1).flat_map(|rest| rest.chars().next());
-    // An export first finishes the unfinished writes.
-    let expected: BTreeSet<char> = declared.filter(|tag| *tag != 'i').collect();
+    // An export first finishes the unfinished writes, and leaves out where roots are mounted.
+    let expected: BTreeSet<char> = declared.filter(|tag| !['i', 'x'].contains(tag)).collect();
     let stored = ["export.wf", "team.wf"].map(|name| tags_in(&fixture(name))).concat();
     assert_eq!(BTreeSet::from_iter(stored), expected);
 }

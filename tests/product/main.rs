@@ -13,9 +13,12 @@ mod conflicts;
 mod crashes;
 mod docs;
 mod encodings;
+#[cfg(target_os = "linux")]
+mod file_systems;
 mod formats;
 mod hooks;
 mod init;
+mod keeping;
 mod library;
 mod lifecycles;
 #[cfg(target_os = "linux")]

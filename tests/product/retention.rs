@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::*;
 
-const STORE: &str = ".writefence/store.redb";
+const STORE: &str = ".writefence/state/store.redb";
 
 fn with_versions(settings: &str, count: u64) -> (Scratch, Agent) {
     let scratch = Scratch::with("writefence.toml", settings);

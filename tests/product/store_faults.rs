@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-const STORE: &str = ".writefence/store.redb";
+const STORE: &str = ".writefence/state/store.redb";
 
 fn with_a_store() -> Scratch {
     let scratch = Scratch::new();

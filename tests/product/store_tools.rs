@@ -26,7 +26,7 @@ fn tamper(scratch: &Scratch, tag: u8, change: impl Fn(&[u8]) -> Option<Vec<u8>>)
     scratch.run("gc").exits(0);
     let mut builder = redb::Database::builder();
     builder.set_concurrency_mode(redb::ConcurrencyMode::MultiWriter);
-    let store = builder.open(scratch.path(".writefence/store.redb")).unwrap();
+    let store = builder.open(scratch.path(".writefence/state/store.redb")).unwrap();
     let transaction = store.begin_write().unwrap();
     let mut table =
         transaction.open_table(TableDefinition::<&[u8], &[u8]>::new("records")).unwrap();
@@ -65,19 +65,19 @@ fn doctor_passes_a_sound_store_and_names_what_is_wrong_with_another() {
 fn doctor_notices_a_flipped_bit_and_a_missing_journal() {
     let scratch = with_a_history();
     scratch.run("gc").exits(0);
-    let mut store = scratch.bytes(".writefence/store.redb");
+    let mut store = scratch.bytes(".writefence/state/store.redb");
     let names = store.windows(6).enumerate().filter(|(_, bytes)| bytes == b"agreed");
     for at in names.map(|(at, _)| at).collect::<Vec<_>>() {
         store[at] ^= 2;
     }
-    scratch.write(".writefence/store.redb", store);
+    scratch.write(".writefence/state/store.redb", store);
     scratch.run("doctor").exits(1).says("damaged");
 
     let scratch = with_a_history();
-    fs::remove_file(scratch.path(".writefence/store.journal")).unwrap();
+    fs::remove_file(scratch.path(".writefence/state/store.journal")).unwrap();
     scratch.run("doctor").exits(1).says("no store");
     scratch.run("read plan.md").exits(0).says("version 1");
-    assert!(scratch.has(".writefence/store.redb.old"));
+    assert!(scratch.has(".writefence/state/store.redb.old"));
 }
 
 #[test]
@@ -139,16 +139,31 @@ fn an_import_that_was_cut_off_is_not_used_and_can_be_run_again() {
 #[test]
 fn damage_in_the_middle_of_the_journal_is_refused_not_rolled_back() {
     let scratch = with_a_history();
-    let sound = scratch.bytes(".writefence/store.journal");
+    let sound = scratch.bytes(".writefence/state/store.journal");
     let checkpoint = sound.windows(6).position(|bytes| bytes == b"agreed").unwrap();
     for damaged in [checkpoint..checkpoint + 1, 0..checkpoint] {
         let mut journal = sound.clone();
         journal[damaged].fill(0);
-        scratch.write(".writefence/store.journal", &journal);
+        scratch.write(".writefence/state/store.journal", &journal);
         scratch.run("doctor").exits(1).says("journal");
         scratch.run("edit plan.md --append four --agent bo").exits(1).says("damaged");
-        assert_eq!(scratch.bytes(".writefence/store.journal"), journal);
+        assert_eq!(scratch.bytes(".writefence/state/store.journal"), journal);
     }
+}
+
+#[test]
+fn damage_at_the_end_of_the_journal_is_told_by_doctor_and_work_goes_on() {
+    let scratch = with_a_history();
+    scratch.run("edit plan.md --append four --note final-words").exits(0);
+    let mut journal = scratch.bytes(".writefence/state/store.journal");
+    let last = journal.windows(11).position(|bytes| bytes == b"final-words").unwrap();
+    journal[last..].fill(0);
+    scratch.write(".writefence/state/store.journal", &journal);
+    scratch.run("edit plan.md --append five").exits(0);
+    scratch.run("doctor").exits(1).says("the end of its journal").says("state/synced");
+    std::fs::remove_file(scratch.path(".writefence/state/synced")).unwrap();
+    scratch.run("doctor").exits(0);
+    assert!(scratch.text("plan.md").ends_with("four\nfive\n"));
 }
 
 #[test]

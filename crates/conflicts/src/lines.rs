@@ -5,7 +5,6 @@ use std::fs;
 use std::path::Path;
 
 use backend::git::{self, Checkout, Trial, Worktree};
-use backend::local::roots;
 use engine::api::Result;
 use engine::history::VERSIONS_LOOKED_UP;
 use engine::quoting::{clipped, quoted};
@@ -43,9 +42,9 @@ impl Lookout<'_> {
     /// Returns how many files were left out, for lack of time or of room for notices.
     pub(crate) fn compare_lines<'k>(&self, keys: impl Iterator<Item = &'k Key>) -> Result<usize> {
         let Some(root) = self.engine.backend().tree.root() else { return Ok(0) };
-        let (siblings, keys) = (roots::siblings(root), Vec::from_iter(keys));
-        let is_needed = !siblings.is_empty() && !keys.is_empty();
-        let Some(git) = is_needed.then(|| Checkout::of(root)).flatten() else { return Ok(0) };
+        let (git, keys) = (Checkout::of(root), Vec::from_iter(keys));
+        let has_siblings = |git: &Checkout| git.repository.linked().next().is_some();
+        let Some(git) = git.filter(|it| !keys.is_empty() && has_siblings(it)) else { return Ok(0) };
         let old_names = self
             .engine
             .look(|txn| keys.iter().map(|it| old_name(txn, it)).collect::<Attempt<Vec<_>>>())?;
@@ -92,8 +91,7 @@ impl Worktrees<'_> {
             return Ok(keys.len());
         };
         let mut rivals = Vec::new();
-        // In the midst of a merge, the files have work that HEAD does not account for.
-        for there in others.iter().filter(|it| !here.is_merging() && !it.is_merging()) {
+        for there in others {
             rivals.extend(self.merge_base(&here.head, &there.head)?.map(|base| (there, base)));
         }
         // Most worktrees start from the same few commits, and one question gets all the texts.
@@ -129,6 +127,10 @@ impl Worktrees<'_> {
             || is_as_base(&text)
             || is_as_base(own)
             || (base.is_none() && lookout.engine.backend().disk.is_ignored_by_git(path));
+        // In the midst of a merge, the files have work that HEAD does not account for.
+        if !is_apart && (here.is_merging() || there.is_merging()) {
+            return Ok(());
+        }
         let found =
             if is_apart { None } else { self.merge(path, [here, there], [own, base, &text])? };
         let Some(hunks) = found else {

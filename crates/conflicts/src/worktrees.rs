@@ -14,6 +14,7 @@ use crate::api::{Hunk, Side};
 use crate::definitions::NEWEST;
 use crate::{ABANDONED_AFTER, Lookout};
 
+const WORKTREES: &str = "worktrees";
 const MERGE_BASES: &str = "merge-bases";
 /// The newest versions of a file, whose authors are named.
 const VERSIONS_READ: usize = 8;
@@ -33,7 +34,21 @@ pub fn hunks(regions: Vec<Region>) -> Vec<Hunk> {
 
 impl<'l> Worktrees<'l> {
     pub fn of(lookout: &'l Lookout<'l>, git: &'l Checkout) -> Result<Self> {
-        let mut all = git.worktrees()?;
+        // Git takes longer to list them than all the rest of a comparison does.
+        let (notes, stamp) = (&lookout.engine.backend().notes, git.repository.worktrees_stamp());
+        let known =
+            notes.get(WORKTREES, "all").and_then(|it| serde_json::from_slice::<(u64, _)>(&it).ok());
+        let mut all: Vec<Worktree> = match known {
+            Some((known, all)) if known == stamp => all,
+            _ => {
+                let all = git.worktrees()?;
+                let note =
+                    serde_json::to_vec(&(stamp, &all)).ok().filter(|_| lookout.engine.has_store());
+                note.inspect(|it| notes.put(WORKTREES, "all", it));
+                all
+            }
+        };
+        all.retain(|it| it.top.is_dir());
         all.sort_by_key(|it| it.top != git.repository.top);
         Ok(Self { lookout, git, all, default_branch: OnceCell::new() })
     }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use protocol::{Agent, CheckoutId, Content, Found, Outcome, SessionId, Swap, Time};
+use protocol::{Agent, CheckoutId, Content, Found, Key, Outcome, SessionId, Swap, Time, Uptime};
 
 use crate::Fault;
 use crate::api::{Cancel, Result};
@@ -22,6 +22,9 @@ pub struct Backend {
 
 pub trait Clock: Send + Sync {
     fn now(&self) -> Time;
+    fn uptime(&self) -> Option<Uptime> {
+        None
+    }
 }
 
 /// Ordered bytes under ordered keys. It loads and saves, and decides nothing.
@@ -44,6 +47,14 @@ pub trait Store: Send + Sync {
     }
     /// Gives free space back to the file system, if it can.
     fn compact(&self) {}
+    /// Writes all rows anew, so that no file of the store has what was deleted.
+    fn scrub(&self) -> Result<(), Fault> {
+        Ok(())
+    }
+    /// Whether this process can save nothing in it, as on a read-only mount.
+    fn is_read_only(&self) -> bool {
+        false
+    }
     /// Checks the store's own checksums, if it has any.
     fn check_pages(&self) -> Result<(), Fault> {
         Ok(())
@@ -63,6 +74,10 @@ pub enum Order {
 pub trait Records {
     /// Time comes from the store, so that all its users agree on deadlines.
     fn now(&self) -> Time;
+    /// This machine's, at that time.
+    fn uptime(&self) -> Option<Uptime> {
+        None
+    }
     /// What the store's clock showed when this machine's showed `local`.
     fn time_of(&self, local: Time) -> Time {
         local
@@ -148,6 +163,14 @@ pub struct Traces {
     pub is_stored: bool,
 }
 
+/// Numbers that change when a root's disk is mounted anew, be it after a restart or as a clone.
+#[derive(Clone, Copy)]
+pub struct Mount {
+    /// What the root itself has noted.
+    pub last: Option<u64>,
+    pub now: u64,
+}
+
 pub trait Disk: Send + Sync {
     /// An operation begins. Folders may have been moved since the last one.
     fn refresh(&self) {}
@@ -155,6 +178,16 @@ pub trait Disk: Send + Sync {
     fn checkout(&self) -> Result<CheckoutId> {
         Ok(CheckoutId(0))
     }
+    /// `None` for a root that keeps its own store, which is copied with it.
+    fn mount(&self) -> Option<Mount> {
+        None
+    }
+    /// From now on the root is this checkout, and was last mounted where it is.
+    fn note_mount(&self, _checkout: CheckoutId) -> Result<()> {
+        Ok(())
+    }
+    /// Makes this the canonical spelling of a path that does not exist yet, if it has several.
+    fn keep_spelling(&self, _path: &str) {}
     /// The one canonical spelling of `path`, which lies inside the root.
     fn resolve(&self, path: &Path) -> Result<String>;
     fn read(&self, place: Place<'_>) -> Result<Option<Found>>;
@@ -182,6 +215,8 @@ pub trait Disk: Send + Sync {
     fn sync_stage(&self) -> Result<()>;
     /// Moves a staged file that cannot be recorded to where a person can find it.
     fn set_aside(&self, name: &str);
+    /// Removes those of this file that were set aside.
+    fn erase_copies(&self, _key: &Key) {}
     /// Marks the root as having a store, and says whether it had one before.
     fn mark_root(&self) -> bool;
     fn stat(&self, _path: &str) -> Option<FileStat> {

@@ -26,6 +26,7 @@ guards! {
     NeedsComeFirst,
     CyclesRefused,
     JobLeasesLapse,
+    DeadlinesFollowClock,
     ClaimExcludesClaim,
     ClaimExcludesWrite,
     FolderCoversFiles,

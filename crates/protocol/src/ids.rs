@@ -74,6 +74,14 @@ impl Add<Span> for Time {
     }
 }
 
+impl Add for Span {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self(self.0.saturating_add(other.0))
+    }
+}
+
 impl Span {
     pub const fn seconds(seconds: u64) -> Self {
         Self(seconds.saturating_mul(1000))

@@ -10,6 +10,7 @@
 
 mod auto_claims;
 mod claims;
+mod clock;
 mod copies;
 mod denial;
 mod event;
@@ -34,6 +35,7 @@ mod writes;
 
 pub use auto_claims::AutoClaim;
 pub use claims::{Claim, LONGEST_CLAIM, Terms};
+pub use clock::{ClockReading, Jump, Uptime};
 pub use copies::PendingUpdate;
 pub use denial::{Denial, HandoffDenial};
 pub use event::{Action, Event, Fate, Means, Notice, NoticeKind};

@@ -29,6 +29,11 @@ impl<'a> Step<'a> {
             Move::Call(agent, call) => return self.call(agent, call),
             Move::Inspect => return self.inspect(),
             Move::Tick => self.facts.tick(self.model.bounds.claim_ticks),
+            Move::SetClockBack => {
+                self.facts.is_set_back = true;
+                self.protocol
+                    .follow_clock(protocol::Jump::Back(protocol::Span(self.model.time(1).0)));
+            }
             Move::Die(agent) => self.facts.die(agent),
             Move::Force(scope) => self.force(scope),
             Move::Outside { file, delete } => {

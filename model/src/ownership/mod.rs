@@ -72,6 +72,8 @@ pub enum Feature {
     RemoveFolder,
     /// A command changes a file that no hook knew it would.
     Commands,
+    /// The clock is set back by a tick, once.
+    ClockSetBack,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -119,6 +121,7 @@ pub struct World {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Facts {
     tick: u64,
+    is_set_back: bool,
     disk: [Text; FILES],
     agents: [Ledger; 3],
     /// One bit for each version that retention has dropped.
@@ -173,7 +176,7 @@ impl Ownership {
             world.state.clone(),
             Loaded::Everything,
             self.caller(&facts, 0),
-            self.time(facts.tick),
+            self.time(facts.tick + u64::from(!facts.is_set_back)),
         );
         protocol.switched_off = self.switched_off;
         for (agent, ledger) in facts.agents.iter().enumerate() {
@@ -215,6 +218,7 @@ impl Model for Ownership {
         let parent = |agent| (agent > 0 && self.has(Feature::Subagents)).then_some(0);
         let facts = Facts {
             tick: 0,
+            is_set_back: false,
             disk: [Text::X; FILES],
             agents: std::array::from_fn(|agent| Ledger {
                 parent: parent(agent),

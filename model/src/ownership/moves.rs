@@ -13,6 +13,7 @@ use super::{AGENTS, FOLDER, Facts, Feature, Ownership, PATHS, Text, World};
 pub enum Move {
     Call(usize, Call),
     Tick,
+    SetClockBack,
     Die(usize),
     Force(usize),
     Outside {
@@ -103,6 +104,7 @@ impl Ownership {
         let mut offer = |action: Move, enabled: bool| moves.extend(enabled.then_some(action));
         offer(Move::Inspect, true);
         offer(Move::Tick, facts.tick < bounds.ticks);
+        offer(Move::SetClockBack, self.has(Feature::ClockSetBack) && !facts.is_set_back);
         offer(Move::Sweep, self.has(Feature::Sweep) || self.has(Feature::Snapshot));
         for file in (0..bounds.files).filter(|_| self.has(Feature::Outside) && versions_left > 0) {
             offer(Move::Outside { file, delete: false }, true);
@@ -227,6 +229,7 @@ impl fmt::Display for Move {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Call(agent, call) => write!(out, "{} {call}", AGENTS[agent]),
+            Self::SetClockBack => write!(out, "The clock is set back"),
             Self::Tick => write!(out, "Time passes"),
             Self::Die(agent) => write!(out, "{} is killed and starts again", AGENTS[agent]),
             Self::Force(scope) => write!(out, "An operator frees {}", PATHS[scope]),

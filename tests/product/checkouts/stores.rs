@@ -29,7 +29,7 @@ fn a_renamed_root_is_the_same_checkout_and_one_with_a_copied_record_is_not() {
     renamed.run("status").exits(0).shows("own.txt ada ").shows("store the one of");
     assert_eq!(renamed.run("read own.txt --version 1 --raw").exits(0).out, "one\n");
 
-    let record = ".writefence/checkout";
+    let record = ".writefence/state/checkout";
     if renamed.path(record).metadata().unwrap().created().is_ok() {
         renamed.write_by_hand("copy", renamed.bytes(record));
         std::fs::rename(renamed.path("copy"), renamed.path(record)).unwrap();
@@ -44,7 +44,7 @@ fn a_root_remembers_its_store_and_refuses_another() {
     main.run("status --store ../side").exits(2).says("uses its own store");
     assert!(!main.run("status --store postgre://u:secret@h/d").exits(2).err.contains("secret"));
 
-    side.git("clean -fdxq").exits(0);
+    side.git("clean -ffdxq").exits(0);
     side.run("edit plan.md --append apart --store .").exits(0);
     assert_eq!(plan_in(&main), PLAN);
 }

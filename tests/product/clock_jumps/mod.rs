@@ -18,9 +18,7 @@ pub struct Clock<'a>(&'a Scratch);
 
 impl<'a> Clock<'a> {
     pub fn of(scratch: &'a Scratch) -> Self {
-        let mut cc = Command::new("cc");
-        cc.args("-shared -fPIC -o shim.so -x c - -ldl".split(' ')).current_dir(&scratch.outside);
-        Ran::of(&mut cc, include_bytes!("shim.c")).exits(0);
+        scratch.shim("shim.so", include_str!("shim.c"));
         let clock = Self(scratch);
         clock.set(0);
         clock
@@ -76,6 +74,23 @@ fn a_claim_holds_through_small_jumps_and_lapses_at_a_jump_past_its_end() {
     clock.set(31 * MINUTE);
     ada.commit("a.md", &old, "late\n").refused("stale_read_generation").notifies("claim_lost");
     bo.claim("a.md").ok();
+}
+
+#[test]
+fn a_clock_that_is_set_back_stretches_no_claim_and_no_task() {
+    let scratch = Scratch::with("a.md", "one\n");
+    let clock = Clock::of(&scratch);
+    let run = |line: &str| {
+        Ran::of(clock.set_for(&mut scratch.command(&Vec::from_iter(line.split(' ')))), b"")
+    };
+    run("claim b.md --agent ada").exits(0);
+    run("claim a.md --ttl-seconds 1 --agent ada").exits(0);
+    run("send * build --kind task --agent ada").exits(0);
+    run("tasks next --lease-seconds 1 --agent bo").exits(0);
+    clock.set(-HOUR);
+    run("claim a.md --wait-seconds 30 --agent bo").exits(0);
+    run("claim b.md --agent bo").says("other_holder");
+    eventually("the task is free again", || run("tasks next --agent cy").out.contains("build"));
 }
 
 #[test]

@@ -261,7 +261,7 @@ fn a_copy_of_a_file_that_git_ignores_is_not_kept_either() {
     let scratch = Scratch::with(".gitignore", ".env\n");
     scratch.write_old(".env", "KEY=secret\n");
     scratch.session(Host::Claude).shell("mv .env env.bak").silent();
-    let journal = scratch.bytes(".writefence/store.journal");
+    let journal = scratch.bytes(".writefence/state/store.journal");
     assert!(!journal.windows(6).any(|bytes| bytes == b"secret"));
 }
 

@@ -71,9 +71,9 @@ fn without_the_lock_a_delete_is_denied_and_an_edit_runs_with_a_copy_set_aside() 
             scratch.write("plan.md", THEIRS);
             ada.begin(Tool::edit("plan.md", "alpha", "first"))
                 .said
-                .warns(".writefence/unrecorded/");
+                .warns(".writefence/state/unrecorded/");
             let copy =
-                fs::read_dir(scratch.path(".writefence/unrecorded")).unwrap().next().unwrap();
+                fs::read_dir(scratch.path(".writefence/state/unrecorded")).unwrap().next().unwrap();
             assert_eq!(fs::read_to_string(copy.unwrap().path()).unwrap(), THEIRS);
         }
     });

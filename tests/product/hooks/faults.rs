@@ -10,7 +10,8 @@ const FAIL_CLOSED: &str = "fail_closed = true\n";
 
 #[test]
 fn with_a_broken_config_or_store_the_tool_runs_and_the_user_is_told_unless_it_fails_closed() {
-    let damages = [("writefence.toml", "writefence.toml"), (".writefence/store.redb", "damaged")];
+    let damages =
+        [("writefence.toml", "writefence.toml"), (".writefence/state/store.redb", "damaged")];
     on_each_host(|host| {
         for (file, words) in damages {
             let scratch = with_plan();
@@ -48,8 +49,8 @@ fn a_hook_that_hangs_answers_at_its_deadline() {
         let scratch = Scratch::with("writefence.toml", config);
         let ada = scratch.session(Host::Claude);
         // Opening it blocks, as a dead network mount would.
-        fs::create_dir_all(scratch.path(".writefence/seen/leases")).unwrap();
-        let note = scratch.path(".writefence/seen/leases/0");
+        fs::create_dir_all(scratch.path(".writefence/state/seen/leases")).unwrap();
+        let note = scratch.path(".writefence/state/seen/leases/0");
         Ran::of(std::process::Command::new("mkfifo").arg(note), b"").exits(0);
         let said = ada.begin(Tool::write("plan.md", MINE)).said;
         assert_eq!(said.denial.is_some(), *config == FAIL_CLOSED);
@@ -132,8 +133,9 @@ fn hooks_that_find_nothing_changed_leave_the_store_as_it_is() {
         let ada = scratch.session(host);
         ada.read("plan.md");
         let store = || {
-            let files =
-                fs::read_dir(scratch.path(".writefence")).unwrap().map(|it| it.unwrap().path());
+            let files = fs::read_dir(scratch.path(".writefence/state"))
+                .unwrap()
+                .map(|it| it.unwrap().path());
             let stored = files.filter(|it| it.file_stem().is_some_and(|stem| stem == "store"));
             let state =
                 |it| (fs::metadata(&it).unwrap().modified().unwrap(), fs::read(&it).unwrap());

@@ -88,10 +88,12 @@ fn the_commit_check_makes_no_store_and_fails_open_unless_told_otherwise() {
 #[test]
 fn removing_the_store_under_a_peer_takes_the_way_through_and_then_everyone_is_told() {
     on_each_host(|host| {
-        for command in ["git clean -fdxq", "git stash -aq", "rm -r .writefence"] {
+        for command in ["git clean -ffdxq", "rm -r .writefence"] {
             let scratch = repository();
             let [ada, bo] = reader_and_peer(&scratch, host);
-            ada.shell("git clean -fdx -e .writefence").silent();
+            for spares in ["git clean -ffdx -e .writefence", "git stash -aq", "git clean -fdxq"] {
+                ada.shell(spares).silent();
+            }
             ada.shell(command).denied("not_allowed").says("-e .writefence");
             ada.shell(command).denied("not_allowed");
             ada.shell("writefence discard -- rm -r .writefence").ok();

@@ -91,7 +91,7 @@ fn a_clean_spares_a_persons_draft_and_ignored_notes() {
             denial.says("draft.md").says("no other copy").says("git clean -fd -- junk.txt");
         ada.shell("git clean -fd -- junk.txt").silent();
 
-        ada.shell("writefence discard -- git clean -fdx").fails().prints("-e .writefence");
+        ada.shell("writefence discard -- git clean -ffdx").fails().prints("-e .writefence");
         let way_through = denial.denial.unwrap().rsplit_once(": ").unwrap().1.to_owned();
         ada.shell(&way_through).ok().prints("draft.md");
         assert!(!scratch.has("draft.md") && !scratch.has("notes"));

@@ -17,7 +17,7 @@ fn authors(scratch: &Scratch, path: &str) -> Vec<String> {
 fn store_size(scratch: &Scratch) -> u64 {
     ["redb", "journal"]
         .iter()
-        .map(|it| scratch.path(&format!(".writefence/store.{it}")).metadata().unwrap().len())
+        .map(|it| scratch.path(&format!(".writefence/state/store.{it}")).metadata().unwrap().len())
         .sum()
 }
 

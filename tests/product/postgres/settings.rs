@@ -15,7 +15,7 @@ fn the_usual_variables_and_the_password_file_work_and_the_url_comes_first() {
     let scratch = by_variables(database);
     scratch.run("read plan.md").exits(1).says("password");
     scratch.given("PGPASSWORD", "wrong").run("read plan.md").exits(1).says("authentication failed");
-    assert!(!scratch.has(".writefence/checkout"), "a failed login must not bind the root");
+    assert!(!scratch.has(".writefence/state/checkout"), "a failed login must not bind the root");
     scratch.given("PGPASSWORD", &database.password).run("read plan.md").exits(0);
     let overruled = scratch.given("PGPASSWORD", "wrong").given("PGUSER", "nobody");
     overruled.on(&database.url(database.port)).run("read plan.md").exits(0);
@@ -115,7 +115,7 @@ fn init_saves_the_store_and_doctor_checks_it_but_tries_nothing_in_it() {
     assert_eq!(database.sql(&rows), [""; 0]);
 
     scratch.run("edit plan.md --append one").exits(0);
-    assert!(!database.sql(&rows).is_empty() && !scratch.has(".writefence/store.redb"));
+    assert!(!database.sql(&rows).is_empty() && !scratch.has(".writefence/state/store.redb"));
     checkout(&scratch, "new", &url).run("doctor").exits(0).says("ok   versions");
 }
 

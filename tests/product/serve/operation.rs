@@ -10,7 +10,7 @@ fn health_says_whether_the_store_answers() {
     // It is the folder's own store that can be damaged from here.
     let scratch = Scratch::new();
     scratch.pipe("one\n", "commit plan.md --store .").exits(0);
-    scratch.write(".writefence/store.redb", [0x5a; 10_000]);
+    scratch.write(".writefence/state/store.redb", [0x5a; 10_000]);
     let server = Server::with_tokens(&scratch, "--store .");
     assert_eq!(server.get("/health").send().is(503).json(), json!({ "status": "store_away" }));
     std::fs::remove_dir_all(scratch.path(".writefence")).unwrap();

@@ -122,7 +122,7 @@ impl Scratch {
 
     /// The file that a write replaced, as a writer that had opened it just before still has it.
     pub fn displaced(&self, old: &fs::File) -> PathBuf {
-        let folders = fs::read_dir(self.path(".writefence")).unwrap().flatten();
+        let folders = fs::read_dir(self.path(".writefence/state")).unwrap().flatten();
         let mut files = folders.filter_map(|it| fs::read_dir(it.path()).ok()).flatten().flatten();
         let inode = old.metadata().unwrap().ino();
         files.find(|file| file.metadata().unwrap().ino() == inode).expect("it is not kept").path()
@@ -167,6 +167,19 @@ impl Scratch {
             command.uid(user).gid(user);
         }
         command
+    }
+
+    /// Compiles a library, for `LD_PRELOAD`.
+    pub fn shim(&self, name: &str, source: &str) -> String {
+        let mut cc = self.program("cc", &["-shared", "-fPIC", "-o", name, "-x", "c", "-", "-ldl"]);
+        Ran::of(cc.current_dir(&self.outside), source.as_bytes()).exits(0);
+        self.outside.join(name).display().to_string()
+    }
+
+    /// Runs a script with mounts of its own. It has `writefence` as `$0`.
+    pub fn with_own_mounts(&self, script: &str) -> Ran {
+        let binary = self.binary.to_str().unwrap();
+        Ran::of(&mut self.program("unshare", &["-rm", "sh", "-ec", script, binary]), b"")
     }
 
     /// Runs git as a person would, with no settings but the repository's.

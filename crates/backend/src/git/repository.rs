@@ -1,6 +1,7 @@
 //! Where a working tree keeps its repository, by the same files that git reads.
 
 use std::fs;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 pub struct Repository {
@@ -26,7 +27,8 @@ impl Repository {
         let mark = top.join(".git");
         let own = match mark.metadata().ok()? {
             it if it.is_file() => {
-                top.join(fs::read_to_string(mark).ok()?.strip_prefix("gitdir:")?.trim())
+                let own = top.join(fs::read_to_string(mark).ok()?.strip_prefix("gitdir:")?.trim());
+                own.canonicalize().unwrap_or(own)
             }
             _ => return Some(Self { top: top.into(), own: mark.clone(), common: mark }),
         };
@@ -67,11 +69,50 @@ impl Repository {
         self.own != self.common
     }
 
-    /// For a folder of a linked worktree, the same folder of the main one. A bare repository has
-    /// no main worktree, and stands in for it.
-    pub fn in_main_worktree(&self, folder: &Path) -> Option<PathBuf> {
-        let below = folder.strip_prefix(&self.top).ok().filter(|_| self.is_linked())?;
-        let main = self.common.parent().filter(|_| self.common.ends_with(".git"));
-        main.unwrap_or(&self.common).join(below).canonicalize().ok()
+    /// The own folders of its linked worktrees.
+    pub fn linked(&self) -> impl Iterator<Item = PathBuf> + use<> {
+        fs::read_dir(self.common.join("worktrees"))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|it| it.path())
+    }
+
+    /// It changes when any worktree comes, goes, moves or gets another HEAD.
+    pub fn worktrees_stamp(&self) -> u64 {
+        let mut facts = Vec::new();
+        for own in self.linked().chain([self.common.clone()]) {
+            let head = fs::read_to_string(own.join("HEAD")).unwrap_or_default();
+            let branch = head.strip_prefix("ref: ").map(|it| self.common.join(it.trim_end()));
+            let files = ["gitdir", "packed-refs", "reftable/tables.list"].map(|it| own.join(it));
+            let changed = files.map(|it| it.metadata().and_then(|it| it.modified()).ok());
+            facts.push((own, head, branch.and_then(|it| fs::read(it).ok()), changed));
+        }
+        engine::store::digest(format!("{facts:?}").as_bytes())
+    }
+
+    /// The folder that stands for this repository in all worktrees. Each worktree of a superproject
+    /// has a repository of its own for a submodule, which goes when that worktree does.
+    pub fn family(&self) -> PathBuf {
+        let in_main = |worktree: &Path| {
+            let list = worktree.parent().filter(|it| it.ends_with("worktrees"))?;
+            let below =
+                self.common.strip_prefix(worktree).ok().filter(|it| it.starts_with("modules"))?;
+            Some(list.parent()?.join(below)).filter(|it| it.is_dir())
+        };
+        self.common.ancestors().find_map(in_main).unwrap_or_else(|| self.common.clone())
+    }
+
+    /// Adds a line to `info/exclude`, unless it is there.
+    pub fn exclude(&self, pattern: &str) -> io::Result<()> {
+        let file = self.common.join("info/exclude");
+        let old = fs::read(&file).unwrap_or_default();
+        if old.split(|it| *it == b'\n').any(|line| line.trim_ascii_end() == pattern.as_bytes()) {
+            return Ok(());
+        }
+        fs::create_dir_all(self.common.join("info"))?;
+        let line_end = if old.last().is_none_or(|it| *it == b'\n') { "" } else { "\n" };
+        let mut file = fs::File::options().append(true).create(true).open(file)?;
+        file.write_all(format!("{line_end}{pattern}\n").as_bytes())
     }
 }

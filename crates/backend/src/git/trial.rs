@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use engine::api::{Refusal, Result};
 use engine::limits;
+use serde::{Deserialize, Serialize};
 
 use super::objects::{Writer, cannot_run};
 use super::{Checkout, Fault, Question, Repository, records};
@@ -14,7 +15,7 @@ use super::{Checkout, Fault, Question, Repository, records};
 const LONG_MARKER: usize = 41;
 const IDENTITY: [&str; 4] = ["-c", "user.name=writefence", "-c", "user.email=writefence@localhost"];
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Worktree {
     pub top: PathBuf,
     pub head: String,

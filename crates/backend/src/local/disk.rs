@@ -8,9 +8,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use engine::api::{Reason, Refusal, Result};
-use engine::traits::{Disk, FileStat, GitFault, GitState, Origin, Place, UNFINISHED};
+use engine::traits::{Disk, FileStat, GitFault, GitState, Mount, Origin, Place, UNFINISHED};
 use engine::{Fault, limits};
-use protocol::{CheckoutId, Content, Found, Hash, Outcome, Swap, Time};
+use protocol::{CheckoutId, Content, Found, Hash, Key, Outcome, StagedFile, Swap, Time};
 use rustix::buffer::spare_capacity;
 use rustix::fs::{Access, AtFlags, CWD, FileType, Mode, OFlags, RenameFlags, XattrFlags, accessat};
 use rustix::fs::{mkdirat, openat, renameat_with, statat, unlinkat};
@@ -18,7 +18,9 @@ use rustix::io::{Errno, retry_on_intr};
 
 use super::open_folder::OpenFolder;
 use super::state_folder::SET_ASIDE;
-use super::{Membership, STATE_FOLDER, StateFolder, attributes, open_writer, paths};
+use super::{
+    Membership, STATE_FOLDER, StateFolder, attributes, file_systems, open_writer, paths, spelling,
+};
 use crate::git;
 
 const STAGE: &str = "stage";
@@ -184,6 +186,7 @@ impl LocalDisk {
         let keep = RenameFlags::NOREPLACE;
         match how {
             Swap::Create => Ok(renameat_with(CWD, &staged, &folder, file, keep)?),
+            Swap::Exchange if file_systems::is_remote(&*folder) => Err(Errno::NOTSUP.into()),
             Swap::Exchange => {
                 Ok(renameat_with(CWD, &staged, &folder, file, RenameFlags::EXCHANGE)?)
             }
@@ -232,11 +235,25 @@ impl Disk for LocalDisk {
     /// It is read each time: after `git clean`, all processes here must agree on the new one.
     fn checkout(&self) -> Result<CheckoutId> {
         Membership::checkout(&self.folder, self.store.as_deref(), self.admitted_table()?)
-            .map_err(|error| Refusal::io(format!("use {STATE_FOLDER}/checkout"), error))
+            .map_err(|error| Refusal::io(format!("use {STATE_FOLDER}/state/checkout"), error))
+    }
+
+    fn mount(&self) -> Option<Mount> {
+        self.store.as_ref()?;
+        Membership::mount(&self.folder)
+    }
+
+    fn note_mount(&self, checkout: CheckoutId) -> Result<()> {
+        Membership::replace(&self.folder, checkout, self.store.as_deref(), self.admitted_table()?)
+            .map_err(|error| Refusal::io(format!("write in {STATE_FOLDER}"), error))
     }
 
     fn resolve(&self, path: &Path) -> Result<String> {
-        paths::resolve(self.folder.root(), path)
+        paths::resolve(self.folder.root(), path).map(|it| spelling::canonical(&self.folder, &it))
+    }
+
+    fn keep_spelling(&self, path: &str) {
+        spelling::keep(&self.folder, path);
     }
 
     fn read(&self, place: Place<'_>) -> Result<Option<Found>> {
@@ -352,6 +369,17 @@ impl Disk for LocalDisk {
         _ = self.folder.within(SET_ASIDE, || fs::rename(self.stage.path().join(name), &kept));
     }
 
+    fn erase_copies(&self, key: &Key) {
+        let prefix = super::tree::copy_prefix(&self.folder.root().join(&*key.path));
+        let is_copy = |name: &str| {
+            name.starts_with(&prefix)
+                || StagedFile::parse(name).is_some_and(|it| it.key_id == key.id())
+        };
+        let copies =
+            self.folder.entries(SET_ASIDE).filter(|it| is_copy(&it.file_name().to_string_lossy()));
+        copies.for_each(|it| _ = fs::remove_file(it.path()));
+    }
+
     fn mark_root(&self) -> bool {
         rustix::fs::setxattr(self.folder.root(), ROOT_MARK, b"1", XattrFlags::CREATE)
             == Err(Errno::EXIST)
@@ -426,6 +454,10 @@ impl Disk for LocalDisk {
     fn is_state(&self, path: &Path) -> bool {
         let folder = path.ancestors().find(|it| it.ends_with(STATE_FOLDER));
         let root = folder.and_then(Path::parent).and_then(|it| it.canonicalize().ok());
-        root.as_deref() == Some(self.folder.root()) && self.store.is_none()
+        let is_ours = root.as_deref() == Some(self.folder.root()) && self.store.is_none();
+        let below = folder.and_then(|it| path.strip_prefix(it).ok()).unwrap_or(path);
+        let state = self.folder.join("");
+        let inner = state.strip_prefix(self.folder.root().join(STATE_FOLDER)).unwrap_or(&state);
+        is_ours && (below.starts_with(inner) || inner.starts_with(below))
     }
 }

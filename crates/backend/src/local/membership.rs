@@ -8,6 +8,7 @@ use std::os::unix::fs::MetadataExt;
 use std::time::UNIX_EPOCH;
 
 use engine::random;
+use engine::traits::Mount;
 use protocol::{CheckoutId, Content};
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
@@ -25,6 +26,9 @@ pub struct Membership {
     /// Of this record, if the file system keeps that. Containers from one image have the same
     /// inodes, but each makes its own copy of a file that it opens for writing.
     born: Option<u64>,
+    /// Where the root was mounted when this was written.
+    #[serde(default)]
+    mount: Option<u64>,
     /// In words, without any secret. `None` is the root's own.
     pub store: Option<String>,
     /// The id of the database's table, since the same words can lead to another.
@@ -70,6 +74,10 @@ impl Membership {
         folder.sync()
     }
 
+    pub fn mount(folder: &StateFolder) -> Option<Mount> {
+        Some(Mount { last: Self::of(folder).ok()??.mount, now: mount_of(folder)? })
+    }
+
     fn read(record: &File) -> io::Result<Self> {
         let mut bytes = Vec::with_capacity(RECORD_BYTES);
         record.take(RECORD_BYTES as u64).read_to_end(&mut bytes)?;
@@ -99,10 +107,16 @@ impl Membership {
         folder.create()?;
         let mut draft = NamedTempFile::new_in(folder.join(""))?;
         let (inode, born) = (fs::metadata(folder.root())?.ino(), birth_of(draft.as_file())?);
-        let record = Self { id, inode, born, store: store.map(Into::into), table };
+        let record =
+            Self { id, inode, born, mount: mount_of(folder), store: store.map(Into::into), table };
         draft.write_all(&serde_json::to_vec(&record)?)?;
         draft.as_file().sync_all().map(|()| draft)
     }
+}
+
+/// A cloned disk has the same inodes and times, but is another device or on another machine.
+fn mount_of(folder: &StateFolder) -> Option<u64> {
+    Some(crate::os::boot_id()? ^ fs::metadata(folder.root()).ok()?.dev())
 }
 
 fn if_there(opened: io::Result<File>) -> io::Result<Option<File>> {

@@ -24,13 +24,8 @@ pub fn is_open_for_writing(file: &File) -> bool {
         return false;
     }
     // Network file systems refuse every lease with this same error.
-    std::io::Error::last_os_error().raw_os_error() == Some(libc::EAGAIN) && !is_remote(file)
-}
-
-#[cfg(target_os = "linux")]
-fn is_remote(file: &File) -> bool {
-    const NFS_SMB2_CIFS: [u32; 3] = [0x6969, 0xfe53_4d42, 0xff53_4d42];
-    rustix::fs::fstatfs(file).is_ok_and(|system| NFS_SMB2_CIFS.contains(&(system.f_type as u32)))
+    std::io::Error::last_os_error().raw_os_error() == Some(libc::EAGAIN)
+        && !super::file_systems::is_remote(file)
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -5,30 +5,57 @@ use std::path::{Path, PathBuf};
 
 use engine::api::{Reason, Refusal, Result};
 
-use super::STATE_FOLDER;
+use super::{STATE_FOLDER, StateFolder};
 use crate::git::Repository;
+use crate::store::RedbStore;
 
 pub const CONFIG_FILE: &str = "writefence.toml";
 
-/// The folder that stands for `root` in the main worktree, if `root` is in a linked one.
+/// In a git directory that is not within its main worktree, which git itself cannot find then.
+const MAIN_POINTER: &str = "writefence-main";
+
+/// The folder that stands for `root` in the main worktree, if that is another.
 pub fn main_worktree(root: &Path) -> Option<PathBuf> {
-    Repository::above(root)?.in_main_worktree(root)
+    in_main_worktree(&Repository::above(root)?, root)
+}
+
+/// The git directory stands in for a main worktree that is bare, or that was not known when the
+/// store was made.
+fn in_main_worktree(repository: &Repository, root: &Path) -> Option<PathBuf> {
+    let (family, below) = (repository.family(), root.strip_prefix(&repository.top).ok()?);
+    let is_linked = repository.is_linked();
+    let main = match family.parent().filter(|_| family.ends_with(".git")) {
+        Some(main) => is_linked.then(|| main.to_owned())?,
+        None if !is_linked && RedbStore::is_in(&StateFolder::of(root)) => return None,
+        None if family.join(below).join(STATE_FOLDER).exists() => family,
+        None => {
+            let main = fs::read_link(family.join(MAIN_POINTER)).ok();
+            let main = main.filter(|it| Repository::at(it).is_some_and(|it| it.own == family));
+            main.or((repository.own != family).then_some(family))?
+        }
+    };
+    main.join(below).canonicalize().ok().filter(|it| it != root)
+}
+
+/// Lets linked worktrees find `root`, if it is in a main worktree whose git directory is elsewhere.
+pub fn announce_main_worktree(repository: &Repository) {
+    let pointer = repository.own.join(MAIN_POINTER);
+    let is_main = !repository.own.ends_with(".git") && repository.own == repository.family();
+    if is_main && fs::read_link(&pointer).ok().as_ref() != Some(&repository.top) {
+        _ = fs::remove_file(&pointer);
+        _ = std::os::unix::fs::symlink(&repository.top, pointer);
+    }
 }
 
 /// The folders that stand for `root` in the linked worktrees of its repository.
 pub fn linked_worktrees(root: &Path) -> Vec<PathBuf> {
-    let Some(Repository { top, common, .. }) = Repository::above(root) else { return Vec::new() };
-    let below = root.strip_prefix(&top).unwrap_or(Path::new(""));
-    let folder_of = |entry: fs::DirEntry| {
-        let mark = entry.path().join(fs::read_to_string(entry.path().join("gitdir")).ok()?.trim());
+    let Some(repository) = Repository::above(root) else { return Vec::new() };
+    let below = root.strip_prefix(&repository.top).unwrap_or(Path::new(""));
+    let folder_of = |own: PathBuf| {
+        let mark = own.join(fs::read_to_string(own.join("gitdir")).ok()?.trim());
         mark.parent()?.join(below).canonicalize().ok()
     };
-    fs::read_dir(common.join("worktrees"))
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(folder_of)
-        .collect()
+    repository.linked().filter_map(folder_of).collect()
 }
 
 /// Whether writefence is in use with `folder` as its root. A linked worktree is in use as soon as
@@ -38,7 +65,7 @@ pub fn is_workspace(folder: &Path) -> bool {
         |folder: &Path| [STATE_FOLDER, CONFIG_FILE].iter().any(|mark| folder.join(mark).exists());
     is_marked(folder)
         || Repository::at(folder)
-            .and_then(|it| it.in_main_worktree(folder))
+            .and_then(|it| in_main_worktree(&it, folder))
             .is_some_and(|main| is_marked(&main))
 }
 
@@ -97,6 +124,6 @@ pub fn siblings(root: &Path) -> Vec<PathBuf> {
 
 /// `None` for a linked worktree in which nobody has worked yet.
 pub fn checkout_at(root: &Path) -> Option<protocol::CheckoutId> {
-    let id = super::Membership::checkout(&super::StateFolder::of(root), None, None).ok();
+    let id = super::Membership::checkout(&StateFolder::of(root), None, None).ok();
     id.filter(|id| id.0 != 0 || main_worktree(root).is_none())
 }

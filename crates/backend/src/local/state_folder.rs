@@ -1,12 +1,26 @@
-//! `.writefence/`, where a workspace keeps its state.
+//! `.writefence/state/`, where a workspace keeps its state.
+//!
+//! It is an empty git repository, because `git clean` spares those. It lies one level down, so that
+//! the `.gitignore` above it hides it from `git status` and `git add`.
 
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use engine::{Fault, limits};
+
+use super::RootLock;
+use crate::git::Repository;
+
 pub const STATE_FOLDER: &str = ".writefence";
 /// Its subfolder for files that could not be recorded.
 pub const SET_ASIDE: &str = "unrecorded";
+const INNER: &str = "state";
+/// Format 1 kept all in the outer folder. It is gathered here, and then renamed in one step.
+const GATHERED: &str = "state.new";
+const IGNORE_FILE: &str = ".gitignore";
+/// A release of format 1 cannot read this as its record, and so starts no second store.
+const TOMBSTONE: (&str, &str) = ("checkout", "A newer writefence keeps its state in state/.\n");
 
 #[derive(Clone)]
 pub struct StateFolder {
@@ -15,8 +29,11 @@ pub struct StateFolder {
 }
 
 impl StateFolder {
+    /// One of format 1 is read where it is, until it can be moved.
     pub fn of(root: &Path) -> Self {
-        Self { root: root.into(), path: root.join(STATE_FOLDER) }
+        let (outer, inner) = (root.join(STATE_FOLDER), root.join(STATE_FOLDER).join(INNER));
+        let is_unmoved = !inner.exists() && has_format_1(&outer);
+        Self { root: root.into(), path: if is_unmoved { outer } else { inner } }
     }
 
     pub fn root(&self) -> &Path {
@@ -27,15 +44,70 @@ impl StateFolder {
         self.path.join(name)
     }
 
-    /// The folder is private, since it holds old contents of files, and it ignores itself in git.
+    fn outer(&self) -> PathBuf {
+        self.root.join(STATE_FOLDER)
+    }
+
+    /// The folder is private, since it holds old contents of files.
     pub fn create(&self) -> io::Result<()> {
-        allow_existing(fs::DirBuilder::new().mode(0o700).create(&self.path))?;
-        fs::write(self.join(".gitignore"), "*\n")?;
-        fs::File::open(&self.root)?.sync_all()
+        allow_existing(fs::DirBuilder::new().mode(0o700).create(self.outer()))?;
+        fs::write(self.outer().join(IGNORE_FILE), "*\n")?;
+        if self.path != self.outer() {
+            allow_existing(fs::create_dir(&self.path))?;
+            fs::write(self.outer().join(TOMBSTONE.0), TOMBSTONE.1)?;
+            make_repository(&self.path)?;
+        }
+        self.hide_from_git();
+        [&self.outer(), &self.root].into_iter().try_for_each(|it| sync(it))
+    }
+
+    /// Moves a folder of format 1, and makes up for what `git clean` or a copy has dropped.
+    pub fn prepare(root: &Path) -> Result<Self, Fault> {
+        let mut folder = Self::of(root);
+        if folder.path == folder.outer() && !super::file_systems::is_read_only(&folder.path) {
+            let _lock = RootLock::take(root, limits::LOCK_WAIT)?;
+            let moved =
+                if Self::of(root).path == folder.path { folder.move_down() } else { Ok(()) };
+            folder.path.push(INNER);
+            moved
+                .and_then(|()| folder.create())
+                .map_err(|it| Fault::io(format!("upgrade {STATE_FOLDER}"), it))?;
+        } else if folder.path != folder.outer() && folder.path.exists() {
+            _ = (!folder.join(".git/refs").exists()).then(|| make_repository(&folder.path));
+            folder.hide_from_git();
+        }
+        Ok(folder)
+    }
+
+    fn move_down(&self) -> io::Result<()> {
+        let gathered = self.join(GATHERED);
+        allow_existing(fs::create_dir(&gathered))?;
+        for entry in fs::read_dir(&self.path)?.collect::<io::Result<Vec<_>>>()? {
+            if ![GATHERED, IGNORE_FILE].map(Into::into).contains(&entry.file_name()) {
+                fs::rename(entry.path(), gathered.join(entry.file_name()))?;
+            }
+        }
+        sync(&gathered).and_then(|()| self.sync())?;
+        fs::rename(gathered, self.join(INNER))
+    }
+
+    /// `git clean -x` does remove the `.gitignore`. In a sandbox that is all that can be written.
+    fn hide_from_git(&self) {
+        let Some(repository) = Repository::around(&self.root) else { return };
+        super::roots::announce_main_worktree(&repository);
+        let ignore_file = self.outer().join(IGNORE_FILE);
+        if repository.exclude(&format!("{STATE_FOLDER}/")).is_err() && !ignore_file.exists() {
+            _ = fs::write(ignore_file, "*\n");
+        }
+    }
+
+    /// Whether `git clean` leaves the state of this `.writefence` folder.
+    pub fn is_spared_by_git(outer: &Path) -> bool {
+        outer.ends_with(STATE_FOLDER) && outer.join(INNER).join(".git/refs").exists()
     }
 
     pub fn sync(&self) -> io::Result<()> {
-        fs::File::open(&self.path)?.sync_all()
+        sync(&self.path)
     }
 
     /// Runs `work`, and if it finds no `subfolder`, makes that and runs it again.
@@ -61,4 +133,20 @@ impl StateFolder {
 
 fn allow_existing(created: io::Result<()>) -> io::Result<()> {
     created.or_else(|e| if e.kind() == io::ErrorKind::AlreadyExists { Ok(()) } else { Err(e) })
+}
+
+fn has_format_1(outer: &Path) -> bool {
+    ["store.redb", GATHERED].iter().any(|it| outer.join(it).exists())
+        || fs::read(outer.join(TOMBSTONE.0)).is_ok_and(|it| it.starts_with(b"{"))
+}
+
+/// The least that git takes for one.
+fn make_repository(folder: &Path) -> io::Result<()> {
+    fs::create_dir_all(folder.join(".git/objects"))?;
+    fs::write(folder.join(".git/HEAD"), "ref: refs/heads/main\n")?;
+    allow_existing(fs::create_dir(folder.join(".git/refs")))
+}
+
+fn sync(folder: &Path) -> io::Result<()> {
+    fs::File::open(folder)?.sync_all()
 }

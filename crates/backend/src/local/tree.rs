@@ -337,9 +337,14 @@ impl Tree for LocalTree {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         let name: String =
             name.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '.').take(64).collect();
-        let name = format!("{}-{name}", &blake3::hash(&bytes).to_hex()[..16]);
+        let name = format!("{}{}-{name}", copy_prefix(&file), &blake3::hash(&bytes).to_hex()[..16]);
         let copy = self.folder.join(SET_ASIDE).join(&name);
         self.folder.within(SET_ASIDE, || fs::write(&copy, &bytes))?;
-        Ok(Some(Path::new(STATE_FOLDER).join(SET_ASIDE).join(name)))
+        Ok(Some(copy.strip_prefix(self.folder.root()).unwrap_or(&copy).into()))
     }
+}
+
+/// By this, `forget` finds the copies of a file.
+pub fn copy_prefix(file: &Path) -> String {
+    format!("{}.", &blake3::hash(file.as_os_str().as_encoded_bytes()).to_hex()[..8])
 }

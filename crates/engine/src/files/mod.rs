@@ -64,6 +64,7 @@ pub fn refresh_if_file(txn: &mut Txn<'_>, key: &Key) -> Attempt<()> {
     let refreshed = refresh(txn, key);
     txn.keep_only_hash_if_ignored(before);
     match refreshed {
+        Err(Stop::Retry(Retry::NeedsLock)) if txn.backend().store.is_read_only() => Ok(()),
         Err(Stop::Refused(Refusal { reason: Reason::InvalidPath | Reason::TooLarge, .. })) => {
             Ok(())
         }

@@ -39,6 +39,9 @@ fn write_rows(
     let (mut hasher, mut done, total) = (blake3::Hasher::new(), 0, rows.estimated_count());
     out.write_all(MAGIC).map_err(failed)?;
     rows.each(&RowKey::all(), |key, value| {
+        if is_of_a_disk(key) {
+            return Ok(());
+        }
         let meta = (key == Tag::Meta.row().0).then(|| Meta::parse(value)).transpose()?;
         let meta = meta.map(|meta| encode(&meta.exported_by(exporter)));
         let value = meta.as_deref().unwrap_or(value);
@@ -108,7 +111,7 @@ fn make_room(rows: &mut Rows, advice: &str) -> Attempt<()> {
     let mut left = Vec::new();
     let unfinished = Meta::is_unfinished(rows)?;
     rows.each(&RowKey::all(), |key, _| {
-        if !unfinished && key != Tag::Meta.row().0 {
+        if !unfinished && key != Tag::Meta.row().0 && !is_of_a_disk(key) {
             return Err(Refusal::argument(format!(
                 "This workspace already has a history. {advice}"
             ))
@@ -120,6 +123,11 @@ fn make_room(rows: &mut Rows, advice: &str) -> Attempt<()> {
     left.into_iter().for_each(|row| rows.delete(row));
     Meta::mark_unfinished(rows);
     rows.commit()
+}
+
+/// Such a row is no history, and would keep an importing root from taking its exporter's place.
+fn is_of_a_disk(key: &[u8]) -> bool {
+    key.starts_with(&Tag::Mount.row().0)
 }
 
 fn unsound(cause: &str) -> Refusal {

@@ -16,6 +16,8 @@ use crate::{Attempt, Engine, Txn, activity, explain, files, limits};
 pub fn claim(engine: &Engine, request: &Claim) -> Result<Vec<Held>> {
     check_length("The purpose", request.purpose.as_deref(), limits::NOTE_CHARS)?;
     check_wait(request.wait)?;
+    let spelled = scopes(engine, &request.paths)?;
+    spelled.iter().for_each(|key| engine.backend().disk.keep_spelling(&key.path));
     let keys = scopes(engine, &request.paths)?;
     let purpose = request.purpose.as_deref().map(SmolStr::from);
     let terms = Terms { purpose, length: checked_ttl(request.ttl)?, auto: None };

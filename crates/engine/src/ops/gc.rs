@@ -2,15 +2,17 @@
 
 use std::path::Path;
 
-use protocol::{Action, Event, Found, Key, Version, as_bytes};
+use protocol::{Action, Event, Found, Key, Notice, NoticeKind, Scope, Version, as_bytes};
 use serde::de::IgnoredAny;
 
 use crate::api::{Removed, Result, Written};
 use crate::history::{body_row, revision_row};
 use crate::retention::{ROWS_PER_STEP, delete_event, sweep_step, tidy_beside_store, trim};
-use crate::store::{RECEIPTS, RowKey, Tag, damaged, encode, events_of, number_at};
+use crate::store::{
+    ARTIFACTS, INTENTS, NOTICES, RECEIPTS, RowKey, Tag, damaged, encode, events_of, number_at,
+};
 use crate::traits::Order;
-use crate::{Attempt, Engine, Txn, events, files};
+use crate::{Attempt, Engine, Fault, Txn, events, files};
 
 /// Each step is its own transaction, so agents keep working meanwhile.
 pub fn gc(engine: &Engine) -> Result<Removed> {
@@ -53,7 +55,8 @@ pub fn gc(engine: &Engine) -> Result<Removed> {
     Ok(removed)
 }
 
-/// Removes every version of a file but the current one, pinned or not, and all its events.
+/// Erases every version of a file but the current one, pinned or not, and all its events. A secret
+/// travels with branches, so that goes for the file of that path in every checkout.
 pub fn forget(engine: &Engine, path: &Path) -> Result<Removed> {
     let key = engine.key(path)?;
     let removed = engine.transact(|txn| {
@@ -62,6 +65,16 @@ pub fn forget(engine: &Engine, path: &Path) -> Result<Removed> {
         events::take_spool(txn);
         txn.save()?;
         let mut removed = purge(txn, &key)?;
+        for other in namesakes(txn, &key)? {
+            txn.load(&ARTIFACTS, &other)?;
+            let current = txn.state().artifact(&other).clone();
+            let bytes = txn.history().bytes_of(&other, current.version)?.flatten();
+            // An unfinished write is finished from the store.
+            let is_needed = txn.rows().bytes(&INTENTS.row(&other))?.is_some() || other.is_shared();
+            removed += purge(txn, &other)?;
+            txn.keep(&other, current, as_bytes(&bytes).filter(|_| is_needed), None)?;
+            note_forgotten(txn, &other);
+        }
         if txn.state().artifact(&key).version != Version(0) {
             txn.keep_current(
                 &key,
@@ -69,14 +82,31 @@ pub fn forget(engine: &Engine, path: &Path) -> Result<Removed> {
                 found.map(|found| found.mode),
             )?;
             removed.versions = removed.versions.saturating_sub(1);
-            let mut event = Event::new(txn.now(), Action::Forget, txn.me(), &key);
-            event.version = Some(txn.state().artifact(&key).version);
-            txn.protocol_mut().events.push(event);
+            note_forgotten(txn, &key);
         }
         Ok(removed)
     })?;
-    engine.backend().store.compact();
+    engine.backend().disk.erase_copies(&key);
+    engine.backend().store.scrub().map_err(Fault::into_refusal)?;
     Ok(removed)
+}
+
+/// By this event, retention finds the version that is left.
+fn note_forgotten(txn: &mut Txn<'_>, key: &Key) {
+    let mut event = Event::new(txn.now(), Action::Forget, txn.me(), key);
+    event.version = Some(txn.state().artifact(key).version);
+    txn.protocol_mut().events.push(event);
+}
+
+fn namesakes(txn: &Txn<'_>, key: &Key) -> Attempt<Vec<Key>> {
+    let mut all = Vec::new();
+    txn.rows().each(&Tag::KeyById.row().and_below(), |_, row| {
+        let other: Key = txn.rows().decode(row)?;
+        let is_namesake = other.path == key.path && other != *key && other.scope != Scope::Document;
+        all.extend(is_namesake.then_some(other));
+        Ok(())
+    })?;
+    Ok(all)
 }
 
 fn purge(txn: &mut Txn<'_>, key: &Key) -> Attempt<Removed> {
@@ -93,6 +123,9 @@ fn purge(txn: &mut Txn<'_>, key: &Key) -> Attempt<Removed> {
         delete_event(txn, key, number_at(&row, index.0.len()), &mut removed);
     }
     purge_receipts(txn, key)?;
+    txn.load_under(&NOTICES, &Tag::Notice.row())?;
+    let quotes_it = |it: &Notice| it.key == *key && matches!(it.kind, NoticeKind::WillConflict(_));
+    txn.protocol_mut().state.notices.retain(|(_, it), _| !quotes_it(it));
     Ok(removed)
 }
 

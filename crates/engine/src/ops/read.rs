@@ -8,8 +8,10 @@ use protocol::{Bytes, Content, Found, Key, Shown, Version, View, as_bytes};
 use crate::api::{File, Page, Read, Reason, Refusal, Result};
 use crate::length::Limit;
 use crate::store::{ENDED_HANDOFFS, SNAPSHOTS};
+use crate::traits::Place;
+use crate::txn::Budget;
 use crate::validate::check_count;
-use crate::{Attempt, Engine, Txn, explain, files, views};
+use crate::{Attempt, Engine, Txn, explain, files, token, views};
 
 /// The content that a read is about.
 struct Source {
@@ -25,12 +27,38 @@ pub fn read(engine: &Engine, requests: &[Read]) -> Result<Vec<File>> {
     requests.iter().try_for_each(check_read)?;
     let keys: Vec<Key> =
         requests.iter().map(|read| engine.key(&read.path)).collect::<Result<_>>()?;
-    engine.query(|txn| {
+    let files = engine.query(|txn| {
         txn.budget_mut().reserve_headings(&keys);
         files::for_all(txn, keys.iter().zip(requests), |txn, (key, request)| {
             read_file(txn, key, request)
         })
-    })
+    });
+    let are_current = requests.iter().all(|it| it.version.is_none() && it.snapshot.is_none());
+    if files.is_ok() || !are_current || !engine.backend().store.is_read_only() {
+        return files;
+    }
+    let mut budget = Budget::new(engine.budget());
+    budget.reserve_headings(&keys);
+    let each = keys.iter().zip(requests);
+    each.map(|(key, request)| read_unrecorded(engine, key, request, &mut budget.left)).collect()
+}
+
+/// Where nothing can be recorded, a file has no version. Its view is of no store, and so only
+/// serves to read on.
+fn read_unrecorded(engine: &Engine, key: &Key, request: &Read, budget: &mut Limit) -> Result<File> {
+    const NO_STORE: u64 = 0;
+    let bytes = Found::bytes_of(&engine.backend().disk.read(Place::File(&key.path))?);
+    let (hash, text) =
+        (Content::of(as_bytes(&bytes)).short_hash(), as_bytes(&bytes).map(merge::decode));
+    let have = request.have.as_ref().and_then(|it| token::decode(NO_STORE, key, it).ok());
+    let known = have.filter(|it| it.hash == hash).map(|it| it.shown);
+    let mut file = File { path: key.path.to_string(), exists: bytes.is_some(), ..File::blank() };
+    file.binary = matches!(text, Some(None));
+    let shown =
+        text.flatten().map_or(Shown::Whole, |it| show_page(&mut file, &it, request, known, budget));
+    let (reader, version, generation) = Default::default();
+    let view = token::encode(NO_STORE, key, &View { reader, version, generation, hash, shown });
+    Ok(File { view, bytes, partial: shown != Shown::Whole, ..file })
 }
 
 pub fn reacquire(engine: &Engine, request: &Read) -> Result<File> {
@@ -206,16 +234,26 @@ fn fill(
         file.diff = Some(diff);
         return Ok(have.shown.and_changes(true));
     }
-    let range = page(&text, request, known, txn.budget_mut().left);
+    Ok(show_page(file, &text, request, known, &mut txn.budget_mut().left))
+}
+
+fn show_page(
+    file: &mut File,
+    text: &str,
+    request: &Read,
+    known: Option<Shown>,
+    budget: &mut Limit,
+) -> Shown {
+    let range = page(text, request, known, *budget);
     let shown = &text[range.clone()];
-    txn.budget_mut().left.take(shown);
-    file.page = (range.len() < text.len()).then(|| lines_of(&text, &range));
+    budget.take(shown);
+    file.page = (range.len() < text.len()).then(|| lines_of(text, &range));
     file.content = Some(shown.to_owned());
-    Ok(known.unwrap_or(Shown::PARTIAL_UNKNOWN).and_page(
+    known.unwrap_or(Shown::PARTIAL_UNKNOWN).and_page(
         range.start as u64,
         range.end as u64,
         text.len() as u64,
-    ))
+    )
 }
 
 /// The bytes of `text` to show. A page ends at a line's end, unless one line overfills it.

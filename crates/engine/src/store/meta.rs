@@ -1,13 +1,13 @@
 //! The one record that describes a store.
 
-use protocol::{CheckoutId, Event, Generation, Time};
+use protocol::{CheckoutId, ClockReading, Event, Generation, Time};
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use super::{Rows, Tag, damaged};
 use crate::{Attempt, Fault, FaultKind, random};
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 /// Stands in for the record during an import.
 const UNFINISHED: &[u8] = b"importing";
 
@@ -34,6 +34,8 @@ pub struct Meta {
     pub exporter: CheckoutId,
     #[serde(default)]
     pub tally: Tally,
+    #[serde(default)]
+    pub clock: ClockReading,
     /// The modes that a recorded write has yet to give its files.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pending_modes: Vec<(CheckoutId, SmolStr, u32)>,
@@ -87,6 +89,7 @@ impl Meta {
             sweep: Progress { last_round: now, ..Progress::default() },
             exporter: CheckoutId(0),
             tally: Tally::default(),
+            clock: ClockReading::default(),
             pending_modes: Vec::new(),
         }
     }
@@ -133,7 +136,7 @@ impl Meta {
             );
             return Err(Fault::new(FaultKind::Io, detail).into());
         }
-        meta.map_err(damaged)
+        Ok(Self { format: FORMAT, ..meta.map_err(damaged)? })
     }
 
     pub fn mark_unfinished(rows: &mut Rows) {

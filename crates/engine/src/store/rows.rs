@@ -41,6 +41,7 @@ pub enum Tag {
     Member = b'u',
     JobByLease = b'v',
     JobByList = b'w',
+    Mount = b'x',
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -141,6 +142,10 @@ impl Rows {
 
     pub fn now(&self) -> Time {
         self.records().now()
+    }
+
+    pub fn uptime(&self) -> Option<protocol::Uptime> {
+        self.records().uptime()
     }
 
     pub fn time_of(&self, local: Time) -> Time {

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use protocol::{CheckoutId, Key, Lease, Transition};
+use protocol::{CheckoutId, Key, Lease, Time, Transition};
 
 use crate::limits;
 use crate::store::encode;
@@ -19,10 +19,12 @@ fn name(checkout: CheckoutId) -> String {
     format!("{:x}", checkout.0)
 }
 
-pub fn load(notes: &dyn Notes, checkout: CheckoutId) -> BTreeMap<Key, Lease> {
+pub fn load(notes: &dyn Notes, checkout: CheckoutId, now: Time) -> BTreeMap<Key, Lease> {
     let note = notes.get(TOPIC, &name(checkout));
     let leases = note.and_then(|note| serde_json::from_slice::<Vec<(Key, Lease)>>(&note).ok());
-    leases.into_iter().flatten().collect()
+    // One that ends later than this is from before the clock was set back.
+    let latest = now + protocol::Span::from(LEASE_WAIT);
+    leases.into_iter().flatten().filter(|(_, lease)| lease.deadline <= latest).collect()
 }
 
 pub fn save(notes: &dyn Notes, checkout: CheckoutId, protocol: &Transition) {

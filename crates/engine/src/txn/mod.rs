@@ -1,5 +1,6 @@
 //! One attempt at one operation: its rows, its transition of the protocol, and how it ends.
 
+mod arrival;
 mod budget;
 mod leases;
 mod load;
@@ -92,8 +93,10 @@ impl<'a> Txn<'a> {
             None => return Err(Retry::NeedsLock.into()),
         };
         disk.refresh();
-        let (checkout, caller) = (disk.checkout()?, engine.caller_in(meta.id)?);
-        let (Meta { generation, floor, .. }, leases) = (&meta, leases::load(&**notes, checkout));
+        let (checkout, caller) =
+            (arrival::checkout(&**disk, &mut rows, mode)?, engine.caller_in(meta.id)?);
+        let (Meta { generation, floor, .. }, leases) =
+            (&meta, leases::load(&**notes, checkout, rows.now()));
         let saved = State { generation: *generation, floor: *floor, leases, ..State::default() };
         let owner = engine.host_identity().map(|host| host.stable_name());
         let mut txn = Self {
@@ -115,6 +118,7 @@ impl<'a> Txn<'a> {
             refusal: RefusalEvent { action: Some(Action::Refused), stops_overwrite: false },
             keeps_only_hash_if_ignored: false,
         };
+        txn.follow_clock()?;
         if engine.defers_notices {
             txn.protocol.end_own_leases();
         } else if mode != Mode::ReadOnly {

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use backend::git::{self, Fault, Question, records};
+use backend::local::StateFolder;
 use backend::os;
 
 use super::{is_known, join};
@@ -24,6 +25,8 @@ pub enum Loss {
     Untracked {
         ignored: Ignored,
         folders: bool,
+        /// The folders that are repositories go too.
+        repositories: bool,
         path_from_top: bool,
         spared: Vec<String>,
     },
@@ -47,10 +50,16 @@ impl Loss {
         match self {
             Self::Untracked { ignored: Ignored::Only, .. } => (None, Some(self)),
             // With `Only`, a pattern names more files, where here it spares some.
-            Self::Untracked { ignored: Ignored::Also, folders, path_from_top, spared } => {
+            Self::Untracked {
+                ignored: Ignored::Also,
+                folders,
+                repositories,
+                path_from_top,
+                spared,
+            } => {
                 let negated = spared.iter().map(|pattern| format!("!{pattern}")).collect();
                 let part = |ignored, spared| {
-                    Some(Self::Untracked { ignored, folders, path_from_top, spared })
+                    Some(Self::Untracked { ignored, folders, repositories, path_from_top, spared })
                 };
                 (part(Ignored::No, spared), part(Ignored::Only, negated))
             }
@@ -94,7 +103,7 @@ impl Queries {
 
     pub fn lost(&mut self, cwd: &Path, loss: &Loss, paths: &[String]) -> Option<Vec<PathBuf>> {
         let mut paths: Vec<_> = paths.iter().map(String::as_str).collect();
-        let Loss::Untracked { ignored, folders, path_from_top, spared } = loss else {
+        let Loss::Untracked { ignored, folders, repositories, path_from_top, spared } = loss else {
             return self.changed(cwd, loss, &paths);
         };
         let spared: Vec<_> = spared.iter().map(|pattern| format!("--exclude={pattern}")).collect();
@@ -108,7 +117,7 @@ impl Queries {
         paths.extend((*path_from_top && paths.is_empty()).then_some(":/"));
         let answer = self.ask(cwd, &[&args[..], &["--"], &paths].concat())?;
         Some(match whole_folders {
-            true => outermost(cwd, records(&answer), *ignored == Ignored::Only),
+            true => outermost(cwd, records(&answer), *ignored == Ignored::Only, *repositories),
             false => files_under(cwd, records(&answer)),
         })
     }
@@ -155,11 +164,13 @@ fn outermost<'a>(
     base: &Path,
     names: impl Iterator<Item = &'a [u8]>,
     only_ignored: bool,
+    repositories: bool,
 ) -> Vec<PathBuf> {
     let mut all: Vec<PathBuf> = Vec::new();
     for path in names.map(|name| join(base, os::path_from_bytes(name))) {
         all.pop_if(|folder| only_ignored && path.starts_with(folder));
-        all.extend((!path.join(".git").exists()).then_some(path));
+        let is_spared = path.join(".git").exists() || StateFolder::is_spared_by_git(&path);
+        all.extend((repositories || !is_spared).then_some(path));
     }
     all
 }

@@ -51,9 +51,12 @@ impl Caller<'_> {
             command.chars().all(|c| c.is_alphanumeric() || " /._-+=~:@*".contains(c))
         };
         let takes_store = |command: &str| {
-            let mut options =
-                command.split(' ').filter(|word| word.starts_with('-') && !word.starts_with("--"));
-            options.any(|word| word.contains(['x', 'X'])) && !command.contains(STATE_FOLDER)
+            let options =
+                command.split(' ').filter(|it| it.starts_with('-') && !it.starts_with("--"));
+            let letters = String::from_iter(options);
+            letters.contains(['x', 'X'])
+                && letters.matches('f').count() > 1
+                && !command.contains(STATE_FOLDER)
         };
         let spare_store = |command: &str| match takes_store(command) {
             true => command.replace("git clean", &format!("git clean -e {STATE_FOLDER}")),
@@ -77,7 +80,7 @@ pub fn stopped(stopped: &Stopped, caller: &Caller<'_>) -> String {
         Stopped::Git(denial) => super::git::denial(denial, caller),
         Stopped::RemovesStore => sentence(&format!(
             "not_allowed: This would remove {STATE_FOLDER}, which has the history of everyone's \
-             uncommitted work. Spare it, as with: git clean -fdx -e {STATE_FOLDER}"
+             uncommitted work. Spare it, as with: git clean -ffdx -e {STATE_FOLDER}"
         )),
         Stopped::Garbles { path, is_text } => {
             let (name, word) = (short(path), caller.word(path));

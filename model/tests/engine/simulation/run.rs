@@ -218,7 +218,8 @@ impl Run {
         }
         let mut machine = self.machine.0.lock().unwrap();
         if machine.struck.take() == Some(Fault::PowerCut) {
-            machine.cut_power(&self.folder.path().join(".writefence"), || self.chance.random());
+            machine
+                .cut_power(&self.folder.path().join(".writefence/state"), || self.chance.random());
         }
         struck
     }

@@ -114,7 +114,7 @@ impl<'a> Call<'a> {
     /// removes the note that holds it.
     #[track_caller]
     pub fn outwaited(self) -> Self {
-        fs::remove_dir_all(self.session.root.join(".writefence/seen/leases")).unwrap();
+        fs::remove_dir_all(self.session.root.join(".writefence/state/seen/leases")).unwrap();
         self.admitted()
     }
 

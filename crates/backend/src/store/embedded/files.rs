@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use redb::backends::FileBackend;
 use redb::{CompactionMode, ConcurrencyMode, Database, ReadOnlyDatabase, ReadTransaction};
-use redb::{ReadableTable, StorageBackend, TableDefinition};
+use redb::{ReadableDatabase, ReadableTable, StorageBackend, TableDefinition};
 
 use super::journal::{JOURNAL_BYTES, Journal, Overlay, Position};
 use crate::local::StateFolder;
@@ -19,6 +19,8 @@ pub const RECORDS: TableDefinition<Bytes, Bytes> = TableDefinition::new("records
 const POSITION: TableDefinition<u64, u64> = TableDefinition::new("journal");
 pub const DATABASE: &str = "store.redb";
 const JOURNAL: &str = "store.journal";
+const MARK: &str = "synced";
+const DRAFT: &str = "store.new";
 const CACHE_BYTES: usize = 2 << 20;
 
 /// How the files are opened for writing. Fault tests put their own backend under both.
@@ -52,6 +54,7 @@ pub struct Files {
     pub folder: StateFolder,
     pub database: PathBuf,
     journal: PathBuf,
+    pub mark: PathBuf,
     pub medium: Box<dyn Medium>,
 }
 
@@ -93,7 +96,13 @@ pub fn set_aside(folder: &StateFolder) -> io::Result<()> {
 
 impl Files {
     pub fn new(folder: StateFolder, medium: Box<dyn Medium>) -> Self {
-        Self { database: folder.join(DATABASE), journal: folder.join(JOURNAL), folder, medium }
+        Self {
+            database: folder.join(DATABASE),
+            journal: folder.join(JOURNAL),
+            mark: folder.join(MARK),
+            folder,
+            medium,
+        }
     }
 
     /// `None` if either file is gone: a removal that races a running agent can take just one.
@@ -110,14 +119,15 @@ impl Files {
     }
 
     pub fn open_journal(&self, position: Position) -> Result<Journal, redb::Error> {
-        let file = File::options().read(true).write(true).open(&self.journal)?;
+        let file = File::options().read(true).write(true).open(&self.journal);
+        let file = file.or_else(|_| File::open(&self.journal))?;
         Journal::open(self.medium.journal(file), position).map_err(super::backend_error)
     }
 
     /// Needs the write lock. The database appears under its name last, when all is whole.
     pub fn create(&self) -> Result<(), redb::Error> {
         self.folder.create()?;
-        let draft = self.folder.join("store.new");
+        let draft = self.folder.join(DRAFT);
         _ = fs::remove_file(&draft);
         // Half a store is of no use to us, but it may be all that is left of a history.
         set_aside(&self.folder)?;
@@ -127,6 +137,26 @@ impl Files {
         let database = builder().create(&draft)?;
         write(&database, &Overlay::new(), Position { salt: engine::random(), flushed: 0 })?;
         database.close()?;
+        fs::rename(&draft, &self.database)?;
+        Ok(self.folder.sync()?)
+    }
+
+    /// Needs the write lock, and a journal that is flushed and wiped. Readers go on with the old file.
+    pub fn rewrite(&self) -> Result<(), redb::Error> {
+        let draft = self.folder.join(DRAFT);
+        _ = fs::remove_file(&draft);
+        let (old, new) = (self.open_database()?, builder().create(&draft)?);
+        let (reading, writing) = (old.begin_read()?, new.begin_write()?);
+        let mut table = writing.open_table(RECORDS)?;
+        for row in reading.open_table(RECORDS)?.iter()? {
+            let (key, value) = row?;
+            table.insert(key.value(), value.value())?;
+        }
+        drop(table);
+        writing.commit()?;
+        write(&new, &Overlay::new(), position(&reading)?)?;
+        new.close()?;
+        File::open(&self.journal)?.sync_all()?;
         fs::rename(&draft, &self.database)?;
         Ok(self.folder.sync()?)
     }

@@ -2,26 +2,27 @@
 
 mod files;
 mod journal;
+mod mark;
 mod panics;
-mod root_lock;
 mod rows;
 
+use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::Duration;
 
 use engine::traits::{Batch, Clock, Order, Records, Row, Store, Writer};
 use engine::{Fault, FaultKind, limits, lock};
-use protocol::Time;
+use protocol::{Time, Uptime};
 use redb::{BackendError, ReadOnlyDatabase, ReadableDatabase, ReadableTableMetadata};
 
-use crate::local::StateFolder;
+use crate::local::{RootLock, StateFolder, file_systems};
 use files::{FileId, Files, RECORDS, RealFiles};
 use journal::{Journal, Position};
+use mark::Mark;
 use panics::caught;
-use root_lock::RootLock;
 use rows::Rows;
 
 pub use files::Medium;
@@ -33,6 +34,8 @@ struct Shared {
     files: Files,
     clock: Box<dyn Clock>,
     open: Mutex<Option<Arc<Handle>>>,
+    /// Whether the folder is on a remote file system, once its locks have been seen to work.
+    is_remote: OnceLock<bool>,
 }
 
 /// The database is opened for writing only to flush the journal into it.
@@ -40,6 +43,7 @@ struct Handle {
     file: FileId,
     database: ReadOnlyDatabase,
     journal: Mutex<Journal>,
+    mark: Mark,
 }
 
 impl RedbStore {
@@ -48,7 +52,12 @@ impl RedbStore {
     }
 
     pub fn on(medium: Box<dyn Medium>, folder: StateFolder, clock: Box<dyn Clock>) -> Self {
-        Self(Arc::new(Shared { files: Files::new(folder, medium), clock, open: Mutex::new(None) }))
+        Self(Arc::new(Shared {
+            files: Files::new(folder, medium),
+            clock,
+            open: Mutex::new(None),
+            is_remote: OnceLock::new(),
+        }))
     }
 
     pub fn is_in(folder: &StateFolder) -> bool {
@@ -60,7 +69,17 @@ impl RedbStore {
     }
 
     fn locked(&self, wait: Duration) -> Result<Transaction, Fault> {
-        let lock = RootLock::take(self.0.files.folder.root(), wait)?;
+        let (folder, root) = (&self.0.files.folder, self.0.files.folder.root());
+        let lock = RootLock::take(root, wait)?;
+        if self.0.is_remote.get().is_none() {
+            lock.check(root)?;
+        }
+        let is_remote =
+            *self.0.is_remote.get_or_init(|| File::open(root).is_ok_and(file_systems::is_remote));
+        if is_remote && !folder.join("").exists() {
+            self.0.guarded(|| Ok(folder.create()?))?;
+        }
+        file_systems::take_tenancy(folder, is_remote)?;
         let handle = self.0.guarded(|| self.0.handle_or_mend())?;
         let transaction = Transaction::begin(&self.0, handle, Some(lock))?;
         self.0.guarded(|| transaction.handle.journal().settle().map_err(backend_error))?;
@@ -86,8 +105,26 @@ impl Store for RedbStore {
     }
 
     fn check_pages(&self) -> Result<(), Fault> {
-        let _locked = self.locked(limits::LOCK_WAIT)?;
-        self.0.guarded(|| self.0.files.check_pages())
+        let locked = self.locked(limits::LOCK_WAIT)?;
+        self.0.guarded(|| self.0.files.check_pages())?;
+        match locked.handle.mark.lost() {
+            0 => Ok(()),
+            lost => Err(Fault::damaged(format!(
+                "the end of its journal was unreadable, and {lost} of its commits are lost. Your \
+                 files are intact, and work goes on. Remove {} to accept that",
+                self.0.files.mark.display()
+            ))),
+        }
+    }
+
+    fn scrub(&self) -> Result<(), Fault> {
+        let mut transaction = self.locked(limits::LOCK_WAIT)?;
+        transaction.flush(true)?;
+        self.0.guarded(|| self.0.files.rewrite())
+    }
+
+    fn is_read_only(&self) -> bool {
+        file_systems::is_read_only(&self.0.files.folder.join(""))
     }
 
     fn compact(&self) {
@@ -107,8 +144,10 @@ impl Shared {
             return Ok(Some(handle));
         }
         let database = self.files.open_database()?;
-        let journal = self.files.open_journal(files::position(&database.begin_read()?)?)?;
-        let handle = Arc::new(Handle { file, database, journal: Mutex::new(journal) });
+        let position = files::position(&database.begin_read()?)?;
+        let (journal, mark) =
+            (self.files.open_journal(position)?, Mark::open(&self.files.mark, position.salt));
+        let handle = Arc::new(Handle { file, database, journal: Mutex::new(journal), mark });
         handle.check_journal()?;
         // If the store was replaced meanwhile, the two files may not belong together.
         let is_one_store = self.files.id()? == Some(file);
@@ -146,13 +185,16 @@ impl Handle {
 
     /// Frames beyond a gap are a race with a writer if reading on closes the gap.
     fn check_journal(&self) -> Result<(), redb::Error> {
+        let synced = self.mark.synced();
         self.rows()?;
         let stopped_at = self.journal().last;
-        if self.journal().has_later_frame().map_err(backend_error)? {
+        if synced != Some(stopped_at) && self.journal().has_later_frame().map_err(backend_error)? {
             self.rows()?;
             if self.journal().last == stopped_at {
                 return Err(redb::Error::Corrupted("a commit in its journal is unreadable".into()));
             }
+        } else if let Some(synced) = synced.filter(|it| *it > stopped_at) {
+            self.mark.note_lost(synced - stopped_at);
         }
         Ok(())
     }
@@ -221,6 +263,10 @@ impl Records for Transaction {
         self.store.clock.now()
     }
 
+    fn uptime(&self) -> Option<Uptime> {
+        self.store.clock.uptime()
+    }
+
     fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>, Fault> {
         self.read(|rows| rows.get(key))
     }
@@ -242,6 +288,7 @@ impl Writer for Transaction {
         self.rows = Some(self.store.guarded(|| {
             let table = table.ok_or(redb::Error::PreviousIo)?;
             journal.append(&batch).map_err(backend_error)?;
+            self.handle.mark.note_synced(journal.last);
             Ok(Rows { table, overlay: journal.overlay.clone() })
         })?);
         let is_full = journal.end >= self.store.files.medium.flush_after_bytes();

@@ -32,6 +32,8 @@ use transaction::Transaction;
 
 pub use address::Address;
 
+const SCRUB_WAIT: Duration = Duration::from_secs(65);
+
 /// One workspace in one database. Nothing connects until it is used.
 #[derive(Clone)]
 pub struct PostgresStore {
@@ -78,6 +80,13 @@ impl Store for PostgresStore {
     fn exists(&self) -> bool {
         let first_row = |rows: Transaction| rows.scan(&[]..&[layout::OWN], Order::Ascending, 1);
         !Transaction::snapshot(&self.database).and_then(first_row).is_ok_and(|it| it.is_empty())
+    }
+
+    /// It needs the table to itself for a moment, and is skipped for a role that does not own it.
+    fn scrub(&self) -> Result<(), Fault> {
+        self.database.beside(|it| {
+            it.wait(SCRUB_WAIT, it.client.batch_execute("VACUUM FULL writefence_rows"))
+        })
     }
 
     fn can_lose_lock(&self) -> bool {

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use engine::traits::{Batch, Clock, Order, Records, Row, Writer};
 use engine::{Fault, limits, lock};
 use futures_util::TryStreamExt;
-use protocol::Time;
+use protocol::{Time, Uptime};
 use tokio::sync::OwnedSemaphorePermit;
 use tokio_postgres::types::{ToSql, Type};
 
@@ -35,13 +35,18 @@ const UNLOCK: &str = "ROLLBACK AND CHAIN; SELECT pg_advisory_unlock_all()";
 struct Reading {
     now: Time,
     lead: i64,
+    uptime: Option<Uptime>,
 }
 
 impl Reading {
     /// It was taken at some moment between `asked` and `answered`, by this machine's clock.
     fn new(now: Time, asked: Time, answered: Time) -> Self {
         let lead_over = |local: Time| now.0.wrapping_sub(local.0).cast_signed();
-        Self { now, lead: lead_over(answered).max(0).min(lead_over(asked)) }
+        Self {
+            now,
+            lead: lead_over(answered).max(0).min(lead_over(asked)),
+            uptime: SystemClock.uptime(),
+        }
     }
 }
 
@@ -181,6 +186,10 @@ fn evict_stuck_holder(database: &Database, connection: &Connection) -> bool {
 impl Records for Transaction {
     fn now(&self) -> Time {
         self.reading.now
+    }
+
+    fn uptime(&self) -> Option<Uptime> {
+        self.reading.uptime
     }
 
     fn time_of(&self, local: Time) -> Time {

@@ -179,6 +179,7 @@ fn stash(options: &Options) -> Option<(Vec<Loss>, &[String])> {
     let untracked = |ignored| Loss::Untracked {
         ignored,
         folders: true,
+        repositories: false,
         path_from_top: true,
         spared: Vec::new(),
     };
@@ -196,6 +197,7 @@ fn clean(options: &Options) -> Vec<Loss> {
     let untracked = |ignored| Loss::Untracked {
         ignored,
         folders,
+        repositories: options.values("-f --force").len() > 1,
         path_from_top: false,
         spared: spared.clone(),
     };

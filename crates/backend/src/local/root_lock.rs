@@ -1,6 +1,6 @@
 //! The workspace's write lock.
 //!
-//! It is on the root folder itself. `git clean` can remove the state folder under running
+//! It is on the root folder itself. The state folder can be removed under running
 //! processes, and a lock file in there would then have two holders.
 
 use std::fs::{File, TryLockError};
@@ -34,6 +34,14 @@ impl RootLock {
                     Fault::new(FaultKind::Unavailable, detail)
                 })
             }
+        }
+    }
+
+    /// Fails if a second holder is let in.
+    pub fn check(&self, root: &Path) -> Result<(), Fault> {
+        match File::open(root).map(|second| second.try_lock()) {
+            Ok(Ok(())) => Err(super::file_systems::unfit(root, "its locks exclude nobody")),
+            _ => Ok(()),
         }
     }
 

@@ -1,0 +1,46 @@
+//! What may have happened since the last transaction: a clock was set, or a disk was cloned.
+
+use protocol::{CheckoutId, Retry};
+
+use super::{Mode, Txn};
+use crate::store::{CLAIMS, JOBS, Rows, SNAPSHOTS, Tag, job_of};
+use crate::traits::{Disk, Mount};
+use crate::{Attempt, random};
+
+/// The store and the root both note where the root was last mounted. Of two clones, the first to
+/// come changes that in the store, and so the second finds that it is no longer that checkout.
+pub(super) fn checkout(disk: &dyn Disk, rows: &mut Rows, mode: Mode) -> Attempt<CheckoutId> {
+    let mut checkout = disk.checkout()?;
+    let Some(Mount { last, now }) = disk.mount() else { return Ok(checkout) };
+    let known: Option<u64> = rows.get(&Tag::Mount.row().number(checkout.0))?;
+    if (known, last) == (Some(now), Some(now)) || mode == Mode::ReadOnly {
+        return Ok(checkout);
+    } else if !rows.is_locked() {
+        return Err(Retry::NeedsLock.into());
+    } else if known.is_some_and(|known| known != now && Some(known) != last) {
+        checkout = CheckoutId(random());
+    }
+    rows.put(Tag::Mount.row().number(checkout.0), &now);
+    rows.commit()?;
+    // A root that cannot be written goes on as the checkout that it was.
+    let noted = disk.note_mount(checkout);
+    if disk.checkout()? == checkout { Ok(checkout) } else { Ok(noted.map(|()| checkout)?) }
+}
+
+impl Txn<'_> {
+    pub(super) fn follow_clock(&mut self) -> Attempt<()> {
+        let (clock, jump) = self.meta.clock.advance(self.now(), self.rows.uptime());
+        // The reading alone is not worth a commit.
+        self.meta.clock = clock;
+        self.saved_meta.iter_mut().filter(|_| jump.is_none()).for_each(|it| it.clock = clock);
+        let Some(jump) = jump.filter(|_| self.mode != Mode::ReadOnly) else { return Ok(()) };
+        self.need_lock()?;
+        self.load_under(&CLAIMS, &Tag::Claim.row())?;
+        self.load_under(&SNAPSHOTS, &Tag::Snapshot.row())?;
+        for (row, _) in self.rows.under(&Tag::JobByLease.row(), usize::MAX)? {
+            self.load(&JOBS, &job_of(&row))?;
+        }
+        self.protocol.follow_clock(jump);
+        self.save()
+    }
+}

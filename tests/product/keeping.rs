@@ -1,0 +1,116 @@
+//! The history outlives what git does to a worktree, and `forget` leaves nothing of it.
+
+use crate::support::*;
+
+fn repository() -> Scratch {
+    let scratch = Scratch::with("writefence.toml", "shared = [\"plan.md\"]\n");
+    scratch.git("init -q -b main").exits(0);
+    scratch.commit_all();
+    scratch
+}
+
+fn keeps_its_history_unseen(scratch: &Scratch) {
+    assert_eq!(scratch.run("read a.txt --version 1 --raw").exits(0).out, "one\n");
+    assert_eq!(scratch.git("status --porcelain").out, "");
+    scratch.git("add --all").exits(0);
+}
+
+#[test]
+fn the_history_outlives_git_clean_and_git_stash() {
+    let main = repository();
+    main.git("worktree add -q ../side").exits(0);
+    for scratch in [&main, &main.at("side")] {
+        scratch.run("edit a.txt --append one").exits(0);
+        scratch.git("stash --all -q").exits(0);
+        scratch.run("status").exits(0);
+        scratch.git("stash pop -q").exits(0);
+        scratch.git("clean -fdxq").exits(0);
+        assert_eq!(scratch.git("status --porcelain").out, "");
+        keeps_its_history_unseen(scratch);
+    }
+    main.git("worktree remove ../side").exits(0);
+    keeps_its_history_unseen(&main);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn it_does_so_where_git_is_read_only() {
+    let scratch = repository();
+    let script =
+        "mount --bind -o ro .git .git; $0 edit a.txt --append one; git clean -fdxq; $0 status";
+    scratch.with_own_mounts(script).exits(0);
+    assert_eq!(scratch.git("status --porcelain").out, "");
+    keeps_its_history_unseen(&scratch);
+}
+
+#[test]
+fn worktrees_of_a_separate_git_directory_or_a_submodule_have_one_store() {
+    let add = "-c protocol.file.allow=always submodule";
+    let layouts: [(&[&str], [&str; 2]); 3] = [
+        (
+            &["clone -q --separate-git-dir ../sep.git . ../sep", "-C ../sep worktree add -q ../wt"],
+            ["sep", "wt"],
+        ),
+        (&["ADD add -q ../project lib", "-C lib worktree add -q ../../wt"], ["project/lib", "wt"]),
+        (
+            &[
+                "ADD add -q ../project lib",
+                "commit -qam lib",
+                "worktree add -q ../wt",
+                "-C ../wt ADD update -q --init",
+            ],
+            ["project/lib", "wt/lib"],
+        ),
+    ];
+    for (commands, [one, other]) in layouts {
+        for [first, second] in [[one, other], [other, one]] {
+            let scratch = repository();
+            commands.iter().for_each(|it| _ = scratch.git(&it.replace("ADD", add)).exits(0));
+            scratch.at(first).run("claim plan.md --agent ada").exits(0);
+            scratch.at(second).run("claim plan.md --agent bo").says("other_holder");
+            scratch.at(first).run("claim plan.md --agent bo").says("other_holder");
+        }
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_restart_keeps_a_checkout_and_a_clone_of_its_disk_is_a_new_one() {
+    let home = repository();
+    home.git("worktree add -q ../side").exits(0);
+    let (side, record) = (home.at("side"), ".writefence/state/checkout");
+    let after_boot = |boot: &str, line: &str| {
+        let id = "/proc/sys/kernel/random/boot_id";
+        side.with_own_mounts(&format!(
+            "echo {boot} > ../boot; mount --bind ../boot {id}; $0 {line}"
+        ))
+    };
+    after_boot("first", "claim own.txt --agent ada").exits(0);
+    std::fs::hard_link(side.path(record), side.path("../image")).unwrap();
+    after_boot("second", "claim own.txt --agent bo").says("other_holder");
+    // The same inode, with the same times and text.
+    std::fs::rename(side.path("../image"), side.path(record)).unwrap();
+    after_boot("clone", "claim own.txt --agent bo").exits(0);
+}
+
+#[test]
+fn forget_leaves_no_trace_in_any_file_of_the_store() {
+    // Too short and irregular to be compressed.
+    const SECRET: &str = "kZ8qw3Vx";
+    let main = repository();
+    main.git("worktree add -q ../side").exits(0);
+    let (side, reader) = (main.at("side"), main.agent("reader"));
+    main.session(Host::Claude).shell(&format!("echo {SECRET} > key.txt")).ok();
+    side.run(&format!("edit key.txt --append old-{SECRET} --agent bo")).exits(0);
+    main.run("gc").exits(0);
+    main.git("worktree remove --force ../side").exits(0);
+    reader.rewrite("key.txt", "gone\n");
+    let traces = || Ran::of(&mut main.program("grep", &["-rl", SECRET, ".writefence"]), b"").out;
+    assert!(traces().contains("store.redb"));
+
+    main.run("forget key.txt").exits(0);
+    assert_eq!(traces(), "");
+    main.run("doctor").exits(0);
+    reader.rewrite("key.txt", "later\n");
+    main.run("diff key.txt").exits(0).says("-gone");
+}
