@@ -95,7 +95,7 @@ impl WorkspaceBuilder {
         matches!(self.store, Place::Postgres { .. })
     }
 
-    /// Nothing is touched until first use.
+    /// No store is made or reached until first use, except after a restart of the machine.
     pub fn open(&self, identity: Identity) -> Result<Engine> {
         check_membership(&self.folder, self.store_name().as_deref())?;
         if let Place::Folder(home) = &self.store
@@ -103,7 +103,12 @@ impl WorkspaceBuilder {
         {
             check_membership(&StateFolder::of(home), None)?;
         }
-        Ok(self.open_for_move(identity))
+        let engine = self.open_for_move(identity);
+        // A clone learns from the store which checkout it is, and keys are made before a transaction.
+        if engine.backend().disk.mount().is_some_and(|it| it.last != Some(it.now)) {
+            _ = engine.as_agent(Identity::passing(None)?).deferring_notices().query(|_| Ok(()));
+        }
+        Ok(engine)
     }
 
     /// For the agent that `caller` is in another workspace.

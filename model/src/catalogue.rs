@@ -180,6 +180,10 @@ const SHARED_APPENDS: disk::Bounds = disk::Bounds {
 };
 const STALLS: disk::Bounds =
     disk::Bounds { crashes: 0, stalls: 1, features: &[D::Save, D::SlowTidying], ..CRASHES };
+const IN_PLACE_STALLS: disk::Bounds =
+    disk::Bounds { outside_edits: 0, features: &[D::InPlace, D::Delete], ..STALLS };
+const APPEND_STALLS: disk::Bounds =
+    disk::Bounds { writes: 1, features: &[D::Append, D::OpenFile], ..STALLS };
 const SHARED_STALLS: disk::Bounds =
     disk::Bounds { writes: 1, outside_edits: 0, features: &[D::Shared, D::Save], ..STALLS };
 
@@ -323,8 +327,8 @@ pub const MODELS: &[Entry] = &[
     Entry {
         name: "clocks",
         invariants: &[SingleWriter, NoStaleApply, NoNeedlessRefusal],
-        usual: ownership(CLOCKS, 1),
-        deep: ownership(ownership::Bounds { agents: 3, ..CLOCKS }, 2),
+        usual: ownership(CLOCKS, 9_912),
+        deep: ownership(ownership::Bounds { agents: 3, ..CLOCKS }, 220_275),
     },
     Entry {
         name: "folders",
@@ -440,6 +444,18 @@ pub const MODELS: &[Entry] = &[
         invariants: &[NoLostAck, NoLateExchange],
         usual: disk(SHARED_STALLS, 108_294),
         deep: disk(disk::Bounds { outside_edits: 1, ..SHARED_STALLS }, 7_698_479),
+    },
+    Entry {
+        name: "in-place-stalls",
+        invariants: &[NoLostAck],
+        usual: disk(IN_PLACE_STALLS, 22_547),
+        deep: disk(IN_PLACE_STALLS, 22_547),
+    },
+    Entry {
+        name: "append-stalls",
+        invariants: &[NoLostAck, EditMergedOnce],
+        usual: disk(APPEND_STALLS, 690_551),
+        deep: disk(APPEND_STALLS, 690_551),
     },
     Entry {
         name: "queue",
@@ -569,6 +585,7 @@ pub const MUTANTS: &[(Guard, &str, Invariant)] = &[
     (IntentIsFinished, "readers", NoPartialPublish),
     (DependenciesCompared, "publishes", NoWriteSkew),
     (OvertakenWriterIsTold, "crashes", NoLostAck),
+    (UnfencedStepIsLatched, "in-place-stalls", NoLostAck),
     (FolderIsSynced, "crashes", NoLostAck),
     (OutsideEditIsAdopted, "writes", NoLostUpdate),
     (LateEditIsKept, "crashes", OutsideEditKept),
@@ -595,6 +612,7 @@ pub const MUTANTS: &[(Guard, &str, Invariant)] = &[
     (BurialIsTold, "auto-claims", NoSilentRevoke),
     (MergeBackHasIntent, "auto-claims", NoLostUpdate),
     (OnlyPendingIsTaken, "queue", AtMostOneTaker),
+    (OnlyOrphanIsReopened, "queue", AtMostOneTaker),
     (OnlyTakerAsksAgain, "queue", AtMostOneTaker),
     (OnlyStuckIsRetried, "queue", AtMostOneTaker),
     (TokenFencesReport, "queue", AtMostOneTaker),

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated, TypedDict
 
@@ -151,14 +152,83 @@ def test_an_earlier_nodes_search_guards_what_it_did_not_find(store, bo):
     assert [item.value for item in store.search(())] == [{"by": "node"}, {"count": 5}]
 
 
-def test_a_node_that_never_reads_is_never_refused(store, bo):
-    def report(state):
-        store.put(*ITEM, {"status": "started"})
-        WritefenceStore(bo).put(*ITEM, {"status": "another's"})
-        store.put(*ITEM, {"status": "done"})
+def test_a_put_without_a_get_replaces_what_was_there_before_its_run(root, store, bo):
+    blind = graph(store, [idle, put_twice, graph(None, [put_twice])])
+    WritefenceStore(bo).put(*ITEM, {"status": "another's"})
+    blind.invoke({})
+    file = root / "memory/team/memory.json"
+    file.write_text(file.read_text().replace("1", "5"))
+    blind.invoke({})
+    assert stored(store) == {"count": 1}
 
-    graph(store, [report]).invoke({})
-    assert stored(store) == {"status": "done"}
+
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_a_value_from_outside_the_graph_does_not_undo_a_put_during_the_run(store, bo, is_nested):
+    def overtake(state):
+        time.sleep(0.002)
+        WritefenceStore(bo).put(*ITEM, {"count": 2, "by": "bo"})
+
+    last = graph(None, [save]) if is_nested else save
+    with pytest.raises(Stale, match="during this run"):
+        graph(store, [overtake, idle, last]).invoke({"carried": stored(store)})
+    assert stored(store) == {"count": 2, "by": "bo"}
+
+
+def test_parallel_puts_without_a_get_do_not_both_win(store):
+    with pytest.raises(Stale):
+        graph(store, [save], [save]).invoke({"carried": {"count": 1}}, {"max_concurrency": 1})
+    assert stored(store) == {"count": 2}
+
+
+@pytest.mark.parametrize("across", ["one node", "two nodes", "no graph"])
+def test_a_put_built_on_the_first_of_two_reads_is_refused(store, bo, across):
+    def overtake_and_save(state):
+        WritefenceStore(bo).put(*ITEM, {"count": 10})
+        store.search(ITEM[0])
+        store.put(*ITEM, counted(state["carried"]))
+
+    def both(state):
+        overtake_and_save({"carried": stored(store)})
+
+    with pytest.raises(Stale):
+        if across == "no graph":
+            both({})
+        else:
+            graph(store, [both] if across == "one node" else [load, overtake_and_save]).invoke({})
+    store.put(*ITEM, counted(stored(store)))
+    assert stored(store) == {"count": 11}
+
+
+@both_modes
+def test_32_slow_nodes_of_two_agents_all_count_with_the_default_retry_policy(store, bo, mode):
+    def blocking(state):
+        value = stored(get_store())
+        time.sleep(0.05)
+        get_store().put(*ITEM, counted(value))
+
+    async def awaiting(state):
+        item = await get_store().aget(*ITEM)
+        await asyncio.sleep(0.05)
+        await get_store().aput(*ITEM, counted(item.value))
+
+    def run(store, nodes):
+        branches = [[awaiting if mode == "async" else blocking]] * nodes
+        counting = graph(store, *branches, retry=RetryPolicy())
+        asyncio.run(counting.ainvoke({})) if mode == "async" else counting.invoke({})
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(run, [store, WritefenceStore(bo)], [32, 4]))
+    assert stored(store) == {"count": 37}
+
+
+def test_a_turn_that_ends_without_a_put_holds_nobody_up_for_long(store, bo):
+    def give_up(state):
+        if (value := stored(store))["count"] == 1:
+            WritefenceStore(bo).put(*ITEM, {"count": 2})
+            store.put(*ITEM, counted(value))
+
+    graph(store, [give_up, count], retry=RETRY).invoke({})
+    assert stored(store) == {"count": 3}
 
 
 def overtaken():

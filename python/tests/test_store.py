@@ -52,6 +52,46 @@ def test_searches_and_lists_answer_as_in_memory(store):
         assert store.list_namespaces(**options) == reference.list_namespaces(**options), options
 
 
+OPERATIONS = [
+    lambda store: store.put(("n",), "a", {"text": "tea"}, index=["text"]),
+    lambda store: store.put(("n", "m"), "b", {"text": "coffee"}, index=False),
+    lambda store: plain([store.get(("n",), "a", refresh_ttl=True)]),
+    lambda store: store.get(("n",), "missing"),
+    lambda store: [(it.key, it.score) for it in store.search(("n",), query="milk")],
+    lambda store: plain(store.search((), query="tea", filter={"text": "coffee"}, limit=1)),
+    lambda store: store.put(("n",), "a", {"text": "water"}),
+    lambda store: sorted(store.get(("n",), "a").dict()),
+    lambda store: store.put((), "a", {}),
+    lambda store: store.put(("a.b",), "a", {}),
+    lambda store: store.put(("langgraph",), "a", {}),
+    lambda store: store.put(("n",), "a", {}, ttl=1),
+    lambda store: store.delete(("n",), "a"),
+    lambda store: store.delete(("n",), "a"),
+    lambda store: plain(store.search(("n",))),
+    lambda store: store.list_namespaces(prefix=("n", "m")),
+]
+
+
+def test_each_operation_ends_as_in_memory(store):
+    def outcome(operation, store):
+        try:
+            return operation(store)
+        except (ValueError, NotImplementedError) as error:
+            return type(error)
+
+    reference = InMemoryStore()
+    for number, operation in enumerate(OPERATIONS):
+        assert outcome(operation, store) == outcome(operation, reference), number
+
+
+def test_a_stray_file_is_left_out_with_a_warning(root, store):
+    store.put(("n",), "k", {})
+    (root / "memory/notes.json").write_text("[]")
+    with pytest.warns(UserWarning, match="notes.json"):
+        assert store.list_namespaces() == [("n",)]
+        assert plain(store.search(())) == [(("n",), "k", {})]
+
+
 def test_a_batch_answers_as_in_memory(store):
     ops = [
         PutOp(("n",), "k", {"v": 1}),
@@ -118,13 +158,8 @@ def test_a_persons_edit_is_seen_and_kept(root, store):
 
 
 def test_what_is_unsupported_raises_and_writes_nothing(store):
-    for op in [
-        SearchOp((), query="q"),
-        PutOp(("n",), "k", {}, ["f"]),
-        PutOp(("n",), "k", {}, ttl=1),
-    ]:
-        with pytest.raises(NotImplementedError):
-            store.batch([PutOp(("n",), "other", {}), op])
+    with pytest.raises(NotImplementedError):
+        store.batch([PutOp(("n",), "other", {}), PutOp(("n",), "k", {}, ttl=1)])
     with pytest.raises(TypeError, match="set"):
         store.put(("n",), "k", {"v": {1}})
     assert store.search(()) == []

@@ -29,7 +29,7 @@ const GROUPS: &[(&str, &[&str])] = &[
             "wait",
         ],
     ),
-    ("For teams of agents", &["send", "inbox", "tasks", "state", "decisions"]),
+    ("For teams of agents", &["send", "inbox", "tasks", "state", "decisions", "handoffs"]),
     ("For hosts", &["mcp", "serve", "hook"]),
     ("Upkeep", &["gc", "export", "import", "completions"]),
 ];

@@ -9,7 +9,7 @@ use engine::api::{Refusal, Result};
 
 use super::args::McpArgs;
 use super::settings::Settings;
-use crate::http::{AllowedHost, AllowedOrigin, Origins};
+use crate::http::{AllowedHost, AllowedOrigin, Origins, Tls};
 use crate::mcp::http;
 
 #[derive(Args)]
@@ -22,6 +22,18 @@ pub struct ServeArgs {
     /// A file with a line "NAME TOKEN" for each agent; required off loopback
     #[arg(long, value_name = "FILE")]
     tokens: Option<PathBuf>,
+    /// Speak TLS with this certificate chain, in PEM
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// The certificate's key, in PEM
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// A proxy in front speaks TLS, so plain HTTP may be served off loopback
+    #[arg(long)]
+    behind_proxy: bool,
+    /// Also serve the files that git ignores, which may hold secrets
+    #[arg(long)]
+    allow_ignored: bool,
     /// A name by which clients reach this server, besides its address; repeat for more
     #[arg(long = "allow-host", value_name = "HOST")]
     hosts: Vec<AllowedHost>,
@@ -34,9 +46,21 @@ pub fn run(settings: &Settings, args: ServeArgs) -> Result<()> {
     if settings.agent.is_some() {
         return Err(Refusal::argument("serve takes no --agent. Name its agents with --tokens."));
     }
-    let ServeArgs { listen, mcp, tokens, hosts, origins } = args;
+    let ServeArgs { listen, mcp, tokens, hosts, origins, .. } = args;
     let builder = settings.builder()?;
     let engine = builder.open(Identity::passing(None)?)?;
-    let access = http::Access { listen, tokens, origins: Origins { hosts, origins } };
+    if args.tls_key.iter().flat_map(|it| it.canonicalize()).any(|it| it.starts_with(builder.root()))
+    {
+        return Err(Refusal::argument("The key is in the workspace, where agents could read it."));
+    }
+    let tls = args.tls_cert.zip(args.tls_key).map(|(chain, key)| Tls::load(&chain, &key));
+    let access = http::Access {
+        listen,
+        tokens,
+        origins: Origins { hosts, origins },
+        tls: tls.transpose()?,
+        is_behind_proxy: args.behind_proxy,
+        allows_ignored: args.allow_ignored,
+    };
     http::serve(&engine, &mcp.options(builder.root().into()), access)
 }

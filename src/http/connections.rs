@@ -12,14 +12,14 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Method, StatusCode};
 use hyper_util::rt::{TokioIo, TokioTimer};
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::rejection::{CONNECTIONS, HEADERS_TOO_LARGE, MALFORMED, Rejection, TOO_SLOW};
 use super::stalls::{Impatient, is_stall};
-use super::{Event, Origins, Request, Response, Service, bounds, origins, response};
+use super::{Event, Origins, Request, Response, Service, Tls, bounds, origins, response};
 
 /// An error such as having no descriptor left would come again at once.
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(100);
@@ -27,14 +27,21 @@ const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(100);
 pub struct Connections<S> {
     service: Arc<S>,
     origins: Origins,
+    tls: Option<Tls>,
     slots: Arc<Semaphore>,
     closing: CancellationToken,
 }
 
 impl<S: Service> Connections<S> {
-    pub fn new(service: &Arc<S>, origins: Origins) -> Arc<Self> {
+    pub fn new(service: &Arc<S>, origins: Origins, tls: Option<Tls>) -> Arc<Self> {
         let slots = Semaphore::new(bounds::CONNECTIONS).into();
-        Arc::new(Self { service: service.clone(), origins, slots, closing: Default::default() })
+        Arc::new(Self {
+            service: service.clone(),
+            origins,
+            tls,
+            slots,
+            closing: Default::default(),
+        })
     }
 
     pub async fn accept(self: &Arc<Self>, listener: TcpListener) -> Infallible {
@@ -82,6 +89,24 @@ impl<S: Service> Connections<S> {
         let local = stream.local_addr().ok()?;
         // An answer is several small writes, and each would wait for the last one's ACK.
         _ = stream.set_nodelay(true);
+        let stream = Impatient::new(stream);
+        let Some(Tls(acceptor)) = &self.tls else {
+            return self.speak_http(stream, local, peer).await;
+        };
+        let handshake = tokio::time::timeout(bounds::CLIENT_WAIT, acceptor.accept(stream));
+        match self.closing.run_until_cancelled(handshake).await? {
+            Ok(Ok(stream)) => self.speak_http(stream, local, peer).await,
+            Ok(Err(_)) => Some(MALFORMED),
+            Err(_) => Some(TOO_SLOW),
+        }
+    }
+
+    async fn speak_http(
+        &self,
+        stream: impl AsyncRead + AsyncWrite + Unpin,
+        local: SocketAddr,
+        peer: SocketAddr,
+    ) -> Option<Rejection> {
         let has_asked = AtomicBool::new(false);
         let service = service_fn(|request| {
             has_asked.store(true, Ordering::Relaxed);
@@ -92,7 +117,7 @@ impl<S: Service> Connections<S> {
                 .timer(TokioTimer::new())
                 .header_read_timeout(bounds::CLIENT_WAIT)
                 .max_buf_size(bounds::HEADER_BYTES)
-                .serve_connection(TokioIo::new(Impatient::new(stream)), service)
+                .serve_connection(TokioIo::new(stream), service)
         );
         let ended = tokio::select! {
             ended = connection.as_mut() => ended,

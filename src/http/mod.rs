@@ -9,6 +9,7 @@ mod origins;
 pub mod rejection;
 mod server;
 mod stalls;
+mod tls;
 
 use std::convert::Infallible;
 use std::io;
@@ -24,6 +25,7 @@ pub use body::Bodies;
 pub use origins::{AllowedHost, AllowedOrigin, Origins};
 pub use rejection::Rejection;
 pub use server::serve;
+pub use tls::Tls;
 
 pub type Request = hyper::Request<hyper::body::Incoming>;
 pub type Response = hyper::Response<BoxBody<Bytes, Infallible>>;
@@ -47,7 +49,8 @@ pub trait Service: Send + Sync + 'static {
 }
 
 pub enum Event {
-    Listening(SocketAddr),
+    /// With the scheme of its URLs.
+    Listening(SocketAddr, &'static str),
     Rejected(Rejection, SocketAddr),
     AcceptFailed(io::Error),
     Stopping,

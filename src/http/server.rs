@@ -10,28 +10,39 @@ use tokio::net::{TcpListener, TcpSocket};
 use tokio::time::{Instant, timeout_at};
 
 use super::connections::Connections;
-use super::{Event, Origins, Service, bounds};
+use super::{Event, Origins, Service, Tls, bounds};
 
 /// Serves until SIGTERM or SIGINT.
-pub fn serve(listen: SocketAddr, origins: Origins, service: &Arc<impl Service>) -> Result<()> {
+pub fn serve(
+    listen: SocketAddr,
+    origins: Origins,
+    tls: Option<Tls>,
+    service: &Arc<impl Service>,
+) -> Result<()> {
     os::allow_open_files(bounds::OPEN_FILES);
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .max_blocking_threads(bounds::THREADS)
         .build()
         .map_err(|error| Refusal::io("start the server", error))?;
-    let served = runtime.block_on(run(listen, origins, service));
+    let served = runtime.block_on(run(listen, origins, tls, service));
     runtime.shutdown_timeout(bounds::LAST_WORDS);
     served
 }
 
-async fn run(listen: SocketAddr, origins: Origins, service: &Arc<impl Service>) -> Result<()> {
+async fn run(
+    listen: SocketAddr,
+    origins: Origins,
+    tls: Option<Tls>,
+    service: &Arc<impl Service>,
+) -> Result<()> {
     let cannot_listen = |error| Refusal::io(format!("listen on {listen}"), error);
     let signal = os::stop_signal().map_err(|error| Refusal::io("catch signals", error))?;
     let listener = bind(listen).map_err(cannot_listen)?;
-    service.observe(Event::Listening(listener.local_addr().map_err(cannot_listen)?));
+    let scheme = if tls.is_some() { "https" } else { "http" };
+    service.observe(Event::Listening(listener.local_addr().map_err(cannot_listen)?, scheme));
 
-    let connections = Connections::new(service, origins);
+    let connections = Connections::new(service, origins, tls);
     let stop = async {
         signal.await;
         service.observe(Event::Stopping);

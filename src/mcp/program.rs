@@ -25,6 +25,7 @@ const TOOLS: &[Tool] = &[
     tool("gate", ReadsOnly),
     tool("resolve", ReadsOnly),
     tool("claim", Coordinates),
+    tool("changed_at", ReadsOnly),
     tool("release", Coordinates),
     tool("status", ReadsOnly),
     tool("history", ReadsOnly),
@@ -74,6 +75,11 @@ impl Program {
                 let ResolveCall { paths } = parse(arguments)?;
                 let names = paths.iter().map(|path| engine.resolve(path));
                 return Ok(json!({ "paths": names.collect::<Result<Vec<_>>>()? }));
+            }
+            "changed_at" => {
+                let ResolveCall { paths } = parse(arguments)?;
+                let times = paths.iter().map(|path| ops::changed_at(engine, path));
+                return Ok(json!({ "millis": times.collect::<Result<Vec<_>>>()? }));
             }
             "release" => {
                 let ReleaseCall { expected, ending } = parse(arguments)?;

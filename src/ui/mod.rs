@@ -58,7 +58,7 @@ pub fn serve(
         announce,
     );
     let only_own = Origins { hosts: Vec::new(), origins: Vec::new() };
-    http::serve(SocketAddr::from((Ipv4Addr::LOCALHOST, port)), only_own, &Arc::new(routes))
+    http::serve(SocketAddr::from((Ipv4Addr::LOCALHOST, port)), only_own, None, &Arc::new(routes))
 }
 
 /// A browser keeps a tab's draft by its port, so each start for one root tries the same.

@@ -117,7 +117,7 @@ impl Service for Routes {
     }
 
     fn observe(&self, event: Event) {
-        if let Event::Listening(address) = event {
+        if let Event::Listening(address, _) = event {
             (self.announce)(address);
         }
     }

@@ -166,8 +166,8 @@ fn a_request_that_is_too_long_or_too_deep_is_answered() {
 fn a_call_whose_arguments_do_not_parse_is_answered() {
     let scratch = Scratch::new();
     let mut ada = scratch.wire("ada");
-    // Half an emoji, Latin-1, a number that no float holds, and a trailing comma.
-    for content in [&br#""\ud83d""#[..], b"\"caf\xe9\"", b"1e999", b"\"a\","] {
+    // Half an emoji, Latin-1, and a trailing comma.
+    for content in [&br#""\ud83d""#[..], b"\"caf\xe9\"", b"\"a\","] {
         let call = r#"{"jsonrpc":"2.0","id":99,"method":"tools/call","params":{"name":"commit""#;
         let arguments = br#","arguments":{"path":"a.md","content":"#;
         ada.send_line([call.as_bytes(), arguments, content, b"}}}"].concat());

@@ -26,7 +26,7 @@ fn a_read_only_mount_can_be_read() {
         run("status").exits(0);
         run("history a.md").exits(0);
         has_store.then(|| assert_eq!(run("read a.md --version 1 --raw").exits(0).out, "one\n"));
-        run("edit a.md --append more").exits(1).says("Read-only");
+        run("edit a.md --append more").exits(1).says("read-only");
         let view = run("read a.md --json").json()["view"].as_str().unwrap().to_owned();
         scratch.pipe("new\n", &format!("commit a.md --base {view}")).says("invalid_view");
     }
@@ -40,7 +40,7 @@ impl Exfat {
         let scratch = Scratch::new();
         let script =
             "truncate -s 64M ../image; mkfs.exfat ../image; disk=$(losetup -f --show ../image)
-            mount.exfat-fuse $disk $PWD; losetup -d $disk; mkdir $PWD/.git";
+            rmdir .git; mount.exfat-fuse $disk $PWD; losetup -d $disk; mkdir $PWD/.git";
         Ran::of(&mut scratch.program("sh", &["-ec", script]), b"").exits(0);
         Self(scratch)
     }

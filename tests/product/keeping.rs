@@ -30,6 +30,14 @@ fn the_history_outlives_git_clean_and_git_stash() {
     }
     main.git("worktree remove ../side").exits(0);
     keeps_its_history_unseen(&main);
+    main.git("worktree add -q ../side").exits(0);
+    keeps_its_history_unseen(&main.at("side"));
+
+    // One that has only moved keeps its history to itself.
+    main.git("worktree move ../side ../moved").exits(0);
+    main.git("worktree add -q --detach ../side").exits(0);
+    assert!(!main.at("side").run("history a.txt").exits(0).out.contains("edit"));
+    keeps_its_history_unseen(&main.at("moved"));
 }
 
 #[cfg(target_os = "linux")]

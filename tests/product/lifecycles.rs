@@ -41,7 +41,7 @@ fn annotations_tell_the_truth() {
         tools.map(|tool| tool["name"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
     };
     let reading = "read gate wait status history swg_read swg_gate swg_status get_state race_check \
-                   list_decisions owner inbox jobs get_session_info get_worker_context \
+                   list_decisions list_handoffs owner inbox jobs get_session_info get_worker_context \
                    expand_context_section get_context_delta get_discoveries_since await_dependency \
                    get_session_stats";
     assert_eq!(hinted("readOnlyHint", true), reading);

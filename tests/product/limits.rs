@@ -75,8 +75,7 @@ fn a_call_that_names_gigabytes_of_files_is_refused() {
 #[test]
 fn a_file_of_8_mib_of_the_shortest_lines_is_merged() {
     let scratch = Scratch::with("full.txt", format!("a\n{}z\n", "\n".repeat(8 * MIB - 4)));
-    // A merge keeps 16 bytes for each line of its three texts, here 384 MiB.
-    let mut ada = Wire::initialized(&mut capped(&scratch, 3 * MEMORY, SERVE));
+    let mut ada = Wire::initialized(&mut capped(&scratch, 150 * MIB, SERVE));
     let base = call(&mut ada, "read", json!({ "path": "full.txt" })).ok().view();
     for edit in [json!({ "old": "a", "new": "A" }), json!({ "old": "z", "new": "Z" })] {
         call(&mut ada, "edit", json!({ "path": "full.txt", "base": base, "edits": [edit] })).ok();

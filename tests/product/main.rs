@@ -40,6 +40,7 @@ mod terminal;
 mod transfers;
 mod ui;
 mod under_load;
+mod values;
 mod waiting;
 mod wire_costs;
 mod writing;

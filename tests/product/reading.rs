@@ -165,3 +165,18 @@ fn what_another_agent_wrote_cannot_pass_for_a_heading() {
     assert_eq!(read.view(), read.str("view"));
     assert!(!read.text.contains('\u{1b}'));
 }
+
+#[test]
+fn a_change_between_two_pages_in_the_middle_starts_the_reading_anew() {
+    let text = String::from_iter((0..40_000).map(|it| format!("line {it}\n")));
+    let scratch = Scratch::with("big.txt", &text);
+    let ada = scratch.agent("ada");
+    let next = |view: &str| ada.call("read", json!({ "path": "big.txt", "have": view })).ok();
+    let second = next(&ada.read("big.txt").view());
+    let third = next(&second.view());
+    let first_line = third["page"]["first_line"].as_u64().unwrap();
+    assert_eq!(second["page"]["last_line"], first_line - 1);
+    assert!(third.body().starts_with(&format!("line {}\n", first_line - 1)));
+    scratch.write("big.txt", text.replace("line 0\n", "changed\n"));
+    assert!(next(&third.view()).body().starts_with("changed\n"));
+}

@@ -154,12 +154,12 @@ fn damage_in_the_middle_of_the_journal_is_refused_not_rolled_back() {
 #[test]
 fn damage_at_the_end_of_the_journal_is_told_by_doctor_and_work_goes_on() {
     let scratch = with_a_history();
-    scratch.run("edit plan.md --append four --note final-words").exits(0);
+    scratch.run("edit plan.md --append four --note final-words --agent ada").exits(0);
     let mut journal = scratch.bytes(".writefence/state/store.journal");
     let last = journal.windows(11).position(|bytes| bytes == b"final-words").unwrap();
     journal[last..].fill(0);
     scratch.write(".writefence/state/store.journal", &journal);
-    scratch.run("edit plan.md --append five").exits(0);
+    scratch.run("edit plan.md --append five --agent ada").exits(0);
     scratch.run("doctor").exits(1).says("the end of its journal").says("state/synced");
     std::fs::remove_file(scratch.path(".writefence/state/synced")).unwrap();
     scratch.run("doctor").exits(0);

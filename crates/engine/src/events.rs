@@ -109,11 +109,12 @@ pub fn shared_events_from(txn: &Txn<'_>, first: u64) -> Attempt<Vec<api::Event>>
 
 pub fn shown(id: u64, now: Time, event: Event) -> api::Event {
     let is_refused_claim = event.action == Action::ClaimRefused;
+    let at = event.happened.unwrap_or(event.at);
     api::Event {
         id,
         is_refused_claim,
-        seconds_ago: now.since(event.at).0 / 1000,
-        time: crate::explain::timestamp(event.at),
+        seconds_ago: now.since(at).0 / 1000,
+        time: crate::explain::timestamp(at),
         action: word(if is_refused_claim { Action::Refused } else { event.action }),
         agent: event.agent.to_string(),
         path: event.key.path.into(),

@@ -80,6 +80,11 @@ pub fn refusal(txn: &Txn<'_>, key: &Key, denial: Denial) -> Refusal {
                 "This request_id was used for a different request, or in another checkout. Use a new one.",
             );
         }
+        Denial::WriterStalled => {
+            let detail =
+                format!("A process has stalled while it writes {path}. Let it go on, or end it.");
+            return Refusal::new(Reason::Busy, detail).at(path);
+        }
         Denial::OpenElsewhere => {
             let detail = format!(
                 "Another program has {path} open for writing. Only an append can go in beside it."

@@ -10,6 +10,7 @@ use crate::api::{Notice, Result};
 use crate::globs::Globs;
 use crate::identity::{Current, HostIdentity, Identity};
 use crate::length::Limit;
+use crate::pages::Bookmark;
 use crate::traits::Backend;
 use crate::validate::check_count;
 use crate::{Attempt, limits, lock, notices};
@@ -36,6 +37,7 @@ pub struct Engine {
     shared_paths: Arc<Globs>,
     store_name: Option<Arc<str>>,
     confinement: Option<Confinement>,
+    pub(crate) bookmark: Arc<Mutex<Option<Bookmark>>>,
     /// The content and diffs that one answer may have.
     budget: Limit,
     /// Its answers reach no model, so the agent's notices stay in the store.
@@ -53,6 +55,7 @@ impl Engine {
             shared_paths: Arc::default(),
             store_name: None,
             confinement: None,
+            bookmark: Arc::default(),
             budget: Limit::NONE,
             defers_notices: false,
             lock_wait: limits::LOCK_WAIT,
@@ -81,7 +84,12 @@ impl Engine {
 
     /// The same agent, with no more rights than these.
     pub fn confined(&self, confinement: Confinement) -> Self {
-        Self { confinement: Some(confinement), ..self.clone() }
+        let earlier = self.confinement.clone();
+        let both: Confinement = Arc::new(move |path, access| {
+            earlier.as_ref().map_or(Ok(()), |check| check(path, access))?;
+            confinement(path, access)
+        });
+        Self { confinement: Some(both), ..self.clone() }
     }
 
     pub fn check_access(&self, path: &str, access: Access) -> Result<()> {

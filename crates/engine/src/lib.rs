@@ -21,6 +21,7 @@ pub mod limits;
 pub mod log;
 pub mod notices;
 pub mod ops;
+mod pages;
 mod process;
 pub mod quoting;
 mod retention;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use protocol::{Event, Key, Span, Version};
+use protocol::{Event, Key, Span, StagedFile, Version};
 
 use crate::api::Removed;
 use crate::history::{body_row, revision_row};
@@ -59,7 +59,8 @@ pub fn tidy_beside_store(txn: &mut Txn<'_>) -> Attempt<()> {
         .disk
         .staged_names()?
         .iter()
-        .map(|name| recovered_row(txn.checkout(), name))
+        .filter_map(|name| StagedFile::parse(name))
+        .map(|file| recovered_row(txn.checkout(), &file.unfenced().to_string()))
         .collect();
     let recovered = txn.rows().under(&recovered_row(txn.checkout(), ""), usize::MAX)?;
     // If a power cut brought back a discarded file without its row, it would be merged twice.

@@ -6,11 +6,12 @@ use protocol::{CheckoutId, StagedFile};
 
 use crate::Attempt;
 use crate::store::{RowKey, Rows, Tag};
-use crate::traits::Disk;
+use crate::traits::{Disk, Latch};
 
 pub struct Staging<'a> {
     disk: &'a dyn Disk,
     listing: Option<Rc<[StagedFile]>>,
+    pub latch: Option<Latch>,
 }
 
 /// Says which late edit of a staged file is already in the history.
@@ -20,7 +21,7 @@ pub fn recovered_row(checkout: CheckoutId, name: &str) -> RowKey {
 
 impl<'a> Staging<'a> {
     pub fn new(disk: &'a dyn Disk) -> Self {
-        Self { disk, listing: None }
+        Self { disk, listing: None, latch: None }
     }
 
     /// Oldest first. Under the lock, it clears away files that were never finished.

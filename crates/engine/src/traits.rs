@@ -55,8 +55,8 @@ pub trait Store: Send + Sync {
     fn is_read_only(&self) -> bool {
         false
     }
-    /// Checks the store's own checksums, if it has any.
-    fn check_pages(&self) -> Result<(), Fault> {
+    /// Checks what is too slow to check at each use.
+    fn examine(&self) -> Result<(), Fault> {
         Ok(())
     }
 }
@@ -171,6 +171,9 @@ pub struct Mount {
     pub now: u64,
 }
 
+/// It ends when it is dropped, or with its process.
+pub type Latch = Box<dyn Send>;
+
 pub trait Disk: Send + Sync {
     /// An operation begins. Folders may have been moved since the last one.
     fn refresh(&self) {}
@@ -198,6 +201,10 @@ pub trait Disk: Send + Sync {
     fn stage(&self, name: &str, bytes: &[u8], path: &str, mode: Option<u32>) -> Result<()>;
     /// One atomic step between a staged name and a path. It is not yet synced.
     fn swap(&self, name: &str, path: &str, how: Swap) -> Result<Outcome>;
+    /// `None` if another has it.
+    fn latch(&self, _path: &str) -> Result<Option<Latch>> {
+        Ok(Some(Box::new(())))
+    }
     fn sync_file(&self, path: &str) -> Result<()>;
     fn sync_folder_of(&self, path: &str) -> Result<()>;
     /// Writes, creates or removes the file in place, and syncs it. A crash can tear this.

@@ -26,6 +26,7 @@ mod tests;
 mod text;
 mod unified;
 mod weave;
+mod window;
 
 use std::borrow::Cow;
 

@@ -10,7 +10,7 @@ use syntax::{Language, Source};
 use crate::kind::Kind;
 use crate::sequence::{self, Clash, Rules};
 use crate::text::{ends_whole, lines};
-use crate::{Problem, anchors, json};
+use crate::{Problem, anchors, json, window};
 
 pub fn merge<'a>(
     kind: Kind,
@@ -29,6 +29,35 @@ pub fn merge<'a>(
     } else {
         by_structure_or_lines(kind, base, current, proposed).map(Cow::from)
     }
+}
+
+fn by_lines(
+    base: &str,
+    current: &str,
+    proposed: &str,
+    rules: Rules<'_>,
+) -> Result<Merged, Problem> {
+    let Some((part, [old, ours, theirs])) = window::around_changes([base, current, proposed])
+    else {
+        return far_apart(base, [current, proposed])
+            .map(|text| Merged { text, side_by_side: Vec::new() });
+    };
+    let (above, below) = (&base[..part.start], &base[part.end..]);
+    let merged = line_by_line([old, ours, theirs], above.matches('\n').count(), rules)?;
+    Ok(Merged { text: [above, &merged.text, below].concat(), ..merged })
+}
+
+/// All of one side's changes lie well above all of the other's.
+fn far_apart(base: &str, sides: [&str; 2]) -> Result<String, Problem> {
+    let mut changes = sides.map(|it| (window::reach(base, it), it));
+    changes.sort_by_key(|(part, _)| part.start);
+    let [(upper, one), (lower, other)] = changes;
+    if upper.end > lower.start {
+        return Err(Problem::Conflict(
+            "the file has too many lines to merge changes all over it".into(),
+        ));
+    }
+    Ok([&one[..one.len() - (base.len() - lower.start)], &other[lower.start..]].concat())
 }
 
 /// JSON is recognised by its content too, since many such files have no extension.
@@ -97,20 +126,20 @@ struct Placed {
     here: Range<usize>,
 }
 
-fn by_lines(
-    base: &str,
-    current: &str,
-    proposed: &str,
+/// The texts start after so many `skipped` lines.
+fn line_by_line(
+    [base, current, proposed]: [&str; 3],
+    skipped: usize,
     rules: Rules<'_>,
 ) -> Result<Merged, Problem> {
     let (old, ours, theirs) = (lines(base), lines(current), lines(proposed));
     let steps = sequence::merge(&old, &ours, &theirs, rules).map_err(|Clash(at)| {
-        Problem::Conflict(format!("both changes touch line {} of the base", at + 1))
+        Problem::Conflict(format!("both changes touch line {} of the base", skipped + at + 1))
     })?;
     anchors::check(&old, [&ours, &theirs], &steps).map_err(|Clash(at)| {
         Problem::Conflict(format!(
             "one change is under line {} of the base, which the other replaces or moves",
-            at + 1
+            skipped + at + 1
         ))
     })?;
     let (mut all, mut side_by_side, mut at) = (Vec::new(), Vec::new(), 0);

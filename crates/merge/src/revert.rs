@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::hunks::{self, Hunk};
 use crate::text::{Text, lines};
-use crate::{json, likeness};
+use crate::{json, likeness, window};
 
 /// How many of the peer's lines, and of those in their place, are compared with each other.
 const COMPARED_LINES: usize = 32;
@@ -21,7 +21,9 @@ pub fn undoes(before: &[u8], after: &[u8], current: &[u8], proposed: &[u8], rese
     let [Some(old), Some(new), Some(now), Some(sent)] = &texts else {
         return proposed == before || resent;
     };
-    let texts = [old, new, now, sent].map(Text::plain);
+    let Some((_, texts)) = window::around_changes([old, new, now, sent].map(Text::plain)) else {
+        return proposed == before || resent;
+    };
     match texts.map(json::leaves) {
         // By value, so that one-line files work and moving commas do not count.
         [Some(old), Some(new), Some(now), Some(sent)] if old != new => {

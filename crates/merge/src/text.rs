@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::encoding::{self, Encoding};
-use crate::{Draft, hunks};
+use crate::{Draft, hunks, window};
 
 pub const LF: &str = "\n";
 pub const CRLF: &str = "\r\n";
@@ -77,21 +77,27 @@ impl<'a> Text<'a> {
 
     /// Lines that stay, or are changed in place, keep their ends; the rest take the usual one.
     fn with_mixed_ends(&self, plain: &str) -> String {
-        let (old, new) = (lines(self.plain()), lines(plain));
-        let (ends, usual) = (self.ends().collect::<Vec<_>>(), self.usual_end());
+        let count = |text: &str| text.matches('\n').count();
+        let (base, usual) = (self.plain(), self.usual_end());
+        let compared = window::around_changes([base, plain]);
+        let part = compared.as_ref().map_or_else(|| window::reach(base, plain), |it| it.0.clone());
+        let [old, new] = compared.map(|(_, texts)| texts.map(lines)).unwrap_or_default();
         let changes = hunks::between(&old, &new).hunks;
         let mut origins = hunks::origins(&changes, new.len());
         for hunk in changes.iter().filter(|hunk| hunk.old.len() == hunk.new.len()) {
             hunk.new.clone().zip(hunk.old.clone()).for_each(|(to, from)| origins[to] = Some(from));
         }
-        let mut styled = String::with_capacity(plain.len() + new.len());
-        for (index, line) in new.iter().enumerate() {
-            styled.push_str(line);
-            if index + 1 < new.len() || plain.ends_with('\n') {
-                styled.push_str(origins[index].and_then(|from| ends.get(from)).unwrap_or(&usual));
-            }
-        }
-        styled
+        let above = count(&base[..part.start]);
+        let old_ends = Vec::from_iter(self.ends().skip(above).take(old.len()));
+        let within = (0..count(window::in_place_of(&part, base, plain)))
+            .map(|at| origins.get(at).and_then(|from| old_ends.get((*from)?)).unwrap_or(&usual));
+        let below = self.ends().skip(count(&base[..part.end]));
+        let mut ends = self.ends().take(above).chain(within.copied()).chain(below);
+        let restyled = plain.split_inclusive('\n').flat_map(|line| match line.strip_suffix('\n') {
+            Some(line) => [line, ends.next().unwrap_or(usual)],
+            None => [line, ""],
+        });
+        restyled.collect()
     }
 }
 

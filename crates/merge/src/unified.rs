@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::hunks::{self, Hunk};
 use crate::text::{Text, lines};
+use crate::window;
 
 const CONTEXT_LINES: usize = 1;
 
@@ -22,12 +23,14 @@ pub fn diff_in_context(
     context: usize,
 ) -> Option<String> {
     let (old, new) = (Text::read(old.unwrap_or_default())?, Text::read(new.unwrap_or_default())?);
-    let (old, new) = (lines(old.plain()), lines(new.plain()));
+    let (part, texts) = window::around_changes([old.plain(), new.plain()])?;
+    let skipped = old.plain()[..part.start].matches('\n').count();
+    let [old, new] = texts.map(lines);
     // Each line costs at least its sign and its end.
     if old.len().abs_diff(new.len()) > max_chars / 2 {
         return None;
     }
-    let mut output = Output { text: String::new(), budget: max_chars, context };
+    let mut output = Output { text: String::new(), budget: max_chars, context, skipped };
     let hunks = hunks::between(&old, &new).hunks;
     for group in hunks.chunk_by(|a, b| b.old.start - a.old.end <= 2 * context) {
         output.group(group, &old, &new)?;
@@ -40,6 +43,8 @@ struct Output {
     text: String,
     budget: usize,
     context: usize,
+    /// The lines above those that were compared.
+    skipped: usize,
 }
 
 impl Output {
@@ -47,8 +52,8 @@ impl Output {
         let (first, last) = (group.first()?, group.last()?);
         let above = self.context.min(first.old.start);
         let below = self.context.min(old.len() - last.old.end);
-        let old_span = span(first.old.start - above..last.old.end + below);
-        let new_span = span(first.new.start - above..last.new.end + below);
+        let old_span = span(self.skipped, first.old.start - above..last.old.end + below);
+        let new_span = span(self.skipped, first.new.start - above..last.new.end + below);
         self.lines('@', &[&format!("@ -{old_span} +{new_span} @@")])?;
         let mut at = first.old.start - above;
         for hunk in group {
@@ -71,6 +76,6 @@ impl Output {
 }
 
 /// By convention an empty range is named by the line before it.
-fn span(range: Range<usize>) -> String {
-    format!("{},{}", range.start + usize::from(!range.is_empty()), range.len())
+fn span(skipped: usize, range: Range<usize>) -> String {
+    format!("{},{}", skipped + range.start + usize::from(!range.is_empty()), range.len())
 }

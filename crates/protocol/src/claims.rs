@@ -256,7 +256,9 @@ impl Transition {
             Cause::Expired | Cause::Transferred => Action::ClaimExpired,
         };
         let note = (cause == Cause::Forced).then(|| format!("by {}", self.caller.agent).into());
-        self.log(action, &claim.holder, key).note = note;
+        let event = self.log(action, &claim.holder, key);
+        (event.note, event.happened) =
+            (note, Some(claim.deadline).filter(|it| cause == Cause::Expired && *it < event.at));
     }
 
     pub(crate) fn fence(&mut self, holder: &Agent, key: &Key, cause: Cause, lapsed: Option<Terms>) {

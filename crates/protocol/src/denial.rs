@@ -24,6 +24,8 @@ pub enum Denial {
     Handoff(HandoffDenial),
     /// Another program keeps the file open for writing.
     OpenElsewhere,
+    /// A process has lost the lock in the midst of a step that cannot be taken from it.
+    WriterStalled,
     /// The history lacks the text of an unfinished write.
     BodyMissing,
     /// The caller has not loaded the records that would decide. That is a bug.

@@ -7,7 +7,11 @@ use crate::{Agent, Cause, HandoffStatus, Key, Time, Version};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Event {
+    /// When it was recorded.
     pub at: Time,
+    /// When it came about, if that was earlier and is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub happened: Option<Time>,
     pub action: Action,
     pub agent: Agent,
     pub key: Key,
@@ -30,7 +34,18 @@ impl Event {
     pub fn new(at: Time, action: Action, agent: &Agent, key: &Key) -> Self {
         let (agent, key) = (agent.clone(), key.clone());
         let (merged, stopped) = (false, false);
-        Self { at, action, agent, key, version: None, reason: None, note: None, merged, stopped }
+        Self {
+            at,
+            happened: None,
+            action,
+            agent,
+            key,
+            version: None,
+            reason: None,
+            note: None,
+            merged,
+            stopped,
+        }
     }
 }
 

@@ -238,14 +238,35 @@ impl Transition {
     /// Takes and completes a job in one step. Says whether the caller had done so before, and
     /// only asks again.
     pub fn consume(&mut self, id: JobId, token: Token) -> Result<bool, JobDenial> {
-        let done = self.state.jobs.get(&id).filter(|job| job.state == JobState::Succeeded);
-        if done.and_then(|job| job.job_lease.as_ref()).is_some_and(|job_lease| {
-            job_lease.taker == self.caller.agent || !self.guards(Guard::OnlyTakerAsksAgain)
-        }) {
+        let anyone_may = !self.guards(Guard::OnlyTakerAsksAgain);
+        let done = self.state.jobs.get_mut(&id).filter(|job| job.state == JobState::Succeeded);
+        let job_lease = done.and_then(|job| job.job_lease.as_mut());
+        if let Some(job_lease) = job_lease.filter(|it| it.taker == self.caller.agent || anyone_may)
+        {
+            if job_lease.session.is_some_and(|it| self.dead.contains(&it)) {
+                job_lease.session = self.caller.session;
+            }
             return Ok(true);
         }
         self.take(id, Bid { token, role: None, length: Span(0) })?;
         self.move_job(id, JobState::Succeeded).map(|_| false)
+    }
+
+    /// Whether the process that consumed the job has ended. Nobody knows how far it got.
+    pub fn is_orphan(&self, job: &Job) -> bool {
+        let session = job.job_lease.as_ref().and_then(|it| it.session);
+        job.state == JobState::Succeeded
+            && (session.is_some_and(|it| self.dead.contains(&it))
+                || !self.guards(Guard::OnlyOrphanIsReopened))
+    }
+
+    /// Lets anyone consume such a job again.
+    pub fn reopen(&mut self, id: JobId) -> Result<(), JobDenial> {
+        let job = self.state.jobs.get(&id).ok_or(JobDenial::Unknown)?;
+        self.is_orphan(job).then_some(()).ok_or(JobDenial::WrongState)?;
+        let job = self.move_job(id, JobState::Pending)?;
+        (job.to, job.job_lease) = (None, None);
+        Ok(())
     }
 
     /// The taker moves its job on. `Leased` and `Started` also renew the lease, for `length` or

@@ -16,7 +16,7 @@ pub use documents::{Decision, Documents, Name};
 pub use entries::message::{Kind, Message};
 pub use entries::session::UnitSpec;
 pub use jobs::drop_jobs_of;
-pub use packets::Packets;
+pub use packets::{Open, Packets};
 pub use room::{Failover, Outgoing, Posted, Presence, Rights, Room};
 pub use sessions::Unit;
 pub use sessions::{Context, Delta, Discovery, Output, Session, SessionStatus, Sessions};

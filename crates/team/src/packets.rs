@@ -2,15 +2,16 @@
 //!
 //! The packet's paths are on offer to the packet itself, so they are never free in between.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use engine::api::Result;
-use engine::log::{self, Cursor, Entry, Keep};
+use engine::log::{self, Cursor, Entry, Keep, Page};
 use engine::ops::claims::{self, each_path_once};
 use engine::store::{ANYONE, Channel, List, Tag};
 use engine::validate::check_name;
 use engine::{Attempt, Engine, Txn, explain, limits, ops};
-use protocol::{Agent, Caller, Denial, JobId, JobState, Key, Offer, Queue, Terms};
+use protocol::{Agent, Caller, Denial, JobId, JobState, Key, Offer, Queue, Terms, Time};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -37,6 +38,25 @@ pub struct Resumed {
     pub not_claimed: Vec<String>,
     /// The other packets that the caller has resumed, newest first.
     pub earlier: Vec<u64>,
+}
+
+/// A packet that can be resumed.
+pub struct Open {
+    pub id: u64,
+    pub at: Time,
+    pub from: Agent,
+    pub to: Option<Agent>,
+    /// Who resumed it, and has since ended.
+    pub left_by: Option<Agent>,
+    /// Its start.
+    pub summary: String,
+}
+
+fn is_orphan(txn: &mut Txn<'_>, id: JobId) -> Attempt<bool> {
+    let job = jobs::listed_job(txn, id)?;
+    let session = job.job_lease.as_ref().and_then(|it| it.session).filter(|it| txn.is_dead(*it));
+    txn.protocol_mut().dead.extend(session);
+    Ok(txn.protocol().is_orphan(&job))
 }
 
 fn keeper(id: u64) -> Agent {
@@ -85,6 +105,49 @@ impl Packets<'_> {
         })
     }
 
+    /// Newest first: all that wait, and of the latest those whose taker has ended.
+    pub fn open(
+        &self,
+        space: Option<&str>,
+        before: Option<u64>,
+        limit: usize,
+    ) -> Result<Page<Open>> {
+        let (queue, cursor) = (
+            Queue::Packets(namespace(space)?.into()),
+            before.map_or(Cursor::NEWEST, Cursor::Before),
+        );
+        self.0.query(|txn| {
+            let mut ids = BTreeSet::from_iter(log::ids(
+                txn,
+                Tag::JobByList,
+                &[List::Unfinished.of(&queue)],
+                cursor,
+                limit + 1,
+            )?);
+            for id in
+                log::ids(txn, Tag::JobByList, &[List::All.of(&queue)], cursor, limits::PAGE_ITEMS)?
+            {
+                ids.extend(is_orphan(txn, JobId(id))?.then_some(id));
+            }
+            let mut items = Vec::new();
+            for id in ids.iter().rev().take(limit) {
+                let (job, entry) =
+                    (jobs::listed_job(txn, JobId(*id))?, log::entry::<Packet>(txn, *id)?);
+                let summary = entry.body.summary.chars().take(limits::REMARK_CHARS).collect();
+                let left_by = job.job_lease.map(|it| it.taker);
+                items.push(Open {
+                    id: *id,
+                    at: entry.at,
+                    from: entry.author,
+                    to: job.to,
+                    left_by,
+                    summary,
+                });
+            }
+            Ok(Page { more: items.len() < ids.len(), items })
+        })
+    }
+
     /// Without `id`: the oldest that waits for the caller, or else the last that it resumed.
     pub fn resume(&self, space: Option<&str>, id: Option<u64>) -> Result<Resumed> {
         let queue = Queue::Packets(namespace(space)?.into());
@@ -101,7 +164,12 @@ impl Packets<'_> {
                     not_found(format!("There is no hand-off {} in this namespace.", id.0)).into()
                 );
             }
+            is_orphan(txn, id)?;
             let is_repeat = jobs::step_job(txn, id, &format!("hand-off {}", id.0), |protocol| {
+                let taker = protocol.state.jobs.get(&id).and_then(|job| job.job_lease.as_ref());
+                if taker.is_some_and(|it| it.taker != protocol.caller.agent) {
+                    _ = protocol.reopen(id);
+                }
                 // The giver can take it back, as when the successor's name was misspelt.
                 let job = protocol.state.jobs.get(&id).filter(|job| job.state == JobState::Pending);
                 if job.is_some_and(|job| job.sender == protocol.caller.agent) {

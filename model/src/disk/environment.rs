@@ -259,6 +259,19 @@ impl Environment for Run<'_> {
             }
             Io::Commit => self.commit(),
             Io::ConfirmLock => self.need_store(Some(Step::ConfirmLock)),
+            Io::Latch(_) | Io::Unlatch if !self.model.has_unfenced_steps() => Ok(Outcome::Done),
+            Io::Latch(_) => {
+                let is_taken = self.ask(Some(Step::Latch), |run| {
+                    let mut others = run.world.holder.iter().chain(&run.world.other);
+                    run.process.has_latch =
+                        !others.any(|it| it.has_latch && it.checkout == run.process.checkout);
+                    run.process.has_latch
+                })?;
+                Ok(if is_taken { Outcome::Done } else { Outcome::Raced })
+            }
+            Io::Unlatch => self
+                .ask(None, |run| std::mem::take(&mut run.process.has_latch))
+                .map(|_| Outcome::Done),
             Io::Fence(name) => self.change(Step::Fence, |disk| disk.fence(name)),
             Io::Discard(name) => self.change(Step::Discard, |disk| disk.discard(name)),
             Io::SetAside(name) => self.change(Step::Discard, |disk| disk.set_aside(name)),

@@ -125,6 +125,11 @@ impl Disk {
         self.bounds.features.contains(&feature)
     }
 
+    /// Without any, nobody keeps a latch, and trying one need not be a step.
+    fn has_unfenced_steps(&self) -> bool {
+        [Feature::Delete, Feature::InPlace, Feature::OpenFile].into_iter().any(|it| self.has(it))
+    }
+
     fn keys(&self) -> &[Key] {
         &self.keys[..self.bounds.files]
     }

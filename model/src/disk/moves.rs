@@ -89,7 +89,9 @@ impl Disk {
         if world.used.writes < self.bounds.writes {
             offer([true, false], How::Prepend, true);
             offer([true, false], How::Append, self.has(Feature::Append));
-            offer([true, false], How::Delete, self.has(Feature::Delete));
+            // A stalled write's late answer would make the oracle miss what was deleted on purpose.
+            let is_stalled = world.other.as_ref().is_some_and(|it| it.has_lost_lock);
+            offer([true, false], How::Delete, self.has(Feature::Delete) && !is_stalled);
             offer([true, true], How::Prepend, self.bounds.files == 2);
         }
         let writes = writes.into_iter().chain(world.repeatable).map(Call::Write);

@@ -54,6 +54,7 @@ pub enum Step {
     Append(usize),
     Commit,
     ConfirmLock,
+    Latch,
     Fence,
     Discard,
 }
@@ -74,6 +75,7 @@ pub struct Process {
     /// By this call, the displaced files are old enough to be discarded.
     pub tidies: bool,
     pub has_lost_lock: bool,
+    pub has_latch: bool,
     pub store: Arc<Store>,
     pub observed: Vec<Observation>,
     pub next: Option<Step>,
@@ -96,7 +98,16 @@ impl Request {
 impl Process {
     pub fn new(call: Call, checkout: usize, tidies: bool, store: &Arc<Store>) -> Self {
         let (store, observed) = (store.clone(), Vec::new());
-        Self { call, checkout, tidies, has_lost_lock: false, store, observed, next: None }
+        Self {
+            call,
+            checkout,
+            tidies,
+            has_lost_lock: false,
+            has_latch: false,
+            store,
+            observed,
+            next: None,
+        }
     }
 
     pub fn has_lock(&self) -> bool {

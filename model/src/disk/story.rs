@@ -63,6 +63,7 @@ fn doing(process: &Option<Process>) -> String {
         Some(Step::Append(file)) => format!("appends to {}", PATHS[file]),
         Some(Step::Commit) => "commits to the store".into(),
         Some(Step::ConfirmLock) => "asks whether it still has the lock".into(),
+        Some(Step::Latch) => "tries the file's latch".into(),
         Some(Step::Fence) => "renames a staged file".into(),
         Some(Step::Discard) => "removes a staged file".into(),
         None => "is done".into(),

@@ -23,6 +23,7 @@ impl Step<'_> {
             Move::Retry { job, is_delayed } => self.retry(job, is_delayed),
             Move::Readdress { job, to } => self.readdress(job, to),
             Move::Cancel(job) => self.cancel(job),
+            Move::Reopen(job) => self.reopen(job),
             Move::Tick => self.tick(),
             Move::Die(worker) => self.die(worker),
             Move::Inspect => self.inspect(),
@@ -64,6 +65,9 @@ impl Step<'_> {
         let answer = self.protocol.consume(id(job), token(job, entry.attempts + 1));
         if answer == Ok(true) {
             self.demand(AtMostOneTaker, entry.was_completed_by(worker));
+            for holder in self.ledger[job].holder.iter_mut().filter(|it| it.has_died) {
+                (holder.worker, holder.has_died) = (worker, false);
+            }
             return "it is told that it has done so before";
         }
         self.judge_taking(worker, job, answer.is_ok());
@@ -71,6 +75,17 @@ impl Step<'_> {
         if answer.is_ok() {
             self.ledger[job].take(worker, 0);
             self.ledger[job].report(Succeeded, None);
+        }
+        verdict(&answer)
+    }
+
+    fn reopen(&mut self, job: usize) -> &'static str {
+        let (entry, answer) = (self.ledger[job], self.protocol.reopen(id(job)));
+        let is_orphan = entry.state == Succeeded && entry.holder.is_some_and(|it| it.has_died);
+        self.demand(AtMostOneTaker, answer.is_err() || is_orphan);
+        self.demand(NoNeedlessRefusal, answer.is_ok() || !is_orphan);
+        if answer.is_ok() {
+            self.ledger[job] = Entry { attempts: entry.attempts, ..Entry::new(entry.needs) };
         }
         verdict(&answer)
     }

@@ -39,6 +39,7 @@ pub struct Holder {
     pub worker: Worker,
     pub length: u8,
     pub ticks_left: u8,
+    pub has_died: bool,
 }
 
 impl Entry {
@@ -84,7 +85,7 @@ impl Entry {
 
     pub fn take(&mut self, worker: Worker, length: u8) {
         (self.state, self.attempts) = (Leased, self.attempts + 1);
-        self.holder = Some(Holder { worker, length, ticks_left: length });
+        self.holder = Some(Holder { worker, length, ticks_left: length, has_died: false });
     }
 
     pub fn report(&mut self, state: JobState, length: Option<u8>) {
@@ -106,7 +107,9 @@ impl Entry {
     }
 
     pub fn note_death(&mut self, process: SessionId) {
-        if self.holder.is_some_and(|it| it.worker.process() == Some(process)) {
+        if let Some(holder) = self.holder.as_mut().filter(|it| it.worker.process() == Some(process))
+        {
+            holder.has_died = true;
             self.lapse();
         }
     }

@@ -45,6 +45,7 @@ pub enum Move {
         to: Option<Worker>,
     },
     Cancel(usize),
+    Reopen(usize),
     Tick,
     Die(Worker),
     /// Changes nothing, unless an invariant of the state itself is broken.
@@ -80,6 +81,7 @@ impl JobQueue {
                 moves.extend(self.has(Feature::Consume).then_some(Move::Consume { worker, job }));
                 self.reports(entry, |report| moves.push(Move::Report { worker, job, report }));
             }
+            moves.extend(self.has(Feature::Consume).then_some(Move::Reopen(job)));
             moves.extend([Move::Cancel(job), Move::Retry { job, is_delayed: false }]);
             moves.extend(self.has(Feature::Delay).then_some(Move::Retry { job, is_delayed: true }));
             if self.has(Feature::Readdress) {
@@ -163,6 +165,7 @@ impl fmt::Display for Move {
                 write!(out, "The sender leaves {} to the first taker", NAMES[job])
             }
             Self::Cancel(job) => write!(out, "The sender cancels {}", NAMES[job]),
+            Self::Reopen(job) => write!(out, "Someone reopens {}", NAMES[job]),
             Self::Tick => write!(out, "An hour passes"),
             Self::Die(worker) => write!(out, "{worker} is killed and starts again"),
             Self::Inspect => write!(out, "We look at how things stand"),

@@ -8,12 +8,15 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import wraps
 from typing import Any, NamedTuple, ParamSpec, TypeVar
+from uuid import UUID
 
 from langgraph.config import get_config
 from langgraph.runtime import get_runtime
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+SECONDS_FROM_1582_TO_1970 = 12_219_292_800
 
 
 class Level(NamedTuple):
@@ -36,6 +39,8 @@ class Caller:
     is_alone: bool = False
     # A `@task`, which shares its step with whatever called it.
     is_call: bool = False
+    # When the run began, as `time.time` counts.
+    began: float = 0
 
 
 _pinned: ContextVar[Caller | None] = ContextVar("writefence_caller", default=None)
@@ -61,6 +66,7 @@ def current() -> Caller:
         conversation=run if thread is None else str(thread),
         is_alone=_is_alone(settings),
         is_call=metadata.get("langgraph_path", [None])[-1] is True,
+        began=_began(settings, steps.get("", "")),
     )
 
 
@@ -73,12 +79,28 @@ def _strand() -> Hashable:
     return weakref.ref(task or threading.current_thread())
 
 
-def _is_alone(settings: Mapping[str, Any]) -> bool:
-    """LangGraph has no public way to ask. Should this one go, the cost is refusals, not writes."""
+def _loop(settings: Mapping[str, Any]) -> Any:
+    """What runs the graph. LangGraph has no public way to ask for it, so it may be `None`."""
     try:
-        return len(settings["__pregel_call"].keywords["schedule_task"].__self__.tasks) == 1
+        return settings["__pregel_call"].keywords["schedule_task"].__self__
     except (AttributeError, KeyError, TypeError):
-        return False
+        return None
+
+
+def _is_alone(settings: Mapping[str, Any]) -> bool:
+    return len(getattr(_loop(settings), "tasks", ())) == 1
+
+
+def _began(settings: Mapping[str, Any], step: str) -> float:
+    """The id of the outermost run has its time. Failing that, so has the id of its step."""
+    loop = _loop(settings)
+    while outer := _loop(getattr(loop, "config", {}).get("configurable", {})):
+        loop = outer
+    run = getattr(getattr(loop, "manager", None), "run_id", None)
+    if isinstance(run, UUID) and run.version == 7:
+        return (run.int >> 80) / 1000
+    digits = step.replace("-", "")
+    return int(digits[:12] + digits[13:16] or "0", 16) / 10**7 - SECONDS_FROM_1582_TO_1970
 
 
 def as_its_caller(

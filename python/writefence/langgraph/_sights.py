@@ -2,9 +2,10 @@
 
 import itertools
 import threading
+import time
 from collections import OrderedDict, deque
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from ._callers import Caller
@@ -28,8 +29,12 @@ class Sight:
     is_put: bool = False
     # False if the caller's value may not stem from this version. A merge could then drop a change.
     may_merge: bool = True
+    # By the monotonic clock.
+    at: float = field(default_factory=time.monotonic)
     # Counts the batches, so the sights of one search share it.
     moment: int = 0
+    # False for an item that a get found missing.
+    exists: bool = True
 
 
 class Sights:
@@ -38,12 +43,51 @@ class Sights:
         self._moments = itertools.count()
         self._own = OrderedDict[Hashable, Sight]()
         self._passed_on = OrderedDict[Hashable, deque[Sight]]()
+        self._makers = OrderedDict[Hashable, Caller]()
+        self._refused = OrderedDict[Hashable, bool]()
 
     def note(self, sights: Mapping[str, Sight]) -> None:
         with self._lock:
             moment = next(self._moments)
-            for path, sight in sights.items():
+            counted = {path: self._first_of_two(path, sight) for path, sight in sights.items()}
+            for path, sight in counted.items():
                 self._note(path, replace(sight, moment=moment))
+
+    def _first_of_two(self, path: str, sight: Sight) -> Sight:
+        """After two reads that differ, a put may be built on either. So the first one counts."""
+        caller = sight.caller
+        was_refused = self._refused.pop((caller.place or caller.strand, path), False)
+        if sight.is_put or sight.view is None or not sight.exists or was_refused:
+            return sight
+        first = self._base(path, caller)
+        if not first or first.is_put or first.version == sight.version:
+            return sight
+        maker = self._makers.get((path, sight.version))
+        is_runs_own = maker is not None and maker.run is caller.run
+        if first.caller.place != caller.place and (
+            first.caller.run is not caller.run or is_runs_own
+        ):
+            return sight
+        return replace(first, caller=caller, may_merge=False)
+
+    def note_refusal(self, path: str, caller: Caller) -> None:
+        """The caller starts over, so its next read is its first."""
+        with self._lock:
+            _keep(self._refused, (caller.place or caller.strand, path), True)
+
+    def note_maker(self, path: str, version: int, caller: Caller) -> None:
+        with self._lock:
+            _keep(self._makers, (path, version), caller)
+
+    def comes_after(self, path: str, version: int, caller: Caller) -> bool | None:
+        """Whether the caller comes after this version. `None` if its run did not put that."""
+        with self._lock:
+            maker = self._makers.get((path, version))
+        if maker is None or maker.run is not caller.run:
+            return None
+        if maker.place == caller.place:
+            return maker.strand == caller.strand
+        return _reaches(Sight(maker, is_put=True), caller)
 
     def _note(self, path: str, sight: Sight) -> None:
         caller = sight.caller
@@ -56,13 +100,16 @@ class Sights:
 
     def base(self, path: str, caller: Caller) -> Sight | None:
         """`None` if nothing that the caller knows can have come from this item."""
-        paths = [*folders_above(path), path]
         with self._lock:
-            own = (self._own.get((caller.strand, caller.place, it)) for it in paths)
-            if sights := _in_order(filter(None, own)):
-                return sights[-1]
-            passed_on = (self._passed_on.get((caller.conversation, it), ()) for it in paths)
-            sights = _in_order(itertools.chain.from_iterable(passed_on))
+            return self._base(path, caller)
+
+    def _base(self, path: str, caller: Caller) -> Sight | None:
+        paths = [*folders_above(path), path]
+        own = (self._own.get((caller.strand, caller.place, it)) for it in paths)
+        if sights := _in_order(filter(None, own)):
+            return sights[-1]
+        passed_on = (self._passed_on.get((caller.conversation, it), ()) for it in paths)
+        sights = _in_order(itertools.chain.from_iterable(passed_on))
         sources = _sources([sight for sight in sights if _reaches(sight, caller)], caller)
         if not sources:
             return None

@@ -2,12 +2,15 @@
 
 import asyncio
 import os
-from collections.abc import Iterable, Iterator
+import time
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from langgraph.store.base import (
     BaseStore,
@@ -21,20 +24,22 @@ from langgraph.store.base import (
     SearchOp,
 )
 
-from .._errors import Refusal, Stale
+from .._errors import Held, Refusal, Stale
 from .._files import Change, File, StrPath, Written
 from .._workspace import Workspace
 from . import _callers, _layout, _matching
 from ._callers import Caller, as_its_caller
 from ._layout import Namespace
 from ._sights import Sight, Sights
+from ._turns import PURPOSE, Turn, Turns
 
 T = TypeVar("T")
 AnyItem = TypeVar("AnyItem", bound=Item)
 
 FILES_PER_READ = 32
 FILES_PER_WRITE = 1000
-ADVICE = "Get the item again in the node that puts it. With a RetryPolicy, that node is rerun."
+POLL_SECONDS = 0.005
+ADVICE = "Get the item, once, in the node that puts it. With a RetryPolicy, that node is rerun."
 
 
 class WritefenceStore(BaseStore):
@@ -44,13 +49,23 @@ class WritefenceStore(BaseStore):
         self._workspace = workspace
         self._folder = workspace.root / folder
         self._sights = Sights()
+        self._turns = Turns(workspace, self._folder)
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
-        return self._hand_over(*self._batch(list(ops), _callers.current()))
+        listed, caller = _checked(ops), _callers.current()
+        while (turns := self._turns.admit(caller, _puts(listed))) is None:
+            time.sleep(POLL_SECONDS)
+        return self._hand_over(*self._in_turn(listed, caller, turns))
 
     @as_its_caller
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
-        return self._hand_over(*await asyncio.to_thread(self._batch, list(ops), _callers.current()))
+        listed, caller = _checked(ops), _callers.current()
+        # Waiting in a thread would take the one that the turn's holder needs.
+        while (turns := self._turns.admit(caller, _puts(listed))) is None:
+            await asyncio.sleep(POLL_SECONDS)
+        work = asyncio.to_thread(self._in_turn, listed, caller, turns)
+        # A turn that was admitted has to begin, or nothing would end it.
+        return self._hand_over(*await (asyncio.shield(work) if turns else work))
 
     aget = as_its_caller(BaseStore.aget)
     asearch = as_its_caller(BaseStore.asearch)
@@ -62,34 +77,60 @@ class WritefenceStore(BaseStore):
         self._sights.note(sights)
         return results
 
+    def _in_turn(
+        self, ops: list[Op], caller: Caller, turns: dict[str, Turn]
+    ) -> tuple[list[Result], dict[str, Sight]]:
+        self._turns.begin(turns)
+        try:
+            return self._batch(ops, caller)
+        finally:
+            self._turns.end(_puts(ops), caller)
+
     def _batch(self, ops: list[Op], caller: Caller) -> tuple[list[Result], dict[str, Sight]]:
         """As in `InMemoryStore`, reads see the store before the batch, and the last put wins."""
-        for op in ops:
-            _check_supported(op)
-        puts = {_layout.path_of(op.namespace, op.key): op for op in ops if isinstance(op, PutOp)}
+        puts = _puts(ops)
         # The values were made before this batch's reads, which so cannot vouch for them.
-        bases = {path: self._sights.base(path, caller) for path in puts}
-        changes = {path: self._change(path, op, bases[path]) for path, op in puts.items()}
+        seen = {path: base for path in puts if (base := self._sights.base(path, caller))}
+        bases = {**seen, **self._unread_bases([it for it in puts if it not in seen], caller)}
+        changes = {path: self._change(path, op, bases.get(path)) for path, op in puts.items()}
         sights: dict[str, Sight] = {}
         results = [self._answer(op, caller, sights) for op in ops]
-        guarded = {path: base for path, base in bases.items() if base}
-        for paths in _groups(guarded, FILES_PER_WRITE):
-            merge = all(guarded[path].may_merge for path in paths)
-            for path, written in self._write({it: changes[it] for it in paths}, merge=merge):
-                sights[path] = _after(written, guarded[path], caller)
-        for paths in _groups((path for path in changes if path not in guarded), FILES_PER_WRITE):
-            for path, written in self._write({it: changes[it] for it in paths}, replaces=True):
+        unguarded = [path for path in changes if path not in bases]
+        for paths in [*_groups(bases, FILES_PER_WRITE), *_groups(unguarded, FILES_PER_WRITE)]:
+            for path, written in self._write({it: changes[it] for it in paths}, bases, caller):
+                self._sights.note_maker(path, written.version, caller)
+                if path in seen:
+                    sights[path] = _after(written, seen[path], caller)
                 # What this batch has read is from before the put.
-                if path in sights or any(it in sights for it in _layout.folders_above(path)):
+                elif path in sights or any(it in sights for it in _layout.folders_above(path)):
                     sights[path] = Sight(caller, written.view, written.version, is_put=True)
         return results, sights
+
+    def _unread_bases(self, paths: list[str], caller: Caller) -> dict[str, Sight]:
+        """In a run, a put without a get replaces only what came before it."""
+        bases = {}
+        for group in _groups(paths if caller.place else (), FILES_PER_READ):
+            files = self._workspace.read_all(self._folder / path for path in group)
+            for path, file in zip(group, files, strict=True):
+                if file.exists and not self._comes_after(path, file, caller):
+                    detail = f"{file.path} was put by another during this run, and not read since."
+                    facts = {"reason": "stale_view", "recover": "reread", "path": file.path}
+                    raise _stale({**facts, "detail": detail})
+                bases[path] = Sight(caller, file.view, file.version, may_merge=False)
+        return bases
+
+    def _comes_after(self, path: str, file: File, caller: Caller) -> bool:
+        in_run = self._sights.comes_after(path, file.version, caller)
+        if in_run is not None:
+            return in_run
+        return self._workspace._changed_at(self._folder / path) <= caller.began
 
     def _answer(self, op: Op, caller: Caller, sights: dict[str, Sight]) -> Result:
         match op:
             case GetOp():
                 path = _layout.path_of(op.namespace, op.key)
                 file = self._workspace.read(self._folder / path)
-                sights[path] = Sight(caller, file.view, file.version)
+                sights[path] = Sight(caller, file.view, file.version, exists=file.exists)
                 return self._item(path, file, Item) if file.exists else None
             case SearchOp():
                 hits = list(islice(self._search(op), op.offset, op.offset + op.limit))
@@ -103,15 +144,14 @@ class WritefenceStore(BaseStore):
 
     def _search(self, op: SearchOp) -> Iterator[tuple[str, File, SearchItem]]:
         paths = (path for folder in self._folders(op.namespace_prefix) for path in folder)
-        for path, file in self._existing(paths, FILES_PER_READ):
-            item = self._item(path, file, SearchItem)
+        for path, file, item in self._items(paths, FILES_PER_READ, SearchItem):
             if _matching.has_fields(item.value, op.filter or {}):
                 yield path, file, item
 
     def _namespaces(self, op: ListNamespacesOp) -> list[Namespace]:
         # A long label is cut short in its folder's name, so an item is asked.
-        firsts = (next(self._existing(folder, 1), None) for folder in self._folders(()))
-        found = (self._item(*first, Item).namespace for first in firsts if first)
+        firsts = (next(self._items(folder, 1, Item), None) for folder in self._folders(()))
+        found = (first[2].namespace for first in firsts if first)
         conditions = op.match_conditions or ()
         wanted = {
             it[: op.max_depth] for it in found if all(_matching.meets(it, c) for c in conditions)
@@ -126,12 +166,20 @@ class WritefenceStore(BaseStore):
             inside = Path(folder).relative_to(self._folder)
             yield [str(inside / name) for name in sorted(names) if name.endswith(_layout.SUFFIX)]
 
-    def _existing(self, paths: Iterable[str], at_once: int) -> Iterator[tuple[str, File]]:
+    def _items(
+        self, paths: Iterable[str], at_once: int, kind: type[AnyItem]
+    ) -> Iterator[tuple[str, File, AnyItem]]:
+        """People keep other files in the folder too."""
         for group in _groups(paths, at_once):
             files = self._workspace.read_all(self._folder / path for path in group)
-            yield from (
-                (path, file) for path, file in zip(group, files, strict=True) if file.exists
-            )
+            for path, file in zip(group, files, strict=True):
+                try:
+                    item = self._item(path, file, kind) if file.exists else None
+                except ValueError as error:
+                    warnings.warn(f"{error} It is left out.", stacklevel=1)
+                    continue
+                if item:
+                    yield path, file, item
 
     def _item(self, path: str, file: File, kind: type[AnyItem]) -> AnyItem:
         try:
@@ -153,7 +201,29 @@ class WritefenceStore(BaseStore):
         return change
 
     def _write(
-        self, changes: dict[str, Change], *, merge: bool = False, replaces: bool = False
+        self, changes: dict[str, Change], bases: dict[str, Sight], caller: Caller
+    ) -> list[tuple[str, Written]]:
+        """Either all of `changes` have a base, or none has."""
+        guards = {path: bases[path] for path in changes if path in bases}
+        merge = bool(guards) and all(base.may_merge for base in guards.values())
+        try:
+            try:
+                return self._publish(changes, merge, replaces=not guards)
+            except Held as held:
+                if held.purpose != PURPOSE:
+                    raise
+            with ExitStack() as claims:
+                for path in sorted(changes):
+                    claims.enter_context(self._turns.claim(path))
+                return self._publish(changes, merge, replaces=not guards)
+        except Stale:
+            for path, base in guards.items():
+                self._sights.note_refusal(path, caller)
+                self._turns.owe(path, caller, time.monotonic() - base.at)
+            raise
+
+    def _publish(
+        self, changes: dict[str, Change], merge: bool, *, replaces: bool
     ) -> list[tuple[str, Written]]:
         while changes:
             try:
@@ -164,9 +234,7 @@ class WritefenceStore(BaseStore):
             except Refusal as refusal:
                 # An item is unread if it was made after the search that found it missing.
                 if isinstance(refusal, Stale) or refusal.reason == "unread_file":
-                    stale = Stale(refusal.facts)
-                    stale.add_note(ADVICE)
-                    raise stale from None
+                    raise _stale(refusal.facts) from None
                 if (path := self._deletes_nothing(refusal, changes)) is None:
                     raise
                 del changes[path]
@@ -188,13 +256,25 @@ def _after(written: Written, base: Sight, caller: Caller) -> Sight:
     return Sight(caller, written.view, written.version, is_put=True)
 
 
-def _check_supported(op: Op) -> None:
-    if not isinstance(op, Op):
-        raise ValueError(f"{type(op).__name__} is not an operation of a store.")
-    if (isinstance(op, SearchOp) and op.query) or (isinstance(op, PutOp) and op.index):
-        raise NotImplementedError("WritefenceStore has no vector search, so no query or index.")
-    if isinstance(op, PutOp) and op.ttl is not None:
-        raise NotImplementedError("WritefenceStore keeps items until they are deleted: no ttl.")
+def _stale(facts: Mapping[str, Any]) -> Stale:
+    stale = Stale(facts)
+    stale.add_note(ADVICE)
+    return stale
+
+
+def _checked(ops: Iterable[Op]) -> list[Op]:
+    """As on any store without an index, `index` and `query` have no effect."""
+    listed = list(ops)
+    for op in listed:
+        if not isinstance(op, Op):
+            raise ValueError(f"{type(op).__name__} is not an operation of a store.")
+        if isinstance(op, PutOp) and op.ttl is not None:
+            raise NotImplementedError("WritefenceStore keeps items until they are deleted: no ttl.")
+    return listed
+
+
+def _puts(ops: list[Op]) -> dict[str, PutOp]:
+    return {_layout.path_of(op.namespace, op.key): op for op in ops if isinstance(op, PutOp)}
 
 
 def _groups(things: Iterable[T], size: int) -> Iterator[list[T]]:

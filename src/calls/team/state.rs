@@ -7,10 +7,13 @@ use engine::log::Entry;
 use engine::{Engine, limits, timestamp};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use team::{Decision, Documents, Name, Packets};
+use team::{Decision, Documents, Name, Open, Packets};
 
 use super::{Team, TeamCall, page_size, with_more};
 use crate::calls::seconds;
+
+/// So many fit in one answer.
+const HANDOFFS_PER_PAGE: usize = 25;
 
 fn name<'a>(namespace: &'a Option<String>, name: &'a str) -> Name<'a> {
     Name { namespace: namespace.as_deref(), name }
@@ -198,5 +201,33 @@ impl TeamCall for Resume {
             "claimed": resumed.claimed, "not_claimed": resumed.not_claimed,
             "resumed_before": resumed.earlier, "summary": body.summary, "state": body.state,
         }))
+    }
+}
+
+#[derive(Deserialize, clap::Args)]
+#[serde(deny_unknown_fields)]
+pub struct ListHandoffs {
+    /// [default: default]
+    #[arg(long, value_name = "NAME")]
+    namespace: Option<String>,
+    /// Only those older than this one
+    #[arg(long, value_name = "ID")]
+    before: Option<u64>,
+}
+
+impl TeamCall for ListHandoffs {
+    fn run(self, team: &Team<'_>) -> Result<Value> {
+        let page =
+            Packets(team.engine).open(self.namespace.as_deref(), self.before, HANDOFFS_PER_PAGE)?;
+        let record = |Open { id, at, from, to, left_by, summary }: &Open| {
+            json!({
+                "id": id, "time": timestamp(*at), "from": from, "to": to, "left_by": left_by,
+                "summary": summary,
+            })
+        };
+        Ok(with_more(
+            json!({ "handoffs": Value::from_iter(page.items.iter().map(record)) }),
+            page.more,
+        ))
     }
 }

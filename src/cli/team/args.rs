@@ -41,6 +41,8 @@ pub enum TeamCommand {
         #[command(subcommand)]
         action: Option<StateAction>,
     },
+    /// List the hand-offs that wait, or whose taker has ended, newest first
+    Handoffs(crate::calls::team::state::ListHandoffs),
     /// List the team's decisions, oldest first, or add one
     Decisions {
         /// [default: default]

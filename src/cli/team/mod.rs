@@ -66,6 +66,9 @@ pub fn run(command: TeamCommand, engine: &Engine) -> Result<Answer> {
                 listed(it, ("decisions", "--since", "id"), decision)
             })
         }
+        TeamCommand::Handoffs(list) => {
+            (list.run(team)?, |it| listed(it, ("handoffs", "--before", "id"), handoff))
+        }
         TeamCommand::Tasks { .. } | TeamCommand::State { .. } | TeamCommand::Decisions { .. } => {
             return Err(Refusal::argument("The options of the list do not go with a subcommand."));
         }
@@ -169,5 +172,16 @@ fn decision(it: &Value) -> String {
         it["id"],
         quoted(text(&it["decision"])),
         remark("because", &it["rationale"])
+    )
+}
+
+fn handoff(it: &Value) -> String {
+    let (from, to) = (text(&it["from"]), it["to"].as_str().unwrap_or("*"));
+    let left = it["left_by"].as_str().map(|name| format!(", left by {name}")).unwrap_or_default();
+    format!(
+        "#{} {} {from} -> {to}{left}: {}",
+        it["id"],
+        text(&it["time"]),
+        quoted(text(&it["summary"]))
     )
 }

@@ -5,6 +5,7 @@
 mod accounts;
 mod bounds;
 mod endpoint;
+mod exposure;
 mod health;
 mod log;
 mod metrics;
@@ -22,7 +23,7 @@ use engine::Engine;
 use engine::api::{Refusal, Result};
 
 use super::Options;
-use crate::http::{self, Origins};
+use crate::http::{self, Origins, Tls};
 use routes::Routes;
 use telemetry::Telemetry;
 
@@ -31,11 +32,14 @@ pub struct Access {
     pub listen: SocketAddr,
     pub tokens: Option<PathBuf>,
     pub origins: Origins,
+    pub tls: Option<Tls>,
+    pub is_behind_proxy: bool,
+    pub allows_ignored: bool,
 }
 
 /// Serves until SIGTERM or SIGINT. `engine` is nobody's: each agent gets its own from it.
 pub fn serve(engine: &Engine, options: &Options, access: Access) -> Result<()> {
-    let Access { listen, tokens, origins } = access;
+    let Access { listen, tokens, origins, tls, is_behind_proxy, allows_ignored } = access;
     let tokens = tokens.map(|file| tokens::load(&file, &options.root)).transpose()?;
     if tokens.is_none() && !listen.ip().to_canonical().is_loopback() {
         let detail = format!("Other machines can reach {listen}, so it needs --tokens.");
@@ -45,10 +49,17 @@ pub fn serve(engine: &Engine, options: &Options, access: Access) -> Result<()> {
         let detail = "--allow-host lets other machines in through a proxy, so it needs --tokens.";
         return Err(Refusal::argument(detail));
     }
+    if !listen.ip().to_canonical().is_loopback() && tls.is_none() && !is_behind_proxy {
+        return Err(Refusal::argument(format!(
+            "Tokens would reach {listen} in the clear. Give --tls-cert and --tls-key, or \
+             --behind-proxy if a proxy in front speaks TLS."
+        )));
+    }
+    let engine = &engine.confined(exposure::confinement(engine, allows_ignored));
     let telemetry = Telemetry::start().map_err(|error| Refusal::io("start the log", error))?;
     let telemetry = Arc::new(telemetry);
     let routes = Arc::new(Routes::new(engine, options, tokens, &telemetry)?);
-    let served = http::serve(listen, origins, &routes);
+    let served = http::serve(listen, origins, tls, &routes);
     telemetry.log.flush(http::bounds::LAST_WORDS);
     served
 }

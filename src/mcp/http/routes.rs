@@ -70,9 +70,9 @@ impl Service for Routes {
     fn observe(&self, event: Event) {
         let (event, fields) = match event {
             Event::Rejected(rejection, peer) => return self.telemetry.rejected(rejection, peer),
-            Event::Listening(address) => (
+            Event::Listening(address, scheme) => (
                 "listening",
-                json!({ "address": address, "url": format!("http://{address}{MCP}") }),
+                json!({ "address": address, "url": format!("{scheme}://{address}{MCP}") }),
             ),
             Event::AcceptFailed(error) => ("accept_failed", json!({ "error": error.to_string() })),
             Event::Stopping => ("stopping", json!({})),

@@ -88,8 +88,15 @@ const TOOLS: &[Tool] = &[
         name: "resume",
         effect: Coordinates,
         about: "Takes up a hand-off and its claims. Without id, the oldest that waits for you. \
-                Only you can ask for it again.",
+                Until you end, only you can ask for it again.",
         params: &[&[optional("id", Integer, ""), SPACE]],
+    },
+    Tool {
+        name: "list_handoffs",
+        effect: ReadsOnly,
+        about: "Lists the hand-offs that wait, and those left_by a taker that has ended, done or \
+                not. Newest first.",
+        params: &[&[optional("before", Integer, "an id"), SPACE]],
     },
 ];
 
@@ -104,6 +111,7 @@ fn route(tool: &str) -> Option<Run> {
         "list_decisions" => run::<state::ListDecisions>,
         "handoff" => run::<state::Handoff>,
         "resume" => run::<state::Resume>,
+        "list_handoffs" => run::<state::ListHandoffs>,
         _ => return None,
     })
 }

@@ -5,6 +5,7 @@ mod chaos;
 mod clocks;
 mod faults;
 mod moving;
+mod operations;
 mod presence;
 mod proxy;
 mod settings;

@@ -5,18 +5,6 @@ use std::os::unix::fs::{MetadataExt, chown};
 
 use super::*;
 
-/// Makes `NAME.crt` and `NAME.key`. Without `signer`, it signs itself.
-fn certify(scratch: &Scratch, name: &str, signer: Option<&str>) {
-    let mut line = format!(
-        "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN={name} \
-         -addext subjectAltName=IP:127.0.0.1 -keyout {name}.key -out {name}.crt"
-    );
-    line.extend(signer.map(|signer| {
-        format!(" -CA {signer}.crt -CAkey {signer}.key -addext basicConstraints=CA:FALSE")
-    }));
-    Ran::of(&mut scratch.program("openssl", &line.split(' ').collect::<Vec<_>>()), b"").exits(0);
-}
-
 /// Restarts the server with the certificate `name`, and `rule` as its only way in over TCP.
 fn serve(database: &Database, scratch: &Scratch, name: &str, rule: &str) {
     let (data, owner) = (database.folder.join("data"), database.folder.metadata().unwrap().uid());
@@ -41,7 +29,7 @@ fn each_sslmode_means_what_it_does_to_libpq() {
     for (name, signer) in
         [("ca", None), ("own", None), ("db", Some("ca")), ("writefence", Some("ca"))]
     {
-        certify(&scratch, name, signer);
+        scratch.certify(name, signer);
     }
     write(&url, "sslmode=prefer").exits(0);
     write(&url, "sslmode=require").exits(1).says("TLS");

@@ -124,3 +124,52 @@ fn a_page_may_call_only_from_an_allowed_origin() {
     }
     assert_eq!(scratch.text("new.md"), "text\n");
 }
+
+#[test]
+fn a_token_gets_no_ignored_file_unless_it_is_shared_and_writes_no_settings() {
+    let scratch = Scratch::with(".gitignore", ".env\nplan.md\n");
+    scratch.git("init -q").exits(0);
+    scratch.write("writefence.toml", "shared = [\"plan.md\"]\n");
+    scratch.run("edit .env --append KEY=hunter2").exits(0);
+    std::os::unix::fs::symlink(".env", scratch.path("link")).unwrap();
+    let server = Server::with_tokens(&scratch, "--tools files,swg");
+    let ada = server.agent("ada", Lifecycle::Initialize);
+    for path in [".env", "link"] {
+        ada.read(path).refused("not_allowed");
+        ada.call("read", json!({ "path": path, "version": 1 })).refused("not_allowed");
+        ada.call("swg_read", json!({ "path": path })).says("ignored by git");
+    }
+    for path in ["writefence.toml", "sub/writefence.toml", ".gitignore", ".claude/settings.json"] {
+        ada.add(path, json!({ "append": "" })).refused("not_allowed");
+    }
+    ada.create("plan.md", "shared\n").ok();
+    let lax = Server::with_tokens(&scratch, "--allow-ignored");
+    assert_eq!(lax.agent("bo", Lifecycle::Initialize).read(".env").body(), "KEY=hunter2\n");
+}
+
+#[test]
+fn tokens_leave_loopback_only_under_tls() {
+    let scratch = Scratch::new();
+    scratch.at("keys").write("none", "");
+    scratch.at("keys").certify("own", None);
+    let server =
+        Server::with_tokens(&scratch, "--tls-cert ../keys/own.crt --tls-key ../keys/own.key");
+    assert!(server.log().contains("https://"));
+    let get = |scheme: &str| {
+        let (url, header) = (
+            format!("{scheme}://{}/metrics", server.address),
+            format!("Authorization: Bearer {}", token("ada")),
+        );
+        Ran::of(
+            &mut scratch
+                .program("curl", &["-sf", "--cacert", "../keys/own.crt", "-H", &header, &url]),
+            b"",
+        )
+    };
+    get("https").exits(0).says("writefence_requests_in_flight");
+    assert_eq!(get("http").out, "");
+    let serve =
+        |options: &str| scratch.run(&format!("serve --tokens ../tokens {options}")).exits(2);
+    serve("--listen 0.0.0.0:0").says("in the clear").says("--behind-proxy");
+    serve("--tls-cert ../keys/own.crt --tls-key ../keys/none").says("unencrypted key");
+}

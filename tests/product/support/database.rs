@@ -76,18 +76,35 @@ impl Database {
     }
 
     pub fn crash(&self) {
-        Ran::of(Command::new(SCRIPT).arg("crash").arg(&self.folder), b"").exits(0);
+        self.control("crash");
     }
 
     pub fn recover(&self) {
-        Ran::of(Command::new(SCRIPT).arg("start").arg(&self.folder), b"").exits(0);
+        self.control("start");
+    }
+
+    pub fn control(&self, verb: &str) {
+        Ran::of(Command::new(SCRIPT).arg(verb).arg(&self.folder), b"").exits(0);
+    }
+
+    /// PgBouncer, on the socket with this number. It ends with its input.
+    pub fn pool(&self, mode: &str, port: u16) -> Process {
+        let mut command = Command::new(SCRIPT);
+        let pool =
+            Process::start(command.arg("pool").arg(&self.folder).args([mode, &port.to_string()]));
+        eventually("the pooler listens", || self.socket(port).exists());
+        pool
+    }
+
+    pub fn socket(&self, port: u16) -> PathBuf {
+        self.folder.join(format!(".s.PGSQL.{port}"))
     }
 
     /// The first field of each row.
     #[track_caller]
     pub fn sql(&self, commands: &str) -> Vec<String> {
         let answer = block_on(async {
-            let socket = self.folder.join(format!(".s.PGSQL.{}", self.port));
+            let socket = self.socket(self.port);
             let (socket, mut config) = (UnixStream::connect(socket).await.unwrap(), Config::new());
             config.user("writefence").dbname("postgres");
             let (client, connection) = config.connect_raw(socket, NoTls).await.unwrap();

@@ -169,6 +169,18 @@ impl Scratch {
         command
     }
 
+    /// Makes `NAME.crt` and `NAME.key`. Without `signer`, it signs itself.
+    pub fn certify(&self, name: &str, signer: Option<&str>) {
+        let mut line = format!(
+            "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN={name} \
+             -addext subjectAltName=IP:127.0.0.1 -keyout {name}.key -out {name}.crt"
+        );
+        line.extend(signer.map(|signer| {
+            format!(" -CA {signer}.crt -CAkey {signer}.key -addext basicConstraints=CA:FALSE")
+        }));
+        Ran::of(&mut self.program("openssl", &line.split(' ').collect::<Vec<_>>()), b"").exits(0);
+    }
+
     /// Compiles a library, for `LD_PRELOAD`.
     pub fn shim(&self, name: &str, source: &str) -> String {
         let mut cc = self.program("cc", &["-shared", "-fPIC", "-o", name, "-x", "c", "-", "-ldl"]);

@@ -72,7 +72,7 @@ fn beside_files_the_shared_tools_are_the_files_ones_with_the_rooms_fields() {
     });
     let tools = ada.tools();
     let names: BTreeSet<_> = tools.iter().map(|tool| tool["name"].as_str()).collect();
-    assert_eq!((names.len(), tools.len()), (61, 61));
+    assert_eq!((names.len(), tools.len()), (62, 62));
 
     let claimed = ada.claim("a.md").has("ok", true).has("granted", json!(["a.md"]));
     assert_eq!(claimed["claims"][0]["expires_in_seconds"], 90);

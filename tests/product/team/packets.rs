@@ -62,7 +62,8 @@ fn the_taker_may_ask_again_even_after_a_restart() {
     resume(&bo, id).ok().has("repeat", true).has("claimed", json!(["a.md"]));
     bo.kill();
 
-    let again = join(&scratch, "state", "bo").call("resume", json!({})).ok();
+    let bo = join(&scratch, "state", "bo");
+    let again = bo.call("resume", json!({})).ok();
     again.has("repeat", true).has("summary", "half done").has("claimed", json!(["a.md"]));
     resume(&ada, id).refused("wrong_state");
     ada.call("resume", json!({})).refused("not_found");

@@ -17,9 +17,9 @@ fn lease(agent: &Agent, tool: &str) -> Answer {
 }
 
 #[test]
-fn each_toolset_has_as_many_tools_as_the_product_it_replaces() {
+fn each_toolset_has_the_tools_of_the_product_it_replaces_and_state_one_more() {
     let scratch = Scratch::new();
-    for (toolset, count) in [("state", 9), ("room", 15), ("sessions", 15)] {
+    for (toolset, count) in [("state", 10), ("room", 15), ("sessions", 15)] {
         assert_eq!(join(&scratch, toolset, "ada").tools().len(), count);
     }
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use engine::api::{Reason, Refusal, Result};
-use engine::traits::{Disk, FileStat, GitFault, GitState, Mount, Origin, Place, UNFINISHED};
+use engine::traits::{Disk, FileStat, GitFault, GitState, Latch, Mount, Origin, Place, UNFINISHED};
 use engine::{Fault, limits};
 use protocol::{CheckoutId, Content, Found, Hash, Key, Outcome, StagedFile, Swap, Time};
 use rustix::buffer::spare_capacity;
@@ -19,11 +19,14 @@ use rustix::io::{Errno, retry_on_intr};
 use super::open_folder::OpenFolder;
 use super::state_folder::SET_ASIDE;
 use super::{
-    Membership, STATE_FOLDER, StateFolder, attributes, file_systems, open_writer, paths, spelling,
+    Membership, RootLock, STATE_FOLDER, StateFolder, attributes, file_systems, open_writer, paths,
+    spelling,
 };
 use crate::git;
 
 const STAGE: &str = "stage";
+/// Lock files, each for many paths.
+const LATCHES: &str = "latches";
 const ROOT_MARK: &str = "user.writefence.store";
 
 pub struct LocalDisk {
@@ -234,7 +237,8 @@ impl Disk for LocalDisk {
 
     /// It is read each time: after `git clean`, all processes here must agree on the new one.
     fn checkout(&self) -> Result<CheckoutId> {
-        Membership::checkout(&self.folder, self.store.as_deref(), self.admitted_table()?)
+        let main = self.main.as_ref().map(|it| &it.folder);
+        Membership::checkout(&self.folder, self.store.as_deref(), self.admitted_table()?, main)
             .map_err(|error| Refusal::io(format!("use {STATE_FOLDER}/state/checkout"), error))
     }
 
@@ -244,6 +248,7 @@ impl Disk for LocalDisk {
     }
 
     fn note_mount(&self, checkout: CheckoutId) -> Result<()> {
+        _ = self.main.as_ref().map(|it| Membership::register(&self.folder, &it.folder, checkout));
         Membership::replace(&self.folder, checkout, self.store.as_deref(), self.admitted_table()?)
             .map_err(|error| Refusal::io(format!("write in {STATE_FOLDER}"), error))
     }
@@ -309,6 +314,13 @@ impl Disk for LocalDisk {
             }
             _ => Err(cannot_write(path)(error)),
         }
+    }
+
+    fn latch(&self, path: &str) -> Result<Option<Latch>> {
+        let name = format!("{LATCHES}/{:02x}", blake3::hash(path.as_bytes()).as_bytes()[0]);
+        let open = || File::options().append(true).create(true).open(self.folder.join(&name));
+        let latch = self.folder.within(LATCHES, open).and_then(RootLock::try_on);
+        Ok(latch.map_err(cannot_write(path))?.map(|it| Box::new(it) as _))
     }
 
     fn sync_file(&self, path: &str) -> Result<()> {

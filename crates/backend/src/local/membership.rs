@@ -5,17 +5,21 @@
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use engine::random;
+use engine::store::digest;
 use engine::traits::Mount;
 use protocol::{CheckoutId, Content};
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
-use super::StateFolder;
+use super::{StateFolder, roots};
 
 const RECORD: &str = "checkout";
+/// In the main worktree: an entry for each path at which a linked one has been.
+const REGISTER: &str = "worktrees";
 const RECORD_BYTES: usize = 4096;
 
 #[derive(Serialize, Deserialize)]
@@ -45,6 +49,7 @@ impl Membership {
         folder: &StateFolder,
         store: Option<&str>,
         table: Option<u64>,
+        main: Option<&StateFolder>,
     ) -> io::Result<CheckoutId> {
         let path = folder.join(RECORD);
         let writable = if_there(File::options().read(true).write(true).open(&path));
@@ -52,13 +57,15 @@ impl Membership {
             Some(record) => Self::read(&record)?.id_at(folder, &record),
             None if store.is_none() => Ok(CheckoutId(0)),
             None => {
-                let draft = Self::draft(folder, CheckoutId(random()), store, table)?;
+                let predecessor = main.and_then(|main| predecessor(folder.root(), main));
+                let (id, mount) = predecessor.unwrap_or((CheckoutId(random()), None));
+                let draft = Self::draft(folder, (id, mount), store, table)?;
                 // Of two processes that join at once, the first decides.
                 match draft.persist_noclobber(path) {
                     Err(lost) if lost.error.kind() != io::ErrorKind::AlreadyExists => {
                         Err(lost.error)
                     }
-                    _ => folder.sync().and_then(|()| Self::checkout(folder, store, table)),
+                    _ => folder.sync().and_then(|()| Self::checkout(folder, store, table, None)),
                 }
             }
         }
@@ -70,8 +77,14 @@ impl Membership {
         store: Option<&str>,
         table: Option<u64>,
     ) -> io::Result<()> {
-        Self::draft(folder, id, store, table)?.persist(folder.join(RECORD))?;
+        Self::draft(folder, (id, mount_of(folder)), store, table)?.persist(folder.join(RECORD))?;
         folder.sync()
+    }
+
+    /// Tells the main worktree which checkout is at this path, for when it is removed and added again.
+    pub fn register(folder: &StateFolder, main: &StateFolder, id: CheckoutId) -> io::Result<()> {
+        let entry = serde_json::to_vec(&(id, mount_of(folder)))?;
+        main.within(REGISTER, || fs::write(entry_for(folder.root(), main), &entry))
     }
 
     pub fn mount(folder: &StateFolder) -> Option<Mount> {
@@ -100,18 +113,31 @@ impl Membership {
 
     fn draft(
         folder: &StateFolder,
-        id: CheckoutId,
+        (id, mount): (CheckoutId, Option<u64>),
         store: Option<&str>,
         table: Option<u64>,
     ) -> io::Result<NamedTempFile> {
         folder.create()?;
         let mut draft = NamedTempFile::new_in(folder.join(""))?;
         let (inode, born) = (fs::metadata(folder.root())?.ino(), birth_of(draft.as_file())?);
-        let record =
-            Self { id, inode, born, mount: mount_of(folder), store: store.map(Into::into), table };
+        let record = Self { id, inode, born, mount, store: store.map(Into::into), table };
         draft.write_all(&serde_json::to_vec(&record)?)?;
         draft.as_file().sync_all().map(|()| draft)
     }
+}
+
+fn entry_for(root: &Path, main: &StateFolder) -> PathBuf {
+    main.join(REGISTER).join(format!("{:x}", digest(root.as_os_str().as_encoded_bytes())))
+}
+
+/// The checkout that a removed worktree at this path was, with its last mount. Not one that moved.
+fn predecessor(root: &Path, main: &StateFolder) -> Option<(CheckoutId, Option<u64>)> {
+    let (id, mount) = serde_json::from_slice(&fs::read(entry_for(root, main)).ok()?).ok()?;
+    let is_it = |it: &PathBuf| {
+        Membership::of(&StateFolder::of(it)).is_ok_and(|it| it.is_some_and(|it| it.id == id))
+    };
+    let worktrees = roots::linked_worktrees(root);
+    (worktrees.iter().any(|it| it == root) && !worktrees.iter().any(is_it)).then_some((id, mount))
 }
 
 /// A cloned disk has the same inodes and times, but is another device or on another machine.

@@ -37,6 +37,15 @@ impl RootLock {
         }
     }
 
+    /// `None` if another has it.
+    pub fn try_on(file: File) -> io::Result<Option<Self>> {
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Self(file))),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error),
+        }
+    }
+
     /// Fails if a second holder is let in.
     pub fn check(&self, root: &Path) -> Result<(), Fault> {
         match File::open(root).map(|second| second.try_lock()) {

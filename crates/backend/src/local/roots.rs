@@ -124,6 +124,6 @@ pub fn siblings(root: &Path) -> Vec<PathBuf> {
 
 /// `None` for a linked worktree in which nobody has worked yet.
 pub fn checkout_at(root: &Path) -> Option<protocol::CheckoutId> {
-    let id = super::Membership::checkout(&StateFolder::of(root), None, None).ok();
+    let id = super::Membership::checkout(&StateFolder::of(root), None, None, None).ok();
     id.filter(|id| id.0 != 0 || main_worktree(root).is_none())
 }

@@ -61,6 +61,11 @@ impl Environment for Driver<'_, '_> {
             Io::Append(key, bytes) => disk.append(&key.path, bytes)?,
             Io::Commit => self.0.save()?,
             Io::ConfirmLock => rows.confirm()?,
+            Io::Latch(key) => {
+                staging.latch = disk.latch(&key.path)?;
+                return Ok(if staging.latch.is_some() { Outcome::Done } else { Outcome::Raced });
+            }
+            Io::Unlatch => staging.latch = None,
             Io::Fence(file) => {
                 let fenced = StagedFile { is_fenced: true, ..*file };
                 disk.rename_staged(&file.to_string(), &fenced.to_string())?;

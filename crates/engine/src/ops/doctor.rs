@@ -45,7 +45,7 @@ fn demand(holds: bool, problem: impl FnOnce() -> String) -> Attempt<()> {
 pub fn doctor(engine: &Engine) -> Vec<Check> {
     let opens = Check::run("store", |check| {
         archive::check_store_exists(engine)?;
-        let pages = engine.backend().store.check_pages().map_err(Fault::into_refusal);
+        let pages = engine.backend().store.examine().map_err(Fault::into_refusal);
         check.note(pages.and_then(|()| engine.transact(|_| Ok(()))).map_err(Stop::from))
     });
     if !opens.problems.is_empty() {

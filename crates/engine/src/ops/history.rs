@@ -1,6 +1,8 @@
 //! The events of a file, or of the workspace.
 
-use protocol::{Action, Event, Key, Version};
+use std::path::Path;
+
+use protocol::{Action, Agent, Event, Key, Version};
 
 use crate::api::{self, History, Refusal, Result};
 use crate::{Engine, events, files, limits};
@@ -40,5 +42,21 @@ pub fn history_without(
         };
         let events = events::list(txn, file, ids, request.limit, is_wanted)?;
         Ok(events.into_iter().map(|(id, event)| events::shown(id, txn.now(), event)).collect())
+    })
+}
+
+/// When the file last changed, in milliseconds by this machine's clock. `None` if it never has.
+pub fn changed_at(engine: &Engine, path: &Path) -> Result<Option<u64>> {
+    let key = engine.key(path)?;
+    engine.query(|txn| {
+        files::refresh(txn, &key)?;
+        let revision = txn.history().revision(&key, txn.state().artifact(&key).version)?;
+        let lead = txn.rows().time_of(txn.now()).0.wrapping_sub(txn.now().0);
+        // An outside edit is recorded only when it is found.
+        let touched = txn.disk().stat(&key.path).map(|it| it.touched.0);
+        Ok(revision.map(|it| {
+            let recorded = it.at.0.wrapping_sub(lead);
+            touched.filter(|_| it.author == Agent::OUTSIDE).map_or(recorded, |it| it.min(recorded))
+        }))
     })
 }

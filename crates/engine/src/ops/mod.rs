@@ -27,7 +27,7 @@ pub use claims::{release_exactly, renew, scopes, transfer};
 pub use doctor::{Check, doctor};
 pub use gate::{gate, gate_numbered};
 pub use gc::{forget, gc};
-pub use history::{history, history_without};
+pub use history::{changed_at, history, history_without};
 pub use host_links::{Link, as_host_agent, as_separate_host_agent, link, linked, serving, unlink};
 pub use names::agent_named;
 pub use read::{diff, not_text, peek, reacquire, read};

@@ -1,17 +1,17 @@
 //! Reads: whole, by page, as a diff, or from the history.
 
-use std::ops::Range;
 use std::path::Path;
 
 use protocol::{Bytes, Content, Found, Key, Shown, Version, View, as_bytes};
 
-use crate::api::{File, Page, Read, Reason, Refusal, Result};
+use crate::api::{File, Read, Reason, Refusal, Result};
 use crate::length::Limit;
+use crate::pages::{Bookmark, Pages};
 use crate::store::{ENDED_HANDOFFS, SNAPSHOTS};
 use crate::traits::Place;
 use crate::txn::Budget;
 use crate::validate::check_count;
-use crate::{Attempt, Engine, Txn, explain, files, token, views};
+use crate::{Attempt, Engine, Txn, explain, files, lock, token, views};
 
 /// The content that a read is about.
 struct Source {
@@ -19,6 +19,10 @@ struct Source {
     content: Content,
     bytes: Bytes,
     is_live: bool,
+    /// Of a live file, from before it was read.
+    stat: Option<u64>,
+    /// If its text is at hand.
+    pages: Option<Pages>,
 }
 
 /// The files are one consistent cut: their recorded versions coexisted.
@@ -54,8 +58,9 @@ fn read_unrecorded(engine: &Engine, key: &Key, request: &Read, budget: &mut Limi
     let known = have.filter(|it| it.hash == hash).map(|it| it.shown);
     let mut file = File { path: key.path.to_string(), exists: bytes.is_some(), ..File::blank() };
     file.binary = matches!(text, Some(None));
-    let shown =
-        text.flatten().map_or(Shown::Whole, |it| show_page(&mut file, &it, request, known, budget));
+    let shown = text
+        .flatten()
+        .map_or(Shown::Whole, |it| Pages::of(it.into()).show(&mut file, request, known, budget).0);
     let (reader, version, generation) = Default::default();
     let view = token::encode(NO_STORE, key, &View { reader, version, generation, hash, shown });
     Ok(File { view, bytes, partial: shown != Shown::Whole, ..file })
@@ -76,7 +81,7 @@ pub fn reacquire(engine: &Engine, request: &Read) -> Result<File> {
         // The caller is recovering, so a view that has become void is no reason to refuse.
         let have = request.have.as_ref().and_then(|have| views::decode(txn, &key, have).ok());
         let claimed = Some(txn.protocol_mut().reacquire(&key));
-        Ok(File { claimed, ..present(txn, &key, request, have, &source)? })
+        Ok(File { claimed, ..present(txn, &key, request, have, source)? })
     })
 }
 
@@ -132,8 +137,32 @@ fn check_read(request: &Read) -> Result<()> {
 
 pub fn read_file(txn: &mut Txn<'_>, key: &Key, request: &Read) -> Attempt<File> {
     let have = request.have.as_ref().map(|token| views::decode(txn, key, token)).transpose()?;
-    let source = source(txn, key, request)?;
-    present(txn, key, request, have, &source)
+    let source = match bookmarked(txn, key, request, have)? {
+        Some(source) => source,
+        None => source(txn, key, request)?,
+    };
+    present(txn, key, request, have, source)
+}
+
+/// A page in the middle is cut from the text that was read for the first. The last one reads the
+/// file again, and so does any write, so a stat that misses a change admits nothing.
+fn bookmarked(
+    txn: &mut Txn<'_>,
+    key: &Key,
+    request: &Read,
+    have: Option<View>,
+) -> Attempt<Option<Source>> {
+    let bookmark = lock(&txn.engine().bookmark).take_if(|it| it.key == *key);
+    let Some(Bookmark { content, bytes, stat, pages, .. }) = bookmark else { return Ok(None) };
+    txn.load_path(key)?;
+    let known = have.filter(|it| it.hash == content.short_hash()).map(|it| it.shown);
+    let is_good = (request.version, &request.snapshot) == (None, &None)
+        && have.is_some() == known.is_some()
+        && pages.is_in_the_middle(request, known, txn.budget_mut().left)
+        && txn.protocol().agrees(key, content)
+        && txn.disk().stat(&key.path).is_some_and(|it| it.digest == stat);
+    let (version, stat, pages) = (txn.state().artifact(key).version, Some(stat), Some(pages));
+    Ok(is_good.then_some(Source { version, content, bytes, is_live: true, stat, pages }))
 }
 
 /// What has changed since `view`, if anything has.
@@ -141,7 +170,7 @@ pub fn read_changes(txn: &mut Txn<'_>, key: &Key, view: View) -> Attempt<Option<
     let request = Read { changes_only: true, ..Read::default() };
     let source = source(txn, key, &request)?;
     let has_changed = !txn.protocol().is_current(key, &view);
-    has_changed.then(|| present(txn, key, &request, Some(view), &source)).transpose()
+    has_changed.then(|| present(txn, key, &request, Some(view), source)).transpose()
 }
 
 fn present(
@@ -149,7 +178,7 @@ fn present(
     key: &Key,
     request: &Read,
     have: Option<View>,
-    source: &Source,
+    mut source: Source,
 ) -> Attempt<File> {
     txn.load(&ENDED_HANDOFFS, key)?;
     let mut file = File {
@@ -167,7 +196,7 @@ fn present(
     {
         file.changed_by = txn.history().changed_by(key, have.version)?;
     }
-    let shown = fill(txn, &mut file, key, request, have, source)?;
+    let shown = fill(txn, &mut file, key, request, have, &mut source)?;
     file.partial = shown != Shown::Whole;
     file.view = if source.is_live {
         let view = txn.protocol_mut().read(key, shown);
@@ -192,14 +221,22 @@ fn source(txn: &mut Txn<'_>, key: &Key, request: &Read) -> Attempt<Source> {
         }
         (None, Some(version)) => files::refresh_if_file(txn, key).map(|()| Version(version))?,
         (None, None) => {
+            let stat = txn.disk().stat(&key.path).map(|it| it.digest);
             let bytes = Found::bytes_of(&views::refresh(txn, key)?);
             let artifact = txn.state().artifact(key);
             let (version, content) = (artifact.version, artifact.content);
-            return Ok(Source { version, content, bytes, is_live: true });
+            return Ok(Source { version, content, bytes, is_live: true, stat, pages: None });
         }
     };
     let bytes = txn.history().old_version(key, version)?;
-    Ok(Source { version, content: Content::of(as_bytes(&bytes)), bytes, is_live: false })
+    Ok(Source {
+        version,
+        content: Content::of(as_bytes(&bytes)),
+        bytes,
+        is_live: false,
+        stat: None,
+        pages: None,
+    })
 }
 
 /// Puts the cheapest true answer into `file`, and returns what its reader then knows.
@@ -209,13 +246,24 @@ fn fill(
     key: &Key,
     request: &Read,
     have: Option<View>,
-    source: &Source,
+    source: &mut Source,
 ) -> Attempt<Shown> {
     let known = have.filter(|have| have.hash == source.content.short_hash()).map(|have| have.shown);
     let paged = request.offset.is_some() || request.limit.is_some();
     if known == Some(Shown::Whole) && !paged {
         file.unchanged = true;
         return Ok(Shown::Whole);
+    }
+    let show = |txn: &mut Txn<'_>, file: &mut File, pages: Pages| {
+        let (shown, rest) = pages.show(file, request, known, &mut txn.budget_mut().left);
+        if let Some((pages, stat)) = rest.zip(source.stat) {
+            let (key, content, bytes) = (key.clone(), source.content, source.bytes.clone());
+            *lock(&txn.engine().bookmark) = Some(Bookmark { key, content, bytes, stat, pages });
+        }
+        Ok(shown)
+    };
+    if let Some(pages) = source.pages.take() {
+        return show(txn, file, pages);
     }
     let Some(bytes) = as_bytes(&source.bytes) else { return Ok(Shown::Whole) };
     let Some(text) = merge::decode(bytes) else {
@@ -234,55 +282,7 @@ fn fill(
         file.diff = Some(diff);
         return Ok(have.shown.and_changes(true));
     }
-    Ok(show_page(file, &text, request, known, &mut txn.budget_mut().left))
-}
-
-fn show_page(
-    file: &mut File,
-    text: &str,
-    request: &Read,
-    known: Option<Shown>,
-    budget: &mut Limit,
-) -> Shown {
-    let range = page(text, request, known, *budget);
-    let shown = &text[range.clone()];
-    budget.take(shown);
-    file.page = (range.len() < text.len()).then(|| lines_of(text, &range));
-    file.content = Some(shown.to_owned());
-    known.unwrap_or(Shown::PARTIAL_UNKNOWN).and_page(
-        range.start as u64,
-        range.end as u64,
-        text.len() as u64,
-    )
-}
-
-/// The bytes of `text` to show. A page ends at a line's end, unless one line overfills it.
-fn page(text: &str, request: &Read, known: Option<Shown>, budget: Limit) -> Range<usize> {
-    let after_lines = |from: usize, lines: usize| {
-        from + text[from..].split_inclusive('\n').take(lines).map(str::len).sum::<usize>()
-    };
-    let known = match known {
-        Some(Shown::Prefix(known)) => text.floor_char_boundary(usize::try_from(known).unwrap_or(0)),
-        _ => 0,
-    };
-    let start = request.offset.map_or(known, |line| after_lines(0, line - 1));
-    let end = request.limit.map_or(text.len(), |lines| after_lines(start, lines));
-    match budget.prefix(&text[start..end]) {
-        fits if start + fits.len() == end => start..end,
-        fits => start..start + fits.rfind('\n').map_or(fits.len(), |end| end + 1),
-    }
-}
-
-fn lines_of(text: &str, range: &Range<usize>) -> Page {
-    let line_ends = |text: &str| memchr::memchr_iter(b'\n', text.as_bytes()).count();
-    let count = |text: &str| line_ends(text) + usize::from(text.ends_with(|last| last != '\n'));
-    let total_lines = count(text);
-    let first_line = if range.start == text.len() {
-        total_lines + 1
-    } else {
-        line_ends(&text[..range.start]) + 1
-    };
-    Page { first_line, last_line: first_line + count(&text[range.clone()]) - 1, total_lines }
+    show(txn, file, Pages::of(text.into()))
 }
 
 pub fn missing(key: &Key) -> Refusal {

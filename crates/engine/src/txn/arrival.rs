@@ -3,6 +3,7 @@
 use protocol::{CheckoutId, Retry};
 
 use super::{Mode, Txn};
+use crate::api::{Reason, Refusal};
 use crate::store::{CLAIMS, JOBS, Rows, SNAPSHOTS, Tag, job_of};
 use crate::traits::{Disk, Mount};
 use crate::{Attempt, random};
@@ -10,7 +11,8 @@ use crate::{Attempt, random};
 /// The store and the root both note where the root was last mounted. Of two clones, the first to
 /// come changes that in the store, and so the second finds that it is no longer that checkout.
 pub(super) fn checkout(disk: &dyn Disk, rows: &mut Rows, mode: Mode) -> Attempt<CheckoutId> {
-    let mut checkout = disk.checkout()?;
+    let was = disk.checkout()?;
+    let mut checkout = was;
     let Some(Mount { last, now }) = disk.mount() else { return Ok(checkout) };
     let known: Option<u64> = rows.get(&Tag::Mount.row().number(checkout.0))?;
     if (known, last) == (Some(now), Some(now)) || mode == Mode::ReadOnly {
@@ -22,9 +24,14 @@ pub(super) fn checkout(disk: &dyn Disk, rows: &mut Rows, mode: Mode) -> Attempt<
     }
     rows.put(Tag::Mount.row().number(checkout.0), &now);
     rows.commit()?;
-    // A root that cannot be written goes on as the checkout that it was.
     let noted = disk.note_mount(checkout);
-    if disk.checkout()? == checkout { Ok(checkout) } else { Ok(noted.map(|()| checkout)?) }
+    if checkout == was {
+        // A root that cannot be written goes on as it is.
+        return Ok(checkout);
+    }
+    let detail =
+        "This folder has a clone on another disk, and is now a checkout of its own. Try again.";
+    Err(noted.err().unwrap_or(Refusal::new(Reason::Busy, detail)).into())
 }
 
 impl Txn<'_> {

@@ -1,6 +1,6 @@
 //! Saving what a transaction has changed, and ending it.
 
-use protocol::{Event, Retry, Scope};
+use protocol::{Action, Event, Retry, Scope};
 
 use super::{Mode, Txn, leases};
 use crate::api::{Notice, Refusal};
@@ -116,6 +116,10 @@ impl Txn<'_> {
         for key in self.copies.iter().filter(|key| state.copy(key) != saved.copy(key)) {
             let since = disk.stat(&key.path).map(|it| it.touched).unwrap_or_default();
             rows.put(copy_row(self.checkout, key), &SavedCopy { copy: state.copy(key), since });
+        }
+        for event in protocol.events.iter_mut().filter(|it| it.action == Action::OutsideEdit) {
+            let touched = disk.stat(&event.key.path).map(|it| rows.time_of(it.touched));
+            event.happened = touched.filter(|it| *it < event.at);
         }
         write_job_index(saved, state, rows, meta);
         write_tables(saved, state, rows);

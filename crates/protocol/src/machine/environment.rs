@@ -50,6 +50,9 @@ pub enum Io<'a> {
     Commit,
     /// Fails unless the lock has been held all along.
     ConfirmLock,
+    /// Takes a lock on this machine for the file. Unlike the store's, a stalled process keeps it.
+    Latch(&'a Key),
+    Unlatch,
     /// Renames a staged file, so that its writer no longer finds it.
     Fence(&'a StagedFile),
     Discard(&'a StagedFile),
@@ -64,11 +67,11 @@ pub enum Swap {
     MoveAside,
 }
 
-/// Only a swap can have another outcome than `Done`. Nothing was changed then.
+/// Only a swap or a latch can have another outcome than `Done`. Nothing was changed then.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Outcome {
     Done,
-    /// The file appeared or vanished since it was last seen.
+    /// The file appeared or vanished since it was last seen, or another process has its latch.
     Raced,
     /// This file system or mount cannot do it.
     Unsupported,

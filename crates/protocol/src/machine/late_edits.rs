@@ -137,7 +137,7 @@ impl<E: Environment> Machine<E> {
             return Ok(true);
         }
         let first = Recovered { version: file.base_version, hash: file.base };
-        let base = self.0.recovered(file)?.unwrap_or(first);
+        let base = self.0.recovered(&file.unfenced())?.unwrap_or(first);
         if base.hash == hash {
             return Ok(true);
         }
@@ -193,7 +193,7 @@ impl<E: Environment> Machine<E> {
         let version = self.protocol().keep_displaced_edit(key, content, merged_content);
         let outcome = merged.as_deref().or(as_bytes(&current));
         self.keep_edit(key, (version, Some(found)), outcome, &provenance)?;
-        self.0.set_recovered(file, Recovered { version, hash: content.short_hash() });
+        self.0.set_recovered(&file.unfenced(), Recovered { version, hash: content.short_hash() });
         self.perform(Io::Commit)?;
         self.reconcile(key).map(|_| true)
     }

@@ -32,6 +32,7 @@ impl<E: Environment> Machine<E> {
             if self.has_intent(key) && self.0.conditions().can_lose_lock {
                 self.need_lock()?;
                 self.fence_staged_files(key)?;
+                self.latch(key).and_then(|()| self.unlatch())?;
             }
             let found = self.0.read(Location::File(key))?;
             let bytes = Found::bytes_of(&found);

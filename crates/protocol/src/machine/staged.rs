@@ -30,6 +30,11 @@ pub struct Recovered {
 }
 
 impl StagedFile {
+    /// The name that its records go by. A stalled process can fence it at any time.
+    pub fn unfenced(self) -> Self {
+        Self { is_fenced: false, ..self }
+    }
+
     pub fn parse(name: &str) -> Option<Self> {
         let mut numbers = name.split('-').map(|number| u64::from_str_radix(number, 16).ok());
         let mut next = || numbers.next().flatten();

@@ -282,14 +282,33 @@ impl<E: Environment> Machine<E> {
     /// Carries out a saved intent. If an outside writer got there first, the intent stays for
     /// [`Machine::reconcile`] to judge.
     pub(super) fn apply(&mut self, write: &FileWrite, strategy: Strategy) -> Result<(), E::Error> {
-        let key = &write.key;
         if !matches!(strategy, Strategy::Swap(_)) {
             self.discard_unused_staged_files(write)?;
+        } else if write.new.is_some() {
+            return self.put_in_place(write, strategy);
         }
-        // Without a staged file, the lock's next holder has nothing to fence this writer with.
-        if write.new.is_none() || !matches!(strategy, Strategy::Swap(_)) {
-            self.perform(Io::ConfirmLock)?;
+        // Without a staged file, the lock's next holder cannot fence this writer. So it waits for it.
+        self.latch(&write.key).or_else(|stop| self.perform(Io::ConfirmLock).and(Err(stop)))?;
+        let applied =
+            self.perform(Io::ConfirmLock).and_then(|()| self.put_in_place(write, strategy));
+        self.unlatch().and(applied)
+    }
+
+    pub(super) fn latch(&mut self, key: &Key) -> Result<(), E::Error> {
+        let is_needed =
+            self.0.conditions().can_lose_lock && self.guards(Guard::UnfencedStepIsLatched);
+        if is_needed && self.0.perform(Io::Latch(key))? != Outcome::Done {
+            return Err(self.0.refuse(key, Denial::WriterStalled));
         }
+        Ok(())
+    }
+
+    pub(super) fn unlatch(&mut self) -> Result<(), E::Error> {
+        if self.0.conditions().can_lose_lock { self.perform(Io::Unlatch) } else { Ok(()) }
+    }
+
+    fn put_in_place(&mut self, write: &FileWrite, strategy: Strategy) -> Result<(), E::Error> {
+        let key = &write.key;
         match strategy {
             Strategy::Swap(file) => match self.0.perform(Io::Swap(&file, key, write.swap()))? {
                 Outcome::Done => self.sync_folder(key)?,
@@ -299,6 +318,7 @@ impl<E: Environment> Machine<E> {
                 }
                 Outcome::Unsupported => {
                     self.abandon(&strategy);
+                    self.unlatch()?;
                     return self.apply(write, Strategy::InPlace);
                 }
             },

@@ -104,7 +104,7 @@ impl Store for RedbStore {
         !matches!(self.0.files.id(), Ok(None))
     }
 
-    fn check_pages(&self) -> Result<(), Fault> {
+    fn examine(&self) -> Result<(), Fault> {
         let locked = self.locked(limits::LOCK_WAIT)?;
         self.0.guarded(|| self.0.files.check_pages())?;
         match locked.handle.mark.lost() {
@@ -174,6 +174,14 @@ impl Shared {
         };
         let broken = self.open().take();
         _ = caught(|| drop(broken));
+        if matches!(error, Some(redb::Error::Io(_)))
+            && file_systems::is_read_only(&self.files.folder.join(""))
+        {
+            let folder = self.files.folder.root().display();
+            let detail =
+                format!("Nothing can be saved in {folder}, which is read-only to this process.");
+            return Err(Fault::new(FaultKind::Io, detail));
+        }
         Err(store_fault(&self.files.database, error))
     }
 }

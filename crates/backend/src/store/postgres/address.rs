@@ -40,6 +40,21 @@ const PARAMETERS: [(&str, &str); 15] = [
 const KEEPALIVES: [&str; 4] =
     ["keepalives", "keepalives_idle", "keepalives_interval", "keepalives_count"];
 
+/// libpq's other variables that bear on security, each with the values that ask for nothing more.
+const UNSUPPORTED: [(&str, &[&str]); 11] = [
+    ("PGSERVICE", &[]),
+    ("PGHOSTADDR", &[]),
+    ("PGREQUIREAUTH", &[]),
+    ("PGREQUIREPEER", &[]),
+    ("PGSSLCRL", &[]),
+    ("PGSSLCRLDIR", &[]),
+    ("PGGSSENCMODE", &["disable", "prefer"]),
+    ("PGSSLCERTMODE", &["allow"]),
+    ("PGSSLSNI", &["1"]),
+    ("PGSSLMINPROTOCOLVERSION", &["TLSv1", "TLSv1.1", "TLSv1.2"]),
+    ("PGSSLMAXPROTOCOLVERSION", &["TLSv1.3"]),
+];
+
 /// The words of these parameters, from lax to strict.
 const STRICTNESS: [(&str, &[&str]); 2] = [
     ("sslmode", &["disable", "allow", "prefer", "require", "verify-ca", "verify-full"]),
@@ -117,6 +132,9 @@ impl Address {
                 parts.entry(name).or_insert(value);
             }
         }
+        if variable("PGREQUIRESSL").is_some_and(|it| it.starts_with('1')) {
+            parts.entry("sslmode").or_insert("require".into());
+        }
         let get = |name: &str| parts.get(name).cloned();
         let file = |name: &str, at_home: &str| {
             let usual = || Some(Path::new(&variable("HOME")?).join(at_home));
@@ -139,6 +157,7 @@ impl Address {
         let user = user.ok_or_else(|| wrong("user", "given"))?;
         let root_certificates = file("sslrootcert", ".postgresql/root.crt");
         let has_system_roots = root_certificates.as_deref() == Some(Path::new(SYSTEM_ROOTS));
+        check_supported(root_certificates.is_some() && !host.starts_with('/'))?;
         let client_certificate = match file("sslcert", ".postgresql/postgresql.crt") {
             None => None,
             Some(certificate) => {
@@ -189,6 +208,22 @@ impl Address {
     /// For messages.
     pub fn server(&self) -> String {
         format!("PostgreSQL at {} port {}", self.host, self.port)
+    }
+}
+
+/// libpq reads the list of revoked certificates whenever it has roots to verify by.
+fn check_supported(has_roots: bool) -> Result<()> {
+    let asks_more = |(name, harmless): &&(&str, &[&str])| {
+        variable(name).is_some_and(|value| !harmless.contains(&&*value))
+    };
+    let list = variable("HOME").map(|it| Path::new(&it).join(".postgresql/root.crl"));
+    let list = list.filter(|it| has_roots && it.exists()).map(|it| it.display().to_string());
+    match UNSUPPORTED.iter().find(asks_more).map(|(name, _)| (*name).into()).or(list) {
+        None => Ok(()),
+        Some(setting) => Err(Refusal::argument(format!(
+            "writefence cannot honour {setting}, and does not connect without it. Remove it for \
+             writefence, and give the server in the store's URL."
+        ))),
     }
 }
 

@@ -11,7 +11,7 @@ use tokio_postgres::{Client, Row, SimpleQueryMessage, Statement};
 
 use super::dial::{NotifyCallback, dial};
 use super::error::{PgError, PgResult};
-use super::{Address, background, layout};
+use super::{Address, background, layout, pooling};
 
 /// How long the server may take over a small request.
 pub const ANSWER_WAIT: Duration = Duration::from_secs(5);
@@ -46,7 +46,7 @@ pub struct Connection {
 }
 
 pub struct Statements {
-    /// The time; the rows among some keys, the large ones without a value; and which of some
+    /// The time and the server's process; the rows among some keys, the large ones without a value; and which of some
     /// ranges are empty.
     pub open: Statement,
     pub get: Statement,
@@ -66,7 +66,7 @@ impl Statements {
     async fn prepare(client: &Client) -> Result<Self, tokio_postgres::Error> {
         // With `key = ANY(...)`, the planner may choose to read the whole workspace.
         let open = format!(
-            "SELECT NULL::bytea, int8send({NOW}), NULL::bytea UNION ALL
+            "SELECT NULL::bytea, int8send({NOW}), int4send(pg_backend_pid()) UNION ALL
              SELECT key, CASE WHEN length(value) <= {SMALL_BYTES} THEN value END, NULL
              FROM unnest($2::bytea[]) AS wanted, LATERAL ({PROBE}) AS found UNION ALL
              SELECT low, NULL, high FROM unnest($3::bytea[], $4::bytea[]) AS gap(low, high)
@@ -111,12 +111,14 @@ fn settings() -> String {
          SET enable_seqscan = off; SET enable_bitmapscan = off;
          SELECT pg_backend_pid(), pg_is_in_recovery(), set_config('synchronous_commit',
            CASE current_setting('synchronous_commit') WHEN 'remote_apply' THEN 'remote_apply'
-           ELSE 'on' END, false), current_setting('default_transaction_read_only')",
+           ELSE 'on' END, false), current_setting('default_transaction_read_only'),
+           current_setting('writefence.in_use', true);
+         SET writefence.in_use = 'yes'",
         stall = STALL.as_millis()
     )
 }
 
-fn field(messages: &[SimpleQueryMessage], index: usize) -> Option<&str> {
+pub fn field(messages: &[SimpleQueryMessage], index: usize) -> Option<&str> {
     messages.iter().find_map(|message| match message {
         SimpleQueryMessage::Row(row) => row.try_get(index).ok()?,
         _ => None,
@@ -136,6 +138,9 @@ async fn set_up(client: &Client) -> PgResult<(i32, u64, Statements)> {
     let settings = settings();
     let (session, table) = tokio::join!(biased; client.simple_query(&settings), look());
     let session = session?;
+    if field(&session, 4) == Some("yes") {
+        return Err(pooling::refusal());
+    }
     if field(&session, 1) == Some("t") {
         return Err(PgError::Away("it is a standby".into()));
     }
@@ -154,6 +159,9 @@ async fn set_up(client: &Client) -> PgResult<(i32, u64, Statements)> {
             "its table writefence_rows is not of layout {}, and may be from a newer writefence",
             layout::VERSION
         )));
+    }
+    if field(&version, 2) != Some("t") {
+        client.batch_execute(&layout::note_life()).await?;
     }
     let backend = field(&session, 0).and_then(|pid| pid.parse().ok());
     let table = field(&version, 1).and_then(|id| id.parse().ok()).unwrap_or(0);

@@ -2,15 +2,21 @@
 
 use protocol::{Agent, SessionId, Time};
 
+use super::connection::NOW;
+use super::member::SERVER_LIFE;
+
 pub const VERSION: &str = "1";
 
 /// The first byte of the store's own keys. The engine's all come before it.
 pub const OWN: u8 = 0xff;
 
-/// The layout's version and the table's id. No workspace has the empty name.
+/// The layout's version, the table's id, and whether this life of the server has been noted. No
+/// workspace has the empty name.
 pub const READ_VERSION: &str = "SELECT convert_from(value, 'UTF8'),
        (SELECT convert_from(value, 'UTF8') FROM writefence_rows
-        WHERE workspace = ''::bytea AND key = 'id'::bytea)
+        WHERE workspace = ''::bytea AND key = 'id'::bytea),
+       (SELECT substr(value, 1, 8) = timestamptz_send(pg_postmaster_start_time())
+        FROM writefence_rows WHERE workspace = ''::bytea AND key = 'life'::bytea)
      FROM writefence_rows WHERE workspace = ''::bytea AND key = 'layout'::bytea";
 
 /// `IF NOT EXISTS` alone fails when two sessions race, so they take turns. File bodies are
@@ -32,6 +38,15 @@ pub fn create() -> String {
          COMMIT",
         id = engine::random(),
         turn = Space::new("").key("layout", b""),
+    )
+}
+
+/// When this life of the server was first seen.
+pub fn note_life() -> String {
+    format!(
+        "INSERT INTO writefence_rows VALUES ('', 'life', {SERVER_LIFE} || int8send({NOW}))
+         ON CONFLICT (workspace, key) DO UPDATE SET value = excluded.value
+         WHERE substr(writefence_rows.value, 1, 8) <> {SERVER_LIFE}"
     )
 }
 

@@ -12,6 +12,7 @@ mod error;
 mod layout;
 mod member;
 mod password_file;
+mod pooling;
 mod presence;
 mod presence_connection;
 mod read_ahead;
@@ -59,6 +60,7 @@ impl PostgresStore {
 
 impl Admission for PostgresStore {
     fn reach(&self) -> Result<(), Fault> {
+        self.examine()?;
         self.database.beside(|_| Ok(()))
     }
 
@@ -87,6 +89,11 @@ impl Store for PostgresStore {
         self.database.beside(|it| {
             it.wait(SCRUB_WAIT, it.client.batch_execute("VACUUM FULL writefence_rows"))
         })
+    }
+
+    fn examine(&self) -> Result<(), Fault> {
+        let address = &self.database.address;
+        pooling::probe(address).map_err(|fault| fault.to_fault(address))
     }
 
     fn can_lose_lock(&self) -> bool {

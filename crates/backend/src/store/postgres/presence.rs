@@ -11,12 +11,13 @@ use engine::{Fault, lock};
 use protocol::{Agent, SessionId};
 use tokio_postgres::types::Type;
 
-use super::connection::Connection;
+use super::connection::{Connection, NOW};
 use super::layout::HELD_LOCKS;
 use super::member::{Member, PREFIX, SERVER_LIFE};
 use super::presence_connection::PresenceConnection;
 
-/// How long after a restart of the server the agents from before it have to come back.
+/// How long the agents of an earlier server have to come back. It runs from the first connection
+/// to this one, since a promoted standby has started long before.
 const RESTART_GRACE: Duration = Duration::from_secs(15);
 
 const ALL_ROWS: &str =
@@ -25,9 +26,10 @@ const ALL_ROWS: &str =
 /// Of a row: its agent may only be slow to reconnect.
 fn is_excused() -> String {
     format!(
-        "(substr(value, 1, 8) <> {SERVER_LIFE}
-          AND clock_timestamp() < pg_postmaster_start_time() + interval '{} s')",
-        RESTART_GRACE.as_secs()
+        "(substr(value, 1, 8) <> {SERVER_LIFE} AND NOT EXISTS (
+            SELECT FROM writefence_rows AS life WHERE life.workspace = '' AND life.key = 'life'
+            AND life.value BETWEEN {SERVER_LIFE} AND {SERVER_LIFE} || int8send({NOW} - {})))",
+        RESTART_GRACE.as_millis()
     )
 }
 

@@ -22,7 +22,7 @@ use super::database::{Database, Loan, Role};
 use super::error::{PgError, PgResult};
 use super::layout::HELD_LOCKS;
 use super::read_ahead::{Habits, ReadAhead};
-use super::{background, commit};
+use super::{background, commit, pooling};
 use crate::local::SystemClock;
 
 /// A row can hold a whole file.
@@ -162,6 +162,10 @@ fn open(
             (Some(start), _, Some(end)) => ahead.gaps.push((start, end)),
             (Some(key), Some(value), _) => _ = ahead.rows.insert(key, Some(value)),
             (Some(large), None, _) => _ = ahead.rows.remove(&large),
+            (None, _, Some(backend)) if backend != connection.backend.to_be_bytes() => {
+                connection.close(pooling::refusal());
+                return Err(pooling::refusal());
+            }
             (None, time, _) => {
                 let time = time.and_then(|bytes| bytes.try_into().ok());
                 now = Time(time.map_or(0, u64::from_be_bytes));
