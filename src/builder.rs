@@ -101,7 +101,10 @@ impl WorkspaceBuilder {
         if let Place::Folder(home) = &self.store
             && home != self.root()
         {
-            check_membership(&StateFolder::of(home), None)?;
+            let home = StateFolder::of(home);
+            check_membership(&home, None)?;
+            roots::main_worktree(self.root())
+                .inspect(|_| Membership::register(&self.folder, &home));
         }
         let engine = self.open_for_move(identity);
         // A clone learns from the store which checkout it is, and keys are made before a transaction.

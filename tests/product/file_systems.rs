@@ -26,6 +26,7 @@ fn a_read_only_mount_can_be_read() {
         run("status").exits(0);
         run("history a.md").exits(0);
         has_store.then(|| assert_eq!(run("read a.md --version 1 --raw").exits(0).out, "one\n"));
+        has_store.then(|| run("diff a.md").exits(0).says("+two"));
         run("edit a.md --append more").exits(1).says("read-only");
         let view = run("read a.md --json").json()["view"].as_str().unwrap().to_owned();
         scratch.pipe("new\n", &format!("commit a.md --base {view}")).says("invalid_view");

@@ -38,6 +38,9 @@ fn the_history_outlives_git_clean_and_git_stash() {
     main.git("worktree add -q --detach ../side").exits(0);
     assert!(!main.at("side").run("history a.txt").exits(0).out.contains("edit"));
     keeps_its_history_unseen(&main.at("moved"));
+    main.git("worktree remove ../moved").exits(0);
+    main.git("worktree add -q --detach ../moved").exits(0);
+    keeps_its_history_unseen(&main.at("moved"));
 }
 
 #[cfg(target_os = "linux")]
@@ -99,6 +102,33 @@ fn a_restart_keeps_a_checkout_and_a_clone_of_its_disk_is_a_new_one() {
     // The same inode, with the same times and text.
     std::fs::rename(side.path("../image"), side.path(record)).unwrap();
     after_boot("clone", "claim own.txt --agent bo").exits(0);
+}
+
+#[test]
+fn a_submodule_that_is_moved_keeps_its_store() {
+    let scratch = repository();
+    scratch.git("-c protocol.file.allow=always submodule add -q ../project lib").exits(0);
+    scratch.at("project/lib").run("claim plan.md --agent ada").exits(0);
+    scratch.git("-C lib worktree add -q ../../wt").exits(0);
+    scratch.git("mv lib moved").exits(0);
+    scratch.at("wt").run("claim plan.md --agent bo").says("other_holder");
+}
+
+#[test]
+fn forget_follows_a_rename_and_spares_what_another_worktree_has_now() {
+    let main = repository();
+    main.git("worktree add -q ../side").exits(0);
+    let (side, ada) = (main.at("side"), main.session(Host::Claude));
+    side.run("edit new.txt --append theirs").exits(0);
+    ada.write("old.txt", "secret\n").ok();
+    ada.shell("mv old.txt new.txt").ok();
+    ada.shell("echo clean > new.txt").ok();
+    main.run("forget new.txt").exits(0);
+    main.run("read old.txt --version 1").says("version_gone");
+    side.write("new.txt", "oops\n");
+    assert_eq!(side.run("read new.txt --version 1 --raw").exits(0).out, "theirs\n");
+    main.run("forget mistyped.txt").says("does not exist");
+    main.run("doctor").exits(0);
 }
 
 #[test]

@@ -13,7 +13,8 @@ const HOSTILE: &str = "\u{1b}]0;title\u{7}\u{9b}2J\u{202e}\u{200b}\rgone";
 const SPELLED_OUT: &str = r"\u{1b}]0;title\u{7}\u{9b}2J\u{202e}\u{200b}";
 
 fn on_a_terminal(mut command: Command) -> String {
-    let ours = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
+    let ours = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
+    rustix::io::fcntl_setfd(&ours, rustix::io::FdFlags::CLOEXEC).unwrap();
     grantpt(&ours).and_then(|()| unlockpt(&ours)).unwrap();
     let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
     let theirs = rustix::fs::open(ptsname(&ours, Vec::new()).unwrap(), flags, Mode::empty());

@@ -189,6 +189,13 @@ pub trait Disk: Send + Sync {
     fn note_mount(&self, _checkout: CheckoutId) -> Result<()> {
         Ok(())
     }
+    /// Those of this repository's worktrees that are known to be gone.
+    fn removed_checkouts(&self) -> Vec<CheckoutId> {
+        Vec::new()
+    }
+    fn is_read_only(&self) -> bool {
+        false
+    }
     /// Makes this the canonical spelling of a path that does not exist yet, if it has several.
     fn keep_spelling(&self, _path: &str) {}
     /// The one canonical spelling of `path`, which lies inside the root.

@@ -103,6 +103,13 @@ impl Repository {
         self.common.ancestors().find_map(in_main).unwrap_or_else(|| self.common.clone())
     }
 
+    /// By `core.worktree`, as git writes it for a submodule.
+    pub fn worktree_named_in(directory: &Path) -> Option<PathBuf> {
+        let config = fs::read_to_string(directory.join("config")).ok()?;
+        let path = config.lines().find_map(|it| it.trim().strip_prefix("worktree = "))?;
+        Some(directory.join(path.trim_matches('"'))).filter(|it| it.is_dir())
+    }
+
     /// Adds a line to `info/exclude`, unless it is there.
     pub fn exclude(&self, pattern: &str) -> io::Result<()> {
         let file = self.common.join("info/exclude");

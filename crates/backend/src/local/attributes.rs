@@ -19,6 +19,8 @@ pub fn copy(from: &File, to: &File) -> io::Result<()> {
             .or_else(|_| fchown(to, None, Some(old.gid())));
     }
     _ = copy_extended(from, to);
+    #[cfg(target_os = "macos")]
+    copy_access_list_and_flags(from, to);
     to.set_permissions(Permissions::from_mode(old.mode() & MODE_BITS))
 }
 
@@ -43,4 +45,20 @@ fn copy_extended(from: &File, to: &File) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+/// These are no extended attributes there.
+#[cfg(target_os = "macos")]
+#[expect(unsafe_code, reason = "no maintained crate wraps these safely")]
+fn copy_access_list_and_flags(from: &File, to: &File) {
+    use std::os::fd::AsRawFd;
+    use std::os::macos::fs::MetadataExt;
+
+    // The others would keep the file from being renamed, or describe how the old bytes are stored.
+    let flags = from.metadata().map_or(0, |it| it.st_flags() & (libc::UF_HIDDEN | libc::UF_NODUMP));
+    // SAFETY: both descriptors are open while the files are borrowed, and the state may be null.
+    unsafe {
+        libc::fcopyfile(from.as_raw_fd(), to.as_raw_fd(), std::ptr::null_mut(), libc::COPYFILE_ACL);
+        libc::fchflags(to.as_raw_fd(), flags);
+    }
 }

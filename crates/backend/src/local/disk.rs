@@ -248,9 +248,18 @@ impl Disk for LocalDisk {
     }
 
     fn note_mount(&self, checkout: CheckoutId) -> Result<()> {
-        _ = self.main.as_ref().map(|it| Membership::register(&self.folder, &it.folder, checkout));
         Membership::replace(&self.folder, checkout, self.store.as_deref(), self.admitted_table()?)
-            .map_err(|error| Refusal::io(format!("write in {STATE_FOLDER}"), error))
+            .map_err(|error| Refusal::io(format!("write in {STATE_FOLDER}"), error))?;
+        self.main.iter().for_each(|main| Membership::register(&self.folder, &main.folder));
+        Ok(())
+    }
+
+    fn removed_checkouts(&self) -> Vec<CheckoutId> {
+        Membership::removed(self.main.as_ref().map_or(&self.folder, |main| &main.folder))
+    }
+
+    fn is_read_only(&self) -> bool {
+        file_systems::is_read_only(&self.folder.join(""))
     }
 
     fn resolve(&self, path: &Path) -> Result<String> {

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use engine::random;
-use engine::store::digest;
+use engine::store::{digest, encode};
 use engine::traits::Mount;
 use protocol::{CheckoutId, Content};
 use serde::{Deserialize, Serialize};
@@ -82,9 +82,19 @@ impl Membership {
     }
 
     /// Tells the main worktree which checkout is at this path, for when it is removed and added again.
-    pub fn register(folder: &StateFolder, main: &StateFolder, id: CheckoutId) -> io::Result<()> {
-        let entry = serde_json::to_vec(&(id, mount_of(folder)))?;
-        main.within(REGISTER, || fs::write(entry_for(folder.root(), main), &entry))
+    pub fn register(folder: &StateFolder, main: &StateFolder) {
+        let Ok(Some(Self { id, mount, .. })) = Self::of(folder) else { return };
+        let (file, entry) = (entry_for(folder.root(), main), encode(&(id, mount)));
+        if fs::read(&file).ok().as_ref() != Some(&entry) {
+            _ = main.within(REGISTER, || fs::write(&file, &entry));
+        }
+    }
+
+    /// The checkouts of worktrees that are gone.
+    pub fn removed(main: &StateFolder) -> Vec<CheckoutId> {
+        let (live, entries) = (of_worktrees(main.root()), main.entries(REGISTER));
+        let ids = entries.filter_map(|it| read_entry(&it.path())).map(|(id, _)| id);
+        ids.filter(|id| !live.contains(id)).collect()
     }
 
     pub fn mount(folder: &StateFolder) -> Option<Mount> {
@@ -132,12 +142,17 @@ fn entry_for(root: &Path, main: &StateFolder) -> PathBuf {
 
 /// The checkout that a removed worktree at this path was, with its last mount. Not one that moved.
 fn predecessor(root: &Path, main: &StateFolder) -> Option<(CheckoutId, Option<u64>)> {
-    let (id, mount) = serde_json::from_slice(&fs::read(entry_for(root, main)).ok()?).ok()?;
-    let is_it = |it: &PathBuf| {
-        Membership::of(&StateFolder::of(it)).is_ok_and(|it| it.is_some_and(|it| it.id == id))
-    };
-    let worktrees = roots::linked_worktrees(root);
-    (worktrees.iter().any(|it| it == root) && !worktrees.iter().any(is_it)).then_some((id, mount))
+    let is_worktree = || roots::linked_worktrees(root).iter().any(|it| it == root);
+    read_entry(&entry_for(root, main))
+        .filter(|(id, _)| is_worktree() && !of_worktrees(root).contains(id))
+}
+
+fn read_entry(file: &Path) -> Option<(CheckoutId, Option<u64>)> {
+    serde_json::from_slice(&fs::read(file).ok()?).ok()
+}
+
+fn of_worktrees(root: &Path) -> Vec<CheckoutId> {
+    roots::linked_worktrees(root).iter().filter_map(|it| roots::checkout_at(it)).collect()
 }
 
 /// A cloned disk has the same inodes and times, but is another device or on another machine.

@@ -23,16 +23,16 @@ pub fn main_worktree(root: &Path) -> Option<PathBuf> {
 /// store was made.
 fn in_main_worktree(repository: &Repository, root: &Path) -> Option<PathBuf> {
     let (family, below) = (repository.family(), root.strip_prefix(&repository.top).ok()?);
-    let is_linked = repository.is_linked();
+    let pointed =
+        || Repository::worktree_named_in(&family).or(fs::read_link(family.join(MAIN_POINTER)).ok());
     let main = match family.parent().filter(|_| family.ends_with(".git")) {
-        Some(main) => is_linked.then(|| main.to_owned())?,
-        None if !is_linked && RedbStore::is_in(&StateFolder::of(root)) => return None,
+        Some(usual) => repository
+            .is_linked()
+            .then(|| fs::read_link(family.join(MAIN_POINTER)).unwrap_or(usual.into()))?,
+        None if !repository.is_linked() && RedbStore::is_in(&StateFolder::of(root)) => return None,
         None if family.join(below).join(STATE_FOLDER).exists() => family,
-        None => {
-            let main = fs::read_link(family.join(MAIN_POINTER)).ok();
-            let main = main.filter(|it| Repository::at(it).is_some_and(|it| it.own == family));
-            main.or((repository.own != family).then_some(family))?
-        }
+        None if repository.own == family => return None,
+        None => pointed().unwrap_or_else(|| family.clone()),
     };
     main.join(below).canonicalize().ok().filter(|it| it != root)
 }
@@ -40,8 +40,10 @@ fn in_main_worktree(repository: &Repository, root: &Path) -> Option<PathBuf> {
 /// Lets linked worktrees find `root`, if it is in a main worktree whose git directory is elsewhere.
 pub fn announce_main_worktree(repository: &Repository) {
     let pointer = repository.own.join(MAIN_POINTER);
-    let is_main = !repository.own.ends_with(".git") && repository.own == repository.family();
-    if is_main && fs::read_link(&pointer).ok().as_ref() != Some(&repository.top) {
+    let is_main = !repository.is_linked() && repository.own != repository.top.join(".git");
+    // A copy of the main worktree has the same git directory, and must not take its place.
+    let is_known = || Repository::at(&pointer).is_some_and(|it| it.own == repository.own);
+    if is_main && !is_known() {
         _ = fs::remove_file(&pointer);
         _ = std::os::unix::fs::symlink(&repository.top, pointer);
     }

@@ -19,8 +19,8 @@ const INNER: &str = "state";
 /// Format 1 kept all in the outer folder. It is gathered here, and then renamed in one step.
 const GATHERED: &str = "state.new";
 const IGNORE_FILE: &str = ".gitignore";
-/// A release of format 1 cannot read this as its record, and so starts no second store.
-const TOMBSTONE: (&str, &str) = ("checkout", "A newer writefence keeps its state in state/.\n");
+/// A release of format 1 cannot read a folder as its record of this name, and so starts no second store.
+const TOMBSTONE: &str = "checkout";
 
 #[derive(Clone)]
 pub struct StateFolder {
@@ -54,7 +54,7 @@ impl StateFolder {
         fs::write(self.outer().join(IGNORE_FILE), "*\n")?;
         if self.path != self.outer() {
             allow_existing(fs::create_dir(&self.path))?;
-            fs::write(self.outer().join(TOMBSTONE.0), TOMBSTONE.1)?;
+            make_repository(&self.outer().join(TOMBSTONE))?;
             make_repository(&self.path)?;
         }
         self.hide_from_git();
@@ -73,7 +73,7 @@ impl StateFolder {
                 .and_then(|()| folder.create())
                 .map_err(|it| Fault::io(format!("upgrade {STATE_FOLDER}"), it))?;
         } else if folder.path != folder.outer() && folder.path.exists() {
-            _ = (!folder.join(".git/refs").exists()).then(|| make_repository(&folder.path));
+            _ = (!folder.join(".git/refs").exists()).then(|| folder.create());
             folder.hide_from_git();
         }
         Ok(folder)
@@ -82,8 +82,12 @@ impl StateFolder {
     fn move_down(&self) -> io::Result<()> {
         let gathered = self.join(GATHERED);
         allow_existing(fs::create_dir(&gathered))?;
+        if self.join(TOMBSTONE).is_file() {
+            fs::rename(self.join(TOMBSTONE), gathered.join(TOMBSTONE))?;
+        }
+        make_repository(&self.join(TOMBSTONE))?;
         for entry in fs::read_dir(&self.path)?.collect::<io::Result<Vec<_>>>()? {
-            if ![GATHERED, IGNORE_FILE].map(Into::into).contains(&entry.file_name()) {
+            if ![GATHERED, IGNORE_FILE, TOMBSTONE].map(Into::into).contains(&entry.file_name()) {
                 fs::rename(entry.path(), gathered.join(entry.file_name()))?;
             }
         }
@@ -137,7 +141,7 @@ fn allow_existing(created: io::Result<()>) -> io::Result<()> {
 
 fn has_format_1(outer: &Path) -> bool {
     ["store.redb", GATHERED].iter().any(|it| outer.join(it).exists())
-        || fs::read(outer.join(TOMBSTONE.0)).is_ok_and(|it| it.starts_with(b"{"))
+        || outer.join(TOMBSTONE).is_file()
 }
 
 /// The least that git takes for one.

@@ -58,17 +58,24 @@ pub fn refresh(txn: &mut Txn<'_>, key: &Key) -> Attempt<Option<Found>> {
     Ok(Some(found))
 }
 
+/// For a look at the history, which on a read-only mount does without the newest change.
+pub fn refresh_if_writable(txn: &mut Txn<'_>, key: &Key) -> Attempt<()> {
+    match refresh(txn, key) {
+        Err(Stop::Retry(Retry::NeedsLock)) if txn.backend().store.is_read_only() => Ok(()),
+        refreshed => refreshed.map(drop),
+    }
+}
+
 /// The same for a path that may be a folder, or a file past the limit.
 pub fn refresh_if_file(txn: &mut Txn<'_>, key: &Key) -> Attempt<()> {
     let before = txn.keep_only_hash_if_ignored(true);
-    let refreshed = refresh(txn, key);
+    let refreshed = refresh_if_writable(txn, key);
     txn.keep_only_hash_if_ignored(before);
     match refreshed {
-        Err(Stop::Retry(Retry::NeedsLock)) if txn.backend().store.is_read_only() => Ok(()),
         Err(Stop::Refused(Refusal { reason: Reason::InvalidPath | Reason::TooLarge, .. })) => {
             Ok(())
         }
-        refreshed => refreshed.map(drop),
+        refreshed => refreshed,
     }
 }
 

@@ -1,5 +1,6 @@
 //! `gc` and `forget`: removing at once what retention would remove in time, or a whole history.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use protocol::{Action, Event, Found, Key, Notice, NoticeKind, Scope, Version, as_bytes};
@@ -9,7 +10,7 @@ use crate::api::{Removed, Result, Written};
 use crate::history::{body_row, revision_row};
 use crate::retention::{ROWS_PER_STEP, delete_event, sweep_step, tidy_beside_store, trim};
 use crate::store::{
-    ARTIFACTS, INTENTS, NOTICES, RECEIPTS, RowKey, Tag, damaged, encode, events_of, number_at,
+    ARTIFACTS, NOTICES, RECEIPTS, RowKey, Tag, damaged, encode, events_of, number_at,
 };
 use crate::traits::Order;
 use crate::{Attempt, Engine, Fault, Txn, events, files};
@@ -64,16 +65,21 @@ pub fn forget(engine: &Engine, path: &Path) -> Result<Removed> {
         let found = files::refresh(txn, &key)?;
         events::take_spool(txn);
         txn.save()?;
+        let (others, gone) = (relatives(txn, &key)?, txn.disk().removed_checkouts());
         let mut removed = purge(txn, &key)?;
-        for other in namesakes(txn, &key)? {
+        for other in others {
             txn.load(&ARTIFACTS, &other)?;
             let current = txn.state().artifact(&other).clone();
             let bytes = txn.history().bytes_of(&other, current.version)?.flatten();
-            // An unfinished write is finished from the store.
-            let is_needed = txn.rows().bytes(&INTENTS.row(&other))?.is_some() || other.is_shared();
+            let mode =
+                txn.history().revision(&other, current.version)?.and_then(|it| it.last_mode());
+            let is_gone = gone.iter().any(|it| other.scope == Scope::Checkout(*it));
             removed += purge(txn, &other)?;
-            txn.keep(&other, current, as_bytes(&bytes).filter(|_| is_needed), None)?;
+            txn.keep(&other, current, as_bytes(&bytes).filter(|_| !is_gone), mode)?;
             note_forgotten(txn, &other);
+        }
+        if removed.versions == 0 && removed.events == 0 {
+            return Err(super::read::missing(&key).into());
         }
         if txn.state().artifact(&key).version != Version(0) {
             txn.keep_current(
@@ -98,11 +104,23 @@ fn note_forgotten(txn: &mut Txn<'_>, key: &Key) {
     txn.protocol_mut().events.push(event);
 }
 
-fn namesakes(txn: &Txn<'_>, key: &Key) -> Attempt<Vec<Key>> {
+/// The files of this path in other checkouts, and those that it was renamed from and that are gone.
+fn relatives(txn: &mut Txn<'_>, key: &Key) -> Attempt<Vec<Key>> {
+    let (mut paths, mut unread) = (BTreeSet::from([key.path.clone()]), vec![key.clone()]);
+    while let Some(renamed) = unread.pop() {
+        let revisions = txn.history().revisions(&renamed, Version(u64::MAX - 1), usize::MAX)?;
+        for (path, _) in revisions.into_iter().filter_map(|(_, it)| it.renamed_from) {
+            let old = txn.key_of(&path);
+            txn.load(&ARTIFACTS, &old)?;
+            let is_gone = !txn.state().artifact(&old).content.exists();
+            unread.extend((is_gone && paths.insert(path)).then_some(old));
+        }
+    }
     let mut all = Vec::new();
     txn.rows().each(&Tag::KeyById.row().and_below(), |_, row| {
         let other: Key = txn.rows().decode(row)?;
-        let is_namesake = other.path == key.path && other != *key && other.scope != Scope::Document;
+        let is_namesake =
+            paths.contains(&other.path) && other != *key && other.scope != Scope::Document;
         all.extend(is_namesake.then_some(other));
         Ok(())
     })?;

@@ -8,7 +8,7 @@ use crate::api::{File, Read, Reason, Refusal, Result};
 use crate::length::Limit;
 use crate::pages::{Bookmark, Pages};
 use crate::store::{ENDED_HANDOFFS, SNAPSHOTS};
-use crate::traits::Place;
+use crate::traits::{Backend, Place};
 use crate::txn::Budget;
 use crate::validate::check_count;
 use crate::{Attempt, Engine, Txn, explain, files, lock, token, views};
@@ -29,22 +29,29 @@ struct Source {
 pub fn read(engine: &Engine, requests: &[Read]) -> Result<Vec<File>> {
     check_count("paths", requests.len())?;
     requests.iter().try_for_each(check_read)?;
+    let files = read_recorded(engine, requests);
+    let are_current = requests.iter().all(|it| it.version.is_none() && it.snapshot.is_none());
+    let Backend { store, disk, .. } = engine.backend();
+    if files.is_ok() || !are_current || !(store.is_read_only() || disk.is_read_only()) {
+        return files;
+    }
+    let key = |read: &Read| Ok(Key::shared(&engine.resolve(&read.path)?));
+    let (keys, mut budget) =
+        (requests.iter().map(key).collect::<Result<Vec<_>>>()?, Budget::new(engine.budget()));
+    budget.reserve_headings(&keys);
+    let each = keys.iter().zip(requests);
+    each.map(|(key, request)| read_unrecorded(engine, key, request, &mut budget.left)).collect()
+}
+
+fn read_recorded(engine: &Engine, requests: &[Read]) -> Result<Vec<File>> {
     let keys: Vec<Key> =
         requests.iter().map(|read| engine.key(&read.path)).collect::<Result<_>>()?;
-    let files = engine.query(|txn| {
+    engine.query(|txn| {
         txn.budget_mut().reserve_headings(&keys);
         files::for_all(txn, keys.iter().zip(requests), |txn, (key, request)| {
             read_file(txn, key, request)
         })
-    });
-    let are_current = requests.iter().all(|it| it.version.is_none() && it.snapshot.is_none());
-    if files.is_ok() || !are_current || !engine.backend().store.is_read_only() {
-        return files;
-    }
-    let mut budget = Budget::new(engine.budget());
-    budget.reserve_headings(&keys);
-    let each = keys.iter().zip(requests);
-    each.map(|(key, request)| read_unrecorded(engine, key, request, &mut budget.left)).collect()
+    })
 }
 
 /// Where nothing can be recorded, a file has no version. Its view is of no store, and so only
@@ -99,7 +106,7 @@ pub fn peek(engine: &Engine, path: &Path) -> Result<File> {
 pub fn diff(engine: &Engine, path: &Path, from: Option<u64>, to: Option<u64>) -> Result<String> {
     let key = engine.key(path)?;
     engine.query(|txn| {
-        files::refresh(txn, &key)?;
+        files::refresh_if_writable(txn, &key)?;
         let current = txn.state().artifact(&key).version;
         if current == Version(0) {
             return Err(missing(&key).into());
