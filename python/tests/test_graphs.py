@@ -221,6 +221,59 @@ def test_32_slow_nodes_of_two_agents_all_count_with_the_default_retry_policy(sto
     assert stored(store) == {"count": 37}
 
 
+@pytest.mark.parametrize("how", ["retry", "own put", "interrupt", "parallel branch"])
+def test_a_fresh_read_does_not_vouch_for_a_value_that_lacks_its_change(store, bo, how):
+    def overtake(state, by=None):
+        other = by or WritefenceStore(bo)
+        other.put(*ITEM, {**stored(other), "bo": True})
+
+    def look_and_save(state):
+        store.search(ITEM[0])
+        save(state)
+
+    def put_overtake_and_save(state):
+        carried = save(load(state))
+        overtake(state)
+        look_and_save(carried)
+
+    with pytest.raises(Stale):
+        if how == "retry":
+            graph(store, [load, overtake, look_and_save], retry=RETRY).invoke({})
+        elif how == "own put":
+            graph(store, [put_overtake_and_save]).invoke({})
+        elif how == "parallel branch":
+            branches = [load, idle, look_and_save], [idle, lambda state: overtake(state, store)]
+            graph(store, *branches).invoke({})
+        else:
+            nodes = [load, lambda state: idle(interrupt("?")), look_and_save]
+            paused, config = graph(store, nodes, saver=InMemorySaver()), {"thread_id": "one"}
+            paused.invoke({}, {"configurable": config})
+            overtake({})
+            paused.invoke(Command(resume="yes"), {"configurable": config})
+    assert stored(store)["bo"]
+
+
+def test_what_has_no_race_is_not_refused(store, bo):
+    def around_a_subgraph(state):
+        stored(store)
+        graph(None, [count]).invoke({})
+        count(state)
+
+    async def in_two_tasks(state):
+        for number in (7, 1):
+            await asyncio.create_task(store.aput(*ITEM, {"count": number}))
+
+    stored(store)
+    graph(store, [around_a_subgraph]).invoke({})
+    store.put(*ITEM, counted(stored(store)))
+    assert stored(store) == {"count": 4}
+    asyncio.run(graph(store, [in_two_tasks]).ainvoke({}))
+    for _ in range(2):
+        WritefenceStore(bo).put(("queue",), "jobs", {"all": ["one"]})
+        store.get(("queue",), "jobs")
+        store.put(("queue",), "jobs", {"all": []})
+
+
 def test_a_turn_that_ends_without_a_put_holds_nobody_up_for_long(store, bo):
     def give_up(state):
         if (value := stored(store))["count"] == 1:

@@ -244,6 +244,11 @@ class Workspace:
         folders = [os.path.dirname(it) or "." if Path(it).name == "**" else it for it in given]
         return sorted(set(self._session.call("resolve", paths=folders)["paths"]))
 
+    def _read_version(self, path: StrPath, version: int) -> File:
+        return File._of(
+            self._session.call("read", paths=_spelled([path]), version=version)["files"][0]
+        )
+
     def _changed_at(self, path: StrPath) -> float:
         """As `time.time` counts."""
         [millis] = self._session.call("changed_at", paths=_spelled([path]))["millis"]

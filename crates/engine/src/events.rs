@@ -81,7 +81,9 @@ pub fn list(
                 Some(txn.rows().decode(value)?)
             };
             let event = event.ok_or_else(|| damaged(format!("event {before} is missing")))?;
-            let is_shown = txn.is_here(&event.key) && is_wanted(&event);
+            let is_shown = txn.is_here(&event.key)
+                && is_wanted(&event)
+                && txn.engine().check_access(&event.key.path, crate::Access::Read).is_ok();
             events.extend(is_shown.then_some((before, event)));
         }
         if rows.len() < limit {

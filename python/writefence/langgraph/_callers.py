@@ -12,6 +12,7 @@ from uuid import UUID
 
 from langgraph.config import get_config
 from langgraph.runtime import get_runtime
+from langgraph.types import Command
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -41,6 +42,8 @@ class Caller:
     is_call: bool = False
     # When the run began, as `time.time` counts.
     began: float = 0
+    # The run goes on from an interrupt, with the state of an earlier one.
+    is_resumed: bool = False
 
 
 _pinned: ContextVar[Caller | None] = ContextVar("writefence_caller", default=None)
@@ -66,6 +69,7 @@ def current() -> Caller:
         conversation=run if thread is None else str(thread),
         is_alone=_is_alone(settings),
         is_call=metadata.get("langgraph_path", [None])[-1] is True,
+        is_resumed=isinstance(getattr(_outermost_loop(settings), "input", {}), Command | None),
         began=_began(settings, steps.get("", "")),
     )
 
@@ -91,12 +95,16 @@ def _is_alone(settings: Mapping[str, Any]) -> bool:
     return len(getattr(_loop(settings), "tasks", ())) == 1
 
 
-def _began(settings: Mapping[str, Any], step: str) -> float:
-    """The id of the outermost run has its time. Failing that, so has the id of its step."""
+def _outermost_loop(settings: Mapping[str, Any]) -> Any:
     loop = _loop(settings)
     while outer := _loop(getattr(loop, "config", {}).get("configurable", {})):
         loop = outer
-    run = getattr(getattr(loop, "manager", None), "run_id", None)
+    return loop
+
+
+def _began(settings: Mapping[str, Any], step: str) -> float:
+    """The id of the outermost run has its time. Failing that, so has the id of its step."""
+    run = getattr(getattr(_outermost_loop(settings), "manager", None), "run_id", None)
     if isinstance(run, UUID) and run.version == 7:
         return (run.int >> 80) / 1000
     digits = step.replace("-", "")

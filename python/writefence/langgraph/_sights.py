@@ -16,6 +16,8 @@ T = TypeVar("T")
 # Beyond these, the oldest are forgotten.
 MOST_PAIRS = 100_000
 MOST_SIGHTS_OF_AN_ITEM = 1000
+# For so long, a read that differs from a later one is reason enough to refuse a put.
+SUSPECT_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,10 @@ class Sight:
     moment: int = 0
     # False for an item that a get found missing.
     exists: bool = True
+    # An older version that the caller knows too. A put that shows it stems from it is refused.
+    earlier: "Sight | None" = None
+    # The hash of the value that the caller was refused just before this read.
+    refused: int | None = None
 
 
 class Sights:
@@ -44,7 +50,7 @@ class Sights:
         self._own = OrderedDict[Hashable, Sight]()
         self._passed_on = OrderedDict[Hashable, deque[Sight]]()
         self._makers = OrderedDict[Hashable, Caller]()
-        self._refused = OrderedDict[Hashable, bool]()
+        self._refused = OrderedDict[Hashable, int]()
 
     def note(self, sights: Mapping[str, Sight]) -> None:
         with self._lock:
@@ -54,26 +60,30 @@ class Sights:
                 self._note(path, replace(sight, moment=moment))
 
     def _first_of_two(self, path: str, sight: Sight) -> Sight:
-        """After two reads that differ, a put may be built on either. So the first one counts."""
+        """After two reads that differ, a put may be built on either."""
         caller = sight.caller
-        was_refused = self._refused.pop((caller.place or caller.strand, path), False)
-        if sight.is_put or sight.view is None or not sight.exists or was_refused:
+        refusal = self._refused.pop((caller.place or caller.strand, path), None)
+        if sight.is_put or sight.view is None or not sight.exists:
             return sight
-        first = self._base(path, caller)
-        if not first or first.is_put or first.version == sight.version:
+        # A node that starts over forgets its own reads, but not what its state carries.
+        first = (
+            self._carried(path, caller, starts_over=True) if refusal else self._base(path, caller)
+        )
+        if not first or not (first.caller.run is caller.run or caller.is_resumed):
             return sight
+        if first.version == sight.version:
+            return replace(sight, earlier=first.earlier, refused=first.refused)
         maker = self._makers.get((path, sight.version))
-        is_runs_own = maker is not None and maker.run is caller.run
-        if first.caller.place != caller.place and (
-            first.caller.run is not caller.run or is_runs_own
-        ):
+        is_own_work = maker is not None and _works_for(maker, caller, first.caller)
+        if is_own_work and (first.is_put or first.caller.place == caller.place):
             return sight
+        if refusal or first.is_put or is_own_work or sight.at - first.at > SUSPECT_SECONDS:
+            return replace(sight, earlier=replace(first, earlier=None), refused=refusal)
         return replace(first, caller=caller, may_merge=False)
 
-    def note_refusal(self, path: str, caller: Caller) -> None:
-        """The caller starts over, so its next read is its first."""
+    def note_refusal(self, path: str, caller: Caller, digest: int) -> None:
         with self._lock:
-            _keep(self._refused, (caller.place or caller.strand, path), True)
+            _keep(self._refused, (caller.place or caller.strand, path), digest)
 
     def note_maker(self, path: str, version: int, caller: Caller) -> None:
         with self._lock:
@@ -85,9 +95,7 @@ class Sights:
             maker = self._makers.get((path, version))
         if maker is None or maker.run is not caller.run:
             return None
-        if maker.place == caller.place:
-            return maker.strand == caller.strand
-        return _reaches(Sight(maker, is_put=True), caller)
+        return _reaches(Sight(maker), caller)
 
     def _note(self, path: str, sight: Sight) -> None:
         caller = sight.caller
@@ -108,14 +116,27 @@ class Sights:
         own = (self._own.get((caller.strand, caller.place, it)) for it in paths)
         if sights := _in_order(filter(None, own)):
             return sights[-1]
+        return self._carried(path, caller)
+
+    def _carried(self, path: str, caller: Caller, *, starts_over: bool = False) -> Sight | None:
+        paths = [*folders_above(path), path]
         passed_on = (self._passed_on.get((caller.conversation, it), ()) for it in paths)
         sights = _in_order(itertools.chain.from_iterable(passed_on))
+        sights = [it for it in sights if not (starts_over and it.caller.place == caller.place)]
         sources = _sources([sight for sight in sights if _reaches(sight, caller)], caller)
         if not sources:
             return None
         oldest = min(sources, key=lambda sight: sight.version)
         agree = all(sight.version == oldest.version and sight.may_merge for sight in sources)
         return replace(oldest, may_merge=agree)
+
+
+def _works_for(maker: Caller, caller: Caller, reader: Caller) -> bool:
+    """Whether a put was the caller's own doing: by a graph that it ran, or elsewhere in its run."""
+    if not caller.place:
+        return bool(maker.place)
+    is_nested = len(maker.place) > len(caller.place) == _shared_depth(maker, caller)
+    return maker.run is caller.run and (is_nested or reader.place != caller.place)
 
 
 def _in_order(sights: Iterable[Sight]) -> list[Sight]:

@@ -1,11 +1,12 @@
 """LangGraph's store operations as reads and writes of a workspace."""
 
 import asyncio
+import json
 import os
 import time
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import islice
@@ -30,6 +31,7 @@ from .._workspace import Workspace
 from . import _callers, _layout, _matching
 from ._callers import Caller, as_its_caller
 from ._layout import Namespace
+from ._lineage import keeps_some
 from ._sights import Sight, Sights
 from ._turns import PURPOSE, Turn, Turns
 
@@ -112,10 +114,10 @@ class WritefenceStore(BaseStore):
         for group in _groups(paths if caller.place else (), FILES_PER_READ):
             files = self._workspace.read_all(self._folder / path for path in group)
             for path, file in zip(group, files, strict=True):
-                if file.exists and not self._comes_after(path, file, caller):
-                    detail = f"{file.path} was put by another during this run, and not read since."
-                    facts = {"reason": "stale_view", "recover": "reread", "path": file.path}
-                    raise _stale({**facts, "detail": detail})
+                if file.version and not self._comes_after(path, file, caller):
+                    raise _stale_at(
+                        file.path, "was put by another during this run, and not read since"
+                    )
                 bases[path] = Sight(caller, file.view, file.version, may_merge=False)
         return bases
 
@@ -207,6 +209,8 @@ class WritefenceStore(BaseStore):
         guards = {path: bases[path] for path in changes if path in bases}
         merge = bool(guards) and all(base.may_merge for base in guards.values())
         try:
+            for path, base in guards.items():
+                self._check_lineage(path, base, changes[path])
             try:
                 return self._publish(changes, merge, replaces=not guards)
             except Held as held:
@@ -218,9 +222,31 @@ class WritefenceStore(BaseStore):
                 return self._publish(changes, merge, replaces=not guards)
         except Stale:
             for path, base in guards.items():
-                self._sights.note_refusal(path, caller)
+                self._sights.note_refusal(path, caller, _digest(changes[path]))
                 self._turns.owe(path, caller, time.monotonic() - base.at)
             raise
+
+    def _check_lineage(self, path: str, base: Sight, change: Change) -> None:
+        if not base.earlier or "content" not in change:
+            return
+        old, new = (self._value(path, it.version) for it in (base.earlier, base))
+        value = json.loads(str(change["content"]))["value"]
+        # A caller that puts again what it had put before has emptied or reset the item.
+        is_reset = base.earlier.is_put and value == old
+        is_stale = old != new and not is_reset and not keeps_some(old, new, value)
+        if is_stale or base.refused == _digest(change):
+            name = str((self._folder / path).relative_to(self._workspace.root))
+            raise _stale_at(name, "has changed since the read that this value seems to be built on")
+
+    def _value(self, path: str, version: int) -> dict[str, Any]:
+        """Empty if there was no item, or the history no longer has it."""
+        with suppress(Refusal, ValueError):
+            if (
+                version
+                and (file := self._workspace._read_version(self._folder / path, version)).exists
+            ):
+                return _layout.loads(path, file.text)[2]
+        return {}
 
     def _publish(
         self, changes: dict[str, Change], merge: bool, *, replaces: bool
@@ -260,6 +286,16 @@ def _stale(facts: Mapping[str, Any]) -> Stale:
     stale = Stale(facts)
     stale.add_note(ADVICE)
     return stale
+
+
+def _stale_at(path: str, why: str) -> Stale:
+    return _stale(
+        {"reason": "stale_view", "recover": "reread", "path": path, "detail": f"{path} {why}."}
+    )
+
+
+def _digest(change: Change) -> int:
+    return hash(change.get("content", "deleted"))
 
 
 def _checked(ops: Iterable[Op]) -> list[Op]:

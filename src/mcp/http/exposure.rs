@@ -22,7 +22,7 @@ pub fn confinement(engine: &Engine, allows_ignored: bool) -> Confinement {
             && !engine.shared_paths().cover(path)
             && engine.backend().disk.is_ignored_by_git(path)
         {
-            "is ignored by git, so it may hold secrets. It is served only if writefence.toml lists it under `shared`."
+            "matches git's ignore rules, so it may hold secrets. It is served only if writefence.toml lists it under `shared`."
         } else {
             return Ok(());
         };

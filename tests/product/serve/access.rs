@@ -127,17 +127,20 @@ fn a_page_may_call_only_from_an_allowed_origin() {
 
 #[test]
 fn a_token_gets_no_ignored_file_unless_it_is_shared_and_writes_no_settings() {
-    let scratch = Scratch::with(".gitignore", ".env\nplan.md\n");
+    let scratch = Scratch::with(".gitignore", ".env\nplan.md\nvendor/\n");
     scratch.git("init -q").exits(0);
+    scratch.git("init -q vendor/lib").exits(0);
+    scratch.git("config core.ignoreCase true").exits(0);
     scratch.write("writefence.toml", "shared = [\"plan.md\"]\n");
     scratch.run("edit .env --append KEY=hunter2").exits(0);
     std::os::unix::fs::symlink(".env", scratch.path("link")).unwrap();
     let server = Server::with_tokens(&scratch, "--tools files,swg");
     let ada = server.agent("ada", Lifecycle::Initialize);
-    for path in [".env", "link"] {
+    assert!(!ada.call("history", json!({})).ok().text.contains(".env"));
+    for path in [".env", "link", "vendor/lib/key", "sub/.ENV"] {
         ada.read(path).refused("not_allowed");
         ada.call("read", json!({ "path": path, "version": 1 })).refused("not_allowed");
-        ada.call("swg_read", json!({ "path": path })).says("ignored by git");
+        ada.call("swg_read", json!({ "path": path })).says("ignore rules");
     }
     for path in ["writefence.toml", "sub/writefence.toml", ".gitignore", ".claude/settings.json"] {
         ada.add(path, json!({ "append": "" })).refused("not_allowed");

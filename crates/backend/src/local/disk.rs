@@ -436,7 +436,7 @@ impl Disk for LocalDisk {
     }
 
     fn is_ignored_by_git(&self, path: &str) -> bool {
-        super::git_ignore::is_ignored(&self.folder.root().join(path))
+        super::git_ignore::is_ignored_below(self.folder.root(), path)
     }
 
     fn git_state(&self) -> GitState {

@@ -12,12 +12,28 @@ use crate::os;
 
 const LONGEST_PATH_BYTES: usize = 4096;
 
-/// The nearest rule decides, but nothing below an ignored folder can be brought back.
+/// Also by the repositories around its own, up to `root`: a clone may lie in an ignored folder.
+pub fn is_ignored_below(root: &Path, path: &str) -> bool {
+    let folders = Path::new(path).ancestors().skip(1).filter(|it| !it.as_os_str().is_empty());
+    let mut clones = folders.map(|it| root.join(it)).filter(|it| it.join(".git").exists());
+    is_ignored(&root.join(path)) || clones.any(|it| matches_rules(&it, true))
+}
+
 pub fn is_ignored(file: &Path) -> bool {
+    matches_rules(file, false)
+}
+
+/// The nearest rule decides, but nothing below an ignored folder can be brought back.
+fn matches_rules(file: &Path, is_folder: bool) -> bool {
     let folders = || file.ancestors().skip(1);
     let repository = folders().find_map(Repository::at);
     let top = repository.as_ref().map(|repository| &repository.top);
     let inside = |folder: &&Path| top.is_none_or(|top| folder.starts_with(top));
+    let settings =
+        repository.as_ref().and_then(|it| fs::read_to_string(it.common.join("config")).ok());
+    let ignores_case =
+        settings.is_some_and(|it| it.to_ascii_lowercase().contains("ignorecase = true"));
+    let read = |folder: &Path, file: &Path| read(folder, file, ignores_case);
     let mut rules: Vec<Gitignore> =
         folders().take_while(inside).filter_map(|it| read(it, &it.join(".gitignore"))).collect();
     if let Some(repository @ Repository { top, common, .. }) = &repository {
@@ -29,7 +45,7 @@ pub fn is_ignored(file: &Path) -> bool {
     }
     file.ancestors().take_while(inside).any(|path| {
         let above = rules.iter().filter(|it| path != it.path() && path.starts_with(it.path()));
-        let mut verdicts = above.map(|rules| rules.matched(path, path != file));
+        let mut verdicts = above.map(|rules| rules.matched(path, is_folder || path != file));
         verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
     })
 }
@@ -80,8 +96,9 @@ fn walk(folder: &Path, ignored_too: bool) -> WalkBuilder {
     walk
 }
 
-fn read(folder: &Path, rules: &Path) -> Option<Gitignore> {
+fn read(folder: &Path, rules: &Path, ignores_case: bool) -> Option<Gitignore> {
     let mut builder = GitignoreBuilder::new(folder);
+    builder.case_insensitive(ignores_case).ok()?;
     // A bad line does not void the others.
     rules.is_file().then(|| builder.add(rules))?;
     builder.build().ok()

@@ -53,10 +53,10 @@ pub fn changed_at(engine: &Engine, path: &Path) -> Result<Option<u64>> {
         let revision = txn.history().revision(&key, txn.state().artifact(&key).version)?;
         let lead = txn.rows().time_of(txn.now()).0.wrapping_sub(txn.now().0);
         // An outside edit is recorded only when it is found.
-        let touched = txn.disk().stat(&key.path).map(|it| it.touched.0);
+        let touched = txn.disk().stat(&key.path).map_or(0, |it| it.touched.0);
         Ok(revision.map(|it| {
             let recorded = it.at.0.wrapping_sub(lead);
-            touched.filter(|_| it.author == Agent::OUTSIDE).map_or(recorded, |it| it.min(recorded))
+            if it.author == Agent::OUTSIDE { touched.min(recorded) } else { recorded }
         }))
     })
 }

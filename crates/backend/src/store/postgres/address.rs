@@ -41,7 +41,7 @@ const KEEPALIVES: [&str; 4] =
     ["keepalives", "keepalives_idle", "keepalives_interval", "keepalives_count"];
 
 /// libpq's other variables that bear on security, each with the values that ask for nothing more.
-const UNSUPPORTED: [(&str, &[&str]); 11] = [
+const UNSUPPORTED: [(&str, &[&str]); 12] = [
     ("PGSERVICE", &[]),
     ("PGHOSTADDR", &[]),
     ("PGREQUIREAUTH", &[]),
@@ -50,6 +50,7 @@ const UNSUPPORTED: [(&str, &[&str]); 11] = [
     ("PGSSLCRLDIR", &[]),
     ("PGGSSENCMODE", &["disable", "prefer"]),
     ("PGSSLCERTMODE", &["allow"]),
+    ("PGSSLNEGOTIATION", &["postgres"]),
     ("PGSSLSNI", &["1"]),
     ("PGSSLMINPROTOCOLVERSION", &["TLSv1", "TLSv1.1", "TLSv1.2"]),
     ("PGSSLMAXPROTOCOLVERSION", &["TLSv1.3"]),
