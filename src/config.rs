@@ -4,6 +4,7 @@ use std::fs;
 use std::io::{self, Read};
 use std::path::Path;
 
+use backend::local::file_systems::ignores_case;
 use backend::local::roots::main_worktree;
 use engine::api::{Refusal, Result};
 use engine::globs::Globs;
@@ -48,9 +49,20 @@ impl Default for Config {
 }
 
 impl Config {
+    /// Its patterns ignore case where the file system does.
+    pub fn load(root: &Path) -> Result<Self> {
+        let mut config = Self::as_written(root)?;
+        if [CONFIG_FILE, ".git"].iter().any(|name| ignores_case(root, name)) {
+            for globs in [&mut config.auto_claim, &mut config.ignore, &mut config.shared] {
+                *globs = std::mem::take(globs).ignoring_case();
+            }
+        }
+        Ok(config)
+    }
+
     /// A linked worktree takes the main one's settings if it has none, and shares what that
     /// shares: its branch may be older than the setting.
-    pub fn load(root: &Path) -> Result<Self> {
+    fn as_written(root: &Path) -> Result<Self> {
         if let only @ Some(_) = hooks::hosts::memory::files_in(root) {
             return Ok(Self { only, ..Self::default() });
         }

@@ -32,10 +32,10 @@ pub fn export(engine: &Engine, path: &Path) -> Result<Answer> {
     let draft = NamedTempFile::new_in(&folder).map_err(failed)?;
     let mut out = BufWriter::new(draft.as_file());
     let rows = ops::export(engine, &mut out, &mut progress_bar())?;
-    out.flush().and_then(|()| draft.as_file().sync_all()).map_err(failed)?;
+    out.flush().and_then(|()| backend::os::sync(draft.as_file())).map_err(failed)?;
     drop(out);
     draft.persist_noclobber(path).map_err(|error| failed(error.error))?;
-    File::open(folder).and_then(|folder| folder.sync_all()).map_err(failed)?;
+    File::open(folder).and_then(|folder| backend::os::sync(&folder)).map_err(failed)?;
     Ok(Answer::Exported(rows))
 }
 

@@ -62,7 +62,7 @@ fn stage(
     if change.before.is_some() {
         copy_attributes(&File::open(&change.real)?, staged.as_file())?;
     }
-    staged.as_file().sync_all()?;
+    backend::os::sync(staged.as_file())?;
     Ok(staged)
 }
 

@@ -14,6 +14,17 @@ fn locks_that_exclude_nobody_are_found_out_before_anything_is_written() {
 }
 
 #[test]
+fn where_a_full_sync_is_unsupported_files_are_written_but_no_store_is_made() {
+    const AS_SMB_ON_MACOS: &str = "#include <errno.h>\nint fsync() { errno = ENOTSUP; return -1; }";
+    let scratch = Scratch::with("a.md", "one\n");
+    let on_smb = scratch.given("LD_PRELOAD", scratch.shim("smb.so", AS_SMB_ON_MACOS));
+    on_smb.run("edit a.md --append two").exits(1).says("cannot sync").says("local disk");
+    scratch.run("read a.md").exits(0);
+    on_smb.run("edit a.md --append two").exits(0);
+    assert_eq!(scratch.text("a.md"), "one\ntwo\n");
+}
+
+#[test]
 fn a_read_only_mount_can_be_read() {
     for has_store in [false, true] {
         let scratch = Scratch::with("a.md", "one\n");
@@ -25,6 +36,7 @@ fn a_read_only_mount_can_be_read() {
         assert_eq!(run("read a.md --raw").exits(0).out, "by hand\n");
         run("status").exits(0);
         run("history a.md").exits(0);
+        has_store.then(|| run("doctor").exits(0));
         has_store.then(|| assert_eq!(run("read a.md --version 1 --raw").exits(0).out, "one\n"));
         has_store.then(|| run("diff a.md").exits(0).says("+two"));
         run("edit a.md --append more").exits(1).says("read-only");
@@ -65,6 +77,10 @@ fn on_exfat_all_spellings_are_one_file() {
     }
     assert_eq!(scratch.text("Docs/Plan.md"), "one\ntwo\n");
     scratch.run("history NEW").exits(0).says("New/Äpfel.md");
+
+    scratch.write("writefence.toml", "auto_claim = [\"docs/*.TXT\"]\n");
+    scratch.session(Host::Claude).write("Docs/Notes.txt", "one\n").ok();
+    scratch.run("edit docs/notes.txt --append two --agent bo").says("other_holder");
 }
 
 #[test]

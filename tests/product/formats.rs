@@ -11,7 +11,11 @@ use crate::support::*;
 const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
 
 fn fixture(name: &str) -> Vec<u8> {
-    fs::read(Path::new(PROJECT).join("tests/fixtures/format-1").join(name)).unwrap()
+    fixture_of(1, name)
+}
+
+fn fixture_of(format: u32, name: &str) -> Vec<u8> {
+    fs::read(Path::new(PROJECT).join(format!("tests/fixtures/format-{format}/{name}"))).unwrap()
 }
 
 fn holds_all_of_the_fixture(scratch: &Scratch) {
@@ -70,6 +74,34 @@ fn an_export_of_format_1_is_imported_whole() {
     scratch.write("writefence.toml", "keep_days = 100000\n");
     scratch.run("import all.wf").exits(0);
     holds_all_of_the_fixture(&scratch);
+}
+
+/// Format 2's fixtures go on from those of format 1.
+fn holds_all_of_format_2(scratch: &Scratch) {
+    scratch.write("late.md", "one\nby hand\n");
+    holds_all_of_the_fixture(scratch);
+    scratch.run("state get big --json").says("1180591620717411303425");
+    let events = scratch.run("history late.md --json").json()["events"].clone();
+    assert_eq!(each(&events, "agent"), json!(["outside", "ada"]));
+    assert_eq!(events[0]["time"], "2026-12-31T04:48:22Z");
+}
+
+#[test]
+fn a_store_of_format_2_opens_whole() {
+    let scratch = Scratch::new();
+    for file in ["store.redb", "store.journal", "synced"] {
+        let packed = fixture_of(2, &format!("{file}.zst"));
+        scratch.write(&format!(".writefence/state/{file}"), zstd::decode_all(&packed[..]).unwrap());
+    }
+    holds_all_of_format_2(&scratch);
+}
+
+#[test]
+fn an_export_of_format_2_is_imported_whole() {
+    let scratch = Scratch::with("all.wf", fixture_of(2, "export.wf"));
+    scratch.write("writefence.toml", "keep_days = 100000\n");
+    scratch.run("import all.wf").exits(0);
+    holds_all_of_format_2(&scratch);
 }
 
 #[cfg(target_os = "linux")]

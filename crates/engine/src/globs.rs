@@ -24,12 +24,22 @@ impl TryFrom<Vec<String>> for Globs {
                 patterns.push(pattern);
             }
         }
-        let globs = patterns.iter().map(|it| GlobBuilder::new(it).literal_separator(true).build());
-        Ok(Self { set: GlobSet::new(globs.collect::<Result<Vec<_>, _>>()?)?, patterns })
+        Ok(Self { set: compile(&patterns, false)?, patterns })
     }
 }
 
+fn compile(patterns: &[String], ignores_case: bool) -> Result<GlobSet, globset::Error> {
+    let glob = |pattern: &String| {
+        GlobBuilder::new(pattern).literal_separator(true).case_insensitive(ignores_case).build()
+    };
+    GlobSet::new(patterns.iter().map(glob).collect::<Result<Vec<_>, _>>()?)
+}
+
 impl Globs {
+    pub fn ignoring_case(self) -> Self {
+        Self { set: compile(&self.patterns, true).unwrap_or(self.set), ..self }
+    }
+
     pub fn patterns(&self) -> &[String] {
         &self.patterns
     }

@@ -137,6 +137,7 @@ fn a_token_gets_no_ignored_file_unless_it_is_shared_and_writes_no_settings() {
     let server = Server::with_tokens(&scratch, "--tools files,swg");
     let ada = server.agent("ada", Lifecycle::Initialize);
     assert!(!ada.call("history", json!({})).ok().text.contains(".env"));
+    assert!(!ada.call("swg_status", json!({})).ok().text.contains(".env"));
     for path in [".env", "link", "vendor/lib/key", "sub/.ENV"] {
         ada.read(path).refused("not_allowed");
         ada.call("read", json!({ "path": path, "version": 1 })).refused("not_allowed");

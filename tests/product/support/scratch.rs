@@ -183,7 +183,8 @@ impl Scratch {
 
     /// Compiles a library, for `LD_PRELOAD`.
     pub fn shim(&self, name: &str, source: &str) -> String {
-        let mut cc = self.program("cc", &["-shared", "-fPIC", "-o", name, "-x", "c", "-", "-ldl"]);
+        let cc = std::env::var("SHIM_CC").unwrap_or("cc".into());
+        let mut cc = self.program(&cc, &["-shared", "-fPIC", "-o", name, "-x", "c", "-", "-ldl"]);
         Ran::of(cc.current_dir(&self.outside), source.as_bytes()).exits(0);
         self.outside.join(name).display().to_string()
     }

@@ -22,7 +22,7 @@ use super::{
     Membership, RootLock, STATE_FOLDER, StateFolder, attributes, file_systems, open_writer, paths,
     spelling,
 };
-use crate::git;
+use crate::{git, os};
 
 const STAGE: &str = "stage";
 /// Lock files, each for many paths.
@@ -113,7 +113,7 @@ impl LocalDisk {
         let (mut folder, mut rest) = self.walk(path)?;
         while let Some((name, below)) = rest.split_once('/') {
             match mkdirat(&folder, name, Mode::from_raw_mode(0o777)) {
-                Ok(()) | Err(Errno::EXIST) => folder.sync_all()?,
+                Ok(()) | Err(Errno::EXIST) => os::sync(&folder)?,
                 Err(error) => return Err(error.into()),
             }
             (folder, rest) = (open_in(&folder, name, OFlags::DIRECTORY)?.into(), below);
@@ -176,7 +176,7 @@ impl LocalDisk {
             }
             Err(error) => return Err(error),
         }
-        file.sync_all()?;
+        os::sync(&file)?;
         fs::rename(&draft, self.stage.path().join(name))
     }
 
@@ -206,11 +206,11 @@ impl LocalDisk {
             let mut file = open_in(&folder, name, OFlags::WRONLY | OFlags::CREATE)?;
             file.write_all(bytes)?;
             file.set_len(bytes.len() as u64)?;
-            file.sync_all()?;
+            os::sync(&file)?;
         } else {
             unlinkat(&folder, name, AtFlags::empty())?;
         }
-        folder.sync_all()
+        os::sync(&folder)
     }
 }
 
@@ -334,11 +334,11 @@ impl Disk for LocalDisk {
 
     fn sync_file(&self, path: &str) -> Result<()> {
         let file = self.open(Place::File(path), OFlags::RDONLY);
-        file.and_then(|file| file.sync_all()).map_err(cannot_write(path))
+        file.and_then(|file| os::sync(&file)).map_err(cannot_write(path))
     }
 
     fn sync_folder_of(&self, path: &str) -> Result<()> {
-        self.walk(path).and_then(|(folder, _)| folder.sync_all()).map_err(cannot_write(path))
+        self.walk(path).and_then(|(folder, _)| os::sync(&folder)).map_err(cannot_write(path))
     }
 
     fn overwrite(&self, path: &str, bytes: Option<&[u8]>) -> Result<()> {
@@ -347,7 +347,7 @@ impl Disk for LocalDisk {
 
     fn append(&self, path: &str, bytes: &[u8]) -> Result<()> {
         self.open(Place::File(path), OFlags::WRONLY | OFlags::APPEND)
-            .and_then(|mut file| file.write_all(bytes).and_then(|()| file.sync_data()))
+            .and_then(|mut file| file.write_all(bytes).and_then(|()| os::sync(&file)))
             .map_err(cannot_write(path))
     }
 
@@ -355,7 +355,7 @@ impl Disk for LocalDisk {
         if let Ok(file) = self.open(Place::File(path), OFlags::RDONLY) {
             _ = file
                 .set_permissions(fs::Permissions::from_mode(mode))
-                .and_then(|()| file.sync_all());
+                .and_then(|()| os::sync(&file));
         }
     }
 
@@ -381,7 +381,7 @@ impl Disk for LocalDisk {
     }
 
     fn sync_stage(&self) -> Result<()> {
-        let synced = self.folder.within(STAGE, || File::open(self.stage.path())?.sync_all());
+        let synced = self.folder.within(STAGE, || os::sync(&File::open(self.stage.path())?));
         synced.map_err(|error| Refusal::io("sync the staging folder", error))
     }
 

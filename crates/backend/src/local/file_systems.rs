@@ -42,6 +42,11 @@ pub fn is_read_only(folder: &Path) -> bool {
     answers.find(|it| *it != Err(Errno::NOENT)).is_some_and(|it| it.is_err())
 }
 
+/// `name` is that of something in `folder`, in lower case.
+pub fn ignores_case(folder: &Path, name: &str) -> bool {
+    folder.join(name.to_uppercase()).exists()
+}
+
 pub fn unfit(root: &Path, why: &str) -> Fault {
     let detail = format!(
         "{} cannot hold a store, because {why}. Keep the store on a local disk, with \

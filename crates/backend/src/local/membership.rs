@@ -132,7 +132,7 @@ impl Membership {
         let (inode, born) = (fs::metadata(folder.root())?.ino(), birth_of(draft.as_file())?);
         let record = Self { id, inode, born, mount, store: store.map(Into::into), table };
         draft.write_all(&serde_json::to_vec(&record)?)?;
-        draft.as_file().sync_all().map(|()| draft)
+        crate::os::sync(draft.as_file()).map(|()| draft)
     }
 }
 

@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use protocol::LONGEST_CLAIM;
 use unicode_normalization::UnicodeNormalization;
 
-use super::{STATE_FOLDER, StateFolder};
+use super::{STATE_FOLDER, StateFolder, file_systems};
 
 /// How the paths are spelled that were claimed before they existed.
 const KEPT: &str = "spellings";
@@ -52,7 +52,7 @@ fn listed(parent: &Path, name: &str) -> Option<String> {
 /// Until a claim can have ended, other spellings of the parts that do not exist lead to this one.
 pub fn keep(folder: &StateFolder, path: &str) {
     let is_ready = || folder.join("").exists() || folder.create().is_ok();
-    let ignores_case = || folder.root().join(STATE_FOLDER.to_uppercase()).exists();
+    let ignores_case = || file_systems::ignores_case(folder.root(), STATE_FOLDER);
     if folder.root().join(path).exists() || !is_ready() || !ignores_case() {
         return;
     }

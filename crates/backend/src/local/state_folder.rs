@@ -152,5 +152,5 @@ fn make_repository(folder: &Path) -> io::Result<()> {
 }
 
 fn sync(folder: &Path) -> io::Result<()> {
-    fs::File::open(folder)?.sync_all()
+    crate::os::sync(&fs::File::open(folder)?)
 }

@@ -31,3 +31,15 @@ pub fn path_from_bytes(name: &[u8]) -> &Path {
 pub fn fill_with_secret(bytes: &mut [u8]) -> io::Result<()> {
     File::open("/dev/urandom")?.read_exact(bytes)
 }
+
+/// On macOS, `sync_all` asks the drive to flush. SMB refuses that, and takes a plain `fsync`.
+pub fn sync(file: &File) -> io::Result<()> {
+    match file.sync_all() {
+        Err(error) if is_unsupported(&error) => Ok(rustix::fs::fsync(file)?),
+        synced => synced,
+    }
+}
+
+pub fn is_unsupported(error: &io::Error) -> bool {
+    error.raw_os_error() == Some(libc::ENOTSUP)
+}

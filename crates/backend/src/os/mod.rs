@@ -8,6 +8,7 @@ mod signals;
 pub use ancestors::{Process, ancestors};
 pub use boot::{boot_id, uptime};
 pub use files::{fill_with_secret, is_executable, new_file_permissions, path_from_bytes};
+pub use files::{is_unsupported, sync};
 pub use signals::{allow_open_files, catch_signals, exit_code, kill_group, spawn_group};
 pub use signals::{stop_signal, supervise};
 

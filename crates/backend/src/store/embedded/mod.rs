@@ -19,6 +19,7 @@ use protocol::{Time, Uptime};
 use redb::{BackendError, ReadOnlyDatabase, ReadableDatabase, ReadableTableMetadata};
 
 use crate::local::{RootLock, StateFolder, file_systems};
+use crate::os;
 use files::{FileId, Files, RECORDS, RealFiles};
 use journal::{Journal, Position};
 use mark::Mark;
@@ -106,7 +107,10 @@ impl Store for RedbStore {
 
     fn examine(&self) -> Result<(), Fault> {
         let locked = self.locked(limits::LOCK_WAIT)?;
-        self.0.guarded(|| self.0.files.check_pages())?;
+        // To check its pages, redb opens the file for writing.
+        if !self.is_read_only() {
+            self.0.guarded(|| self.0.files.check_pages())?;
+        }
         match locked.handle.mark.lost() {
             0 => Ok(()),
             lost => Err(Fault::damaged(format!(
@@ -174,13 +178,17 @@ impl Shared {
         };
         let broken = self.open().take();
         _ = caught(|| drop(broken));
-        if matches!(error, Some(redb::Error::Io(_)))
-            && file_systems::is_read_only(&self.files.folder.join(""))
-        {
-            let folder = self.files.folder.root().display();
-            let detail =
-                format!("Nothing can be saved in {folder}, which is read-only to this process.");
-            return Err(Fault::new(FaultKind::Io, detail));
+        let root = self.files.folder.root();
+        if let Some(redb::Error::Io(cause)) = &error {
+            if file_systems::is_read_only(&self.files.folder.join("")) {
+                let root = root.display();
+                let detail =
+                    format!("Nothing can be saved in {root}, which is read-only: {cause}.");
+                return Err(Fault::new(FaultKind::Io, detail));
+            }
+            if os::is_unsupported(cause) {
+                return Err(file_systems::unfit(root, "it cannot sync a file"));
+            }
         }
         Err(store_fault(&self.files.database, error))
     }
