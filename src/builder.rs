@@ -107,6 +107,9 @@ impl WorkspaceBuilder {
                 .inspect(|_| Membership::register(&self.folder, &home));
         }
         let engine = self.open_for_move(identity);
+        if let Some(main) = self.main_on_same_database() {
+            Membership::register(&self.folder, &main.folder);
+        }
         // A clone learns from the store which checkout it is, and keys are made before a transaction.
         if engine.backend().disk.mount().is_some_and(|it| it.last != Some(it.now)) {
             _ = engine.as_agent(Identity::passing(None)?).deferring_notices().query(|_| Ok(()));
@@ -171,6 +174,14 @@ impl WorkspaceBuilder {
         }
     }
 
+    fn main_on_same_database(&self) -> Option<&Self> {
+        let Place::Postgres { main: Some(main), .. } = &self.store else { return None };
+        let name = self.store_name();
+        let is_same =
+            main.store_name() == name && check_membership(&main.folder, name.as_deref()).is_ok();
+        is_same.then_some(main)
+    }
+
     fn backend(&self) -> Backend {
         let disk = |main| LocalDisk::new(self.folder.clone(), self.store_name(), main);
         let files = |home| FolderWatch { root: self.root().into(), home };
@@ -190,14 +201,13 @@ impl WorkspaceBuilder {
                     watch: Box::new(files(home)),
                 }
             }
-            Place::Postgres { address, workspace, main } => {
+            Place::Postgres { address, workspace, .. } => {
                 let (store, name) = (PostgresStore::new(address, workspace), self.store_name());
-                let main = main.as_ref().filter(|main| {
-                    main.store_name() == name
-                        && check_membership(&main.folder, name.as_deref()).is_ok()
-                });
+                let main = self.main_on_same_database();
                 // As with redb, worktrees have their notes in common.
-                let home = main.map_or(&self.folder, |main| &main.folder);
+                let home = main.map(|main| &main.folder);
+                let home = home.filter(|it| it.join("").exists() || it.create().is_ok());
+                let home = home.unwrap_or(&self.folder);
                 let main = main.map(|main| {
                     LocalDisk::new(main.folder.clone(), name, None).admitted_by(store.clone())
                 });

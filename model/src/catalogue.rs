@@ -436,8 +436,8 @@ pub const MODELS: &[Entry] = &[
     Entry {
         name: "stalls",
         invariants: &[NoLostAck, OutsideEditKept, NoLateExchange, AlwaysRecoverable],
-        usual: disk(STALLS, 2_522_143),
-        deep: disk(STALLS, 2_522_143),
+        usual: disk(STALLS, 2_318_641),
+        deep: disk(STALLS, 2_318_641),
     },
     Entry {
         name: "shared-stalls",
