@@ -27,6 +27,7 @@ pub struct Database {
 
 impl Database {
     /// For `PGOPTIONS`, before the name of a row of `clocks`.
+    #[cfg(target_os = "linux")]
     pub const MOVED_CLOCK: &str = "-c search_path=public,pg_catalog -c test.clock=";
 
     pub fn start() -> Self {

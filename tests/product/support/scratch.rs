@@ -182,6 +182,7 @@ impl Scratch {
     }
 
     /// Compiles a library, for `LD_PRELOAD`.
+    #[cfg(target_os = "linux")]
     pub fn shim(&self, name: &str, source: &str) -> String {
         let cc = std::env::var("SHIM_CC").unwrap_or("cc".into());
         let mut cc = self.program(&cc, &["-shared", "-fPIC", "-o", name, "-x", "c", "-", "-ldl"]);
@@ -190,6 +191,7 @@ impl Scratch {
     }
 
     /// Runs a script with mounts of its own. It has `writefence` as `$0`.
+    #[cfg(target_os = "linux")]
     pub fn with_own_mounts(&self, script: &str) -> Ran {
         let binary = self.binary.to_str().unwrap();
         Ran::of(&mut self.program("unshare", &["-rm", "sh", "-ec", script, binary]), b"")

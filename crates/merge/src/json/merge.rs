@@ -13,8 +13,9 @@ use crate::sequence::Clash;
 
 /// After this long no further container is opened, and the answer is a conflict.
 const MERGE_TIME: Duration = Duration::from_millis(1000);
-/// The most members that one container may have for two changes to it to be merged.
-const MERGED_MEMBERS: usize = 250_000;
+/// The most members that a container and those around it may have, for two changes to it to be
+/// merged. Each takes about 600 bytes.
+const MERGED_MEMBERS: usize = 120_000;
 
 /// Merges by structure. Where that would lose a comment or a reordering, the result of `by_lines`
 /// is taken instead, provided that it holds the same data.
@@ -25,8 +26,12 @@ pub fn merge(
     by_lines: impl FnOnce() -> Result<String, Problem>,
 ) -> Result<String, Problem> {
     let versions = [base, current, proposed];
-    let mut merger =
-        Merger { path: Vec::new(), lossy: false, deadline: Instant::now() + MERGE_TIME };
+    let mut merger = Merger {
+        path: Vec::new(),
+        lossy: false,
+        open_members: 0,
+        deadline: Instant::now() + MERGE_TIME,
+    };
     let value = merger.value(versions.map(|document| document.value))?;
     let lead = merger.trivia(versions.map(|document| document.lead));
     let tail = merger.trivia(versions.map(|document| document.tail));
@@ -47,6 +52,8 @@ struct Merger {
     path: Vec<String>,
     /// Whether a change to a comment or to the order was left out.
     lossy: bool,
+    /// Of the containers around the value at hand.
+    open_members: usize,
     deadline: Instant,
 }
 
@@ -63,11 +70,15 @@ impl Merger {
         let is_container = |open| versions.iter().all(|value| value.starts_with(open));
         if is_container('{') || is_container('[') {
             let open = |value| {
-                Container::open(value, MERGED_MEMBERS)
+                Container::open(value, MERGED_MEMBERS - self.open_members)
                     .ok_or_else(|| self.conflict("there is too much to merge in"))
             };
             let (base, current, proposed) = (open(base)?, open(current)?, open(proposed)?);
-            return Ok(self.container([&base, &current, &proposed])?.render().into());
+            let opened = base.members.len().max(current.members.len()).max(proposed.members.len());
+            self.open_members += opened;
+            let merged = self.container([&base, &current, &proposed])?.render();
+            self.open_members -= opened;
+            return Ok(merged.into());
         }
         // One side replaced the value; that stands if the other only laid it out anew.
         match squeeze(base) {

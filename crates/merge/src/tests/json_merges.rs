@@ -131,3 +131,11 @@ fn nesting_is_limited() {
     let pointer = "/0".repeat(JSON_DEPTH);
     assert_eq!(edited("a.json", &base, &[set(&pointer, vec![1])]), Err(Problem::TooDeep));
 }
+
+#[test]
+fn the_members_of_nested_containers_count_together() {
+    let keys = String::from_iter((0..61_000).map(|it| format!("\"{it}\":0,")));
+    let nested = |[a, b]: [u8; 2]| format!(r#"{{{keys}"in":{{{keys}"a":{a},"b":{b}}}}}"#);
+    let [base, current, proposed] = [[0, 0], [1, 0], [0, 1]].map(nested);
+    assert!(merged("a.json", &base, &current, &proposed).is_none());
+}
