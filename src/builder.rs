@@ -206,7 +206,7 @@ impl WorkspaceBuilder {
                 let main = self.main_on_same_database();
                 // As with redb, worktrees have their notes in common.
                 let home = main.map(|main| &main.folder);
-                let home = home.filter(|it| it.join("").exists() || it.create().is_ok());
+                let home = home.filter(|it| it.create_if_missing().is_ok());
                 let home = home.unwrap_or(&self.folder);
                 let main = main.map(|main| {
                     LocalDisk::new(main.folder.clone(), name, None).admitted_by(store.clone())

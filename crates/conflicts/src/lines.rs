@@ -32,6 +32,11 @@ pub fn read(file: &Path) -> Text {
     }
 }
 
+/// Whether a file holds git's text, with either kind of line end.
+pub fn is_checkout_of(file: &Text, in_git: &Text) -> bool {
+    file == in_git || file.is_some() && *file == in_git.as_deref().and_then(git::with_crlf)
+}
+
 /// Other worktrees have a renamed file under that name.
 fn old_name(txn: &Txn<'_>, key: &Key) -> Attempt<Option<Key>> {
     let revisions = txn.history().revisions(key, NEWEST, VERSIONS_LOOKED_UP)?;
@@ -120,12 +125,9 @@ impl Worktrees<'_> {
     ) -> Result<()> {
         let (path, lookout, root) = (key.path.as_str(), self.lookout, self.root_of(there));
         let text = read(&root.join(path));
-        let is_as_base = |it: &Text| {
-            it == base || it.is_some() && *it == base.as_deref().and_then(git::with_crlf)
-        };
         let is_apart = *own == text
-            || is_as_base(&text)
-            || is_as_base(own)
+            || is_checkout_of(&text, base)
+            || is_checkout_of(own, base)
             || (base.is_none() && lookout.engine.backend().disk.is_ignored_by_git(path));
         // In the midst of a merge, the files have work that HEAD does not account for.
         if !is_apart && (here.is_merging() || there.is_merging()) {

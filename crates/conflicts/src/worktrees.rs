@@ -99,12 +99,8 @@ impl<'l> Worktrees<'l> {
         let texts = git::texts(&self.git.root, commits.map(|it| (it.as_str(), path)))?;
         let file = self.root_of(worktree).join(path);
         let text = crate::lines::read(&file);
-        let holds = |at: usize| {
-            texts.get(at).is_some_and(|it| {
-                it == &text
-                    || it.as_deref().and_then(git::with_crlf).is_some_and(|it| Some(it) == text)
-            })
-        };
+        let holds =
+            |at: usize| texts.get(at).is_some_and(|it| crate::lines::is_checkout_of(&text, it));
         // A file that it lacks may be one of its changed ones, under another side's new name.
         let is_clean = || self.git.differences(&worktree.top, &[]).map(|it| it.files.is_empty());
         let is_committed = || Ok::<_, Refusal>(holds(0) && (text.is_some() || is_clean()?));

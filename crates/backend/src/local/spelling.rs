@@ -26,9 +26,10 @@ pub fn canonical(folder: &StateFolder, path: &str) -> String {
         let spelled = match parent.join(name).symlink_metadata() {
             Ok(_) => listed(&parent, name),
             Err(_) => {
-                fs::read_to_string(note(folder, &format!("{known}{name}"))).ok().filter(|it| {
-                    folded(it) == folded(name) && is_fresh(&note(folder, &format!("{known}{name}")))
-                })
+                let file = note(folder, &format!("{known}{name}"));
+                fs::read_to_string(&file)
+                    .ok()
+                    .filter(|it| folded(it) == folded(name) && is_fresh(&file))
             }
         };
         known += spelled.as_deref().unwrap_or(name);
@@ -51,7 +52,7 @@ fn listed(parent: &Path, name: &str) -> Option<String> {
 
 /// Until a claim can have ended, other spellings of the parts that do not exist lead to this one.
 pub fn keep(folder: &StateFolder, path: &str) {
-    let is_ready = || folder.join("").exists() || folder.create().is_ok();
+    let is_ready = || folder.create_if_missing().is_ok();
     let ignores_case = || file_systems::ignores_case(folder.root(), STATE_FOLDER);
     if folder.root().join(path).exists() || !is_ready() || !ignores_case() {
         return;

@@ -61,6 +61,10 @@ impl StateFolder {
         [&self.outer(), &self.root].into_iter().try_for_each(|it| sync(it))
     }
 
+    pub fn create_if_missing(&self) -> io::Result<()> {
+        if self.path.exists() { Ok(()) } else { self.create() }
+    }
+
     /// Moves a folder of format 1, and makes up for what `git clean` or a copy has dropped.
     pub fn prepare(root: &Path) -> Result<Self, Fault> {
         let mut folder = Self::of(root);

@@ -77,8 +77,8 @@ impl RedbStore {
         }
         let is_remote =
             *self.0.is_remote.get_or_init(|| File::open(root).is_ok_and(file_systems::is_remote));
-        if is_remote && !folder.join("").exists() {
-            self.0.guarded(|| Ok(folder.create()?))?;
+        if is_remote {
+            self.0.guarded(|| Ok(folder.create_if_missing()?))?;
         }
         file_systems::take_tenancy(folder, is_remote)?;
         let handle = self.0.guarded(|| self.0.handle_or_mend())?;
