@@ -3,7 +3,8 @@
 Each round plays every workload to each server in turn, in a new workspace. Times include the
 client's own encoding and decoding. There are two floors. The client's is the same calls to a
 responder that replays writefence's answers, and for a start, running /bin/true. The disk's is to
-write a new file, sync it, rename it, sync its folder and sync one record.
+write a new file, sync it, rename it, sync its folder and sync one record. A laptop's disk is
+stood in for by a pause before each sync.
 """
 
 from __future__ import annotations
@@ -24,7 +25,7 @@ from statistics import mean, median
 from support.client import Reply, Server
 from support.floor import BareFile, canned_server
 from support.report import Table, options_parser, positive, save, show
-from support.syncs import SyncLog
+from support.syncs import SyncLog, slowed
 from support.texts import Checklist
 from support.usage import memory_mib
 from support.workspace import TARGET, Workspace, scratch_folder
@@ -34,6 +35,8 @@ LATER_AGENTS = 3
 PLAN = str(Checklist())
 # So that a sync which follows an answer counts for that call.
 SETTLE_SECONDS = 0.002
+SLOW_SYNC_MS = 5
+LEAST_SLOW_RATIO = 4
 
 OURS, CLIENT, DISK = "writefence", "client floor", "disk floor"
 COHERENCE, LEASE = "agent-coherence", "agent-lease-mcp"
@@ -56,6 +59,8 @@ TOGETHER = Row(f"{AGENTS} agents, one file", "commits/s", least_ratio=25)
 ROOM_START = Row("start to first call, later agent", "ms", LEASE)
 ROOM_MEMORY = Row("memory per agent", "MiB", LEASE)
 CLAIM = Row("claim and release", "ms", LEASE)
+SLOW_ALONE = Row("one agent", "commits/s")
+SLOW_APART = Row(APART.name, "commits/s with slow syncs")
 ROWS = [START, MEMORY, READ, COMMIT, APART, TOGETHER, ROOM_START, ROOM_MEMORY, CLAIM]
 
 Figures = dict[Row, float]
@@ -141,7 +146,8 @@ def claims(turns: int, space: Workspace) -> Figures:
 
 
 def throughput(row: Row, seconds: float, space: Workspace, *, stores: bool = True) -> Figures:
-    paths = [f"count-{agent if row is APART else 0}.txt" for agent in range(AGENTS)]
+    agents = range(1 if row is SLOW_ALONE else AGENTS)
+    paths = [f"count-{0 if row is TOGETHER else agent}.txt" for agent in agents]
     for path in paths:
         (space.root / path).write_text("0")
     rate, commits = per_second([partial(increment, space.agent(), it) for it in paths], seconds)
@@ -199,6 +205,7 @@ class Bench:
             OURS: [options.binary, "mcp", "--tools=room"],
             LEASE: [str(Path(sys.executable).with_name(LEASE))],
         }
+        self.slowed = {OURS: slowed(self.swg[OURS], SLOW_SYNC_MS, folder)}
         self.canned_plan = canned_server(self.answers(PLAN), folder / "plan.json")
         self.canned_count = canned_server(self.answers("100"), folder / "count.json")
         with Workspace(self.room[OURS]) as space:
@@ -225,6 +232,8 @@ class Bench:
                 (partial(throughput, row, seconds), self.swg),
                 (partial(throughput, row, seconds / 3, stores=False), {CLIENT: self.canned_count}),
             ]
+        for row in (SLOW_ALONE, SLOW_APART):
+            plays.append((partial(throughput, row, seconds), self.slowed))
         for workload, servers in plays:
             for name in reversed(servers) if backwards else servers:
                 with Workspace(servers[name]) as space:
@@ -248,6 +257,15 @@ class Bench:
                 target=f"{row.least_ratio}x" if row.least_ratio else "",
                 met=median(ratios) >= (row.least_ratio or 0),
             )
+        return table
+
+    def slow_table(self) -> Table:
+        alone, apart = (self.figures[row, OURS] for row in (SLOW_ALONE, SLOW_APART))
+        ratios = [many / one for one, many in zip(alone, apart, strict=True)]
+        table = Table(f"{SLOW_SYNC_MS} ms more for each sync", SLOW_ALONE.name, APART.name, "ratio")
+        cells = map(with_range, (alone, apart, ratios))
+        met = median(ratios) >= LEAST_SLOW_RATIO
+        table.add("commits/s", *cells, target=f"{LEAST_SLOW_RATIO}x", met=met)
         return table
 
     def syncs_table(self) -> Table:
@@ -287,7 +305,8 @@ def main() -> int:
     ]
     save("speed", results)
     print(f"Medians of {options.rounds} rounds, with their range.")
-    return show(bench.table(COHERENCE), bench.syncs_table(), bench.table(LEASE))
+    tables = [bench.table(COHERENCE), bench.slow_table(), bench.syncs_table(), bench.table(LEASE)]
+    return show(*tables)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,30 @@
-"""Counts a command's syncs with strace."""
+"""Counts a command's syncs with strace, or slows them down."""
 
 from __future__ import annotations
 
 import shutil
+import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 SYNC_CALLS = ["fsync", "fdatasync", "sync", "syncfs", "sync_file_range", "msync"]
+
+SLOW_SYNCS = """
+#define _GNU_SOURCE
+#include <sys/syscall.h>
+#include <unistd.h>
+int fsync(int file) { usleep(MICROSECONDS); return syscall(SYS_fsync, file); }
+int fdatasync(int file) { usleep(MICROSECONDS); return syscall(SYS_fdatasync, file); }
+"""
+
+
+def slowed(command: Sequence[str], milliseconds: int, folder: Path) -> list[str]:
+    """Return the command with a pause before each sync. A tracer would slow its other work too."""
+    library = folder / "slow-syncs.so"
+    build = ["cc", "-shared", "-fPIC", f"-DMICROSECONDS={milliseconds * 1000}", "-xc", "-"]
+    subprocess.run([*build, "-o", library], input=SLOW_SYNCS, text=True, check=True)
+    return ["env", f"LD_PRELOAD={library}", *command]
 
 
 class SyncLog:

@@ -166,6 +166,15 @@ const READERS: disk::Bounds = disk::Bounds {
     features: &[D::Reader, D::PowerCut, D::Save],
     ..CRASHES
 };
+const OVERLAPS: disk::Bounds = disk::Bounds {
+    crashes: 1,
+    features: &[D::Overlap, D::Reader, D::PowerCut, D::Save],
+    ..CRASHES
+};
+const OVERLAPS_AT_LENGTH: disk::Bounds = disk::Bounds {
+    features: &[D::Overlap, D::RequestIds, D::PowerCut, D::OpenFile, D::Save, D::SlowTidying],
+    ..OVERLAPS
+};
 const CHECKOUTS: disk::Bounds = disk::Bounds {
     writes: 1,
     crashes: 1,
@@ -422,6 +431,12 @@ pub const MODELS: &[Entry] = &[
         deep: disk(disk::Bounds { crashes: 2, ..READERS }, 989_643),
     },
     Entry {
+        name: "overlaps",
+        invariants: &[NoLostAck, MonotonicVersion, OutsideEditKept],
+        usual: disk(OVERLAPS, 1),
+        deep: disk(OVERLAPS_AT_LENGTH, 1),
+    },
+    Entry {
         name: "checkouts",
         invariants: &[NoLostAck, OutsideEditKept, EditMergedOnce, CopiesConverge],
         usual: disk(CHECKOUTS, 1_229_950),
@@ -587,6 +602,8 @@ pub const MUTANTS: &[(Guard, &str, Invariant)] = &[
     (OvertakenWriterIsTold, "crashes", NoLostAck),
     (UnfencedStepIsLatched, "in-place-stalls", NoLostAck),
     (FolderIsSynced, "crashes", NoLostAck),
+    (FlaggedSwapIsSynced, "overlaps", NoLostAck),
+    (AnswerIsSynced, "overlaps", MonotonicVersion),
     (OutsideEditIsAdopted, "writes", NoLostUpdate),
     (LateEditIsKept, "crashes", OutsideEditKept),
     (DisplacedVersionIsSaved, "crashes", OutsideEditKept),

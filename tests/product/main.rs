@@ -25,6 +25,8 @@ mod lifecycles;
 mod limits;
 mod linearizability;
 mod outside_writers;
+#[cfg(target_os = "linux")]
+mod overlapping_syncs;
 mod postgres;
 mod publishing;
 mod reading;

@@ -39,8 +39,9 @@ pub struct Lookout<'e> {
 /// [`ops::write`], with the notices of what it conflicts with.
 pub fn write(engine: &Engine, publish: Publish) -> Result<Vec<Written>> {
     let written = ops::write(engine, publish)?;
+    let checkout = engine.backend().disk.checkout().ok();
     let each = written.iter().filter_map(|it| {
-        Some((engine.key(it.path.as_ref()).ok()?, Version(it.version.checked_sub(1)?)))
+        Some((engine.key_in(checkout?, &it.path), Version(it.version.checked_sub(1)?)))
     });
     Lookout::new(engine).after_writes(&Vec::from_iter(each));
     Ok(written)

@@ -7,6 +7,7 @@
 pub mod api;
 
 pub mod activity;
+mod drafts;
 mod error;
 pub mod events;
 pub mod explain;

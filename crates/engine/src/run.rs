@@ -40,12 +40,33 @@ impl Engine {
         self.query(|txn| Ok(txn.me().to_string()))
     }
 
-    pub fn run<T>(&self, mut mode: Mode, operation: Operation<'_, T>) -> Result<T> {
-        let (backend, mut call, mut restarts) = (self.backend(), Call::default(), 0);
+    pub fn run<T>(&self, mode: Mode, operation: Operation<'_, T>) -> Result<T> {
+        let mut call = Call::default();
+        let answer = self.attempts(mode, &mut call, operation);
+        call.drafts.discard_unused(self.backend().disk.as_ref());
+        answer
+    }
+
+    fn attempts<T>(
+        &self,
+        mut mode: Mode,
+        call: &mut Call,
+        operation: Operation<'_, T>,
+    ) -> Result<T> {
+        let (backend, mut restarts) = (self.backend(), 0);
         loop {
             let rows = match mode {
                 Mode::Snapshot | Mode::ReadOnly => backend.store.snapshot().map(Rows::reading),
                 Mode::Locked => backend.store.lock(self.lock_wait).map(Rows::writing),
+                Mode::LockedIfFree => {
+                    match backend.store.lock_if_free(self.lock_wait).transpose() {
+                        Some(writer) => writer.map(Rows::writing),
+                        None => {
+                            mode = Mode::Snapshot;
+                            continue;
+                        }
+                    }
+                }
                 Mode::Maintenance => match backend.store.lock(MAINTENANCE_WAIT) {
                     Err(Fault {
                         kind: FaultKind::Unavailable | FaultKind::Interrupted, ..
@@ -56,7 +77,7 @@ impl Engine {
                     writer => writer.map(Rows::writing),
                 },
             };
-            let txn = Txn::begin(self, rows.map_err(Fault::into_refusal)?, mode, &call);
+            let txn = Txn::begin(self, rows.map_err(Fault::into_refusal)?, mode, call);
             match txn.and_then(|txn| attempt(txn, operation)) {
                 Ok(answer) => return Ok(answer),
                 Err(Stop::Fault(Fault { kind: FaultKind::Interrupted, .. }))
@@ -88,5 +109,6 @@ fn attempt<T>(mut txn: Txn<'_>, operation: Operation<'_, T>) -> Attempt<T> {
         events::log_refusal(&mut txn, refusal);
     }
     retention::sweep_if_due(&mut txn);
+    files::conclude(&mut txn)?;
     Ok(answer?)
 }

@@ -29,10 +29,14 @@ pub trait Clock: Send + Sync {
 
 /// Ordered bytes under ordered keys. It loads and saves, and decides nothing.
 pub trait Store: Send + Sync {
-    /// A consistent view that blocks nobody.
+    /// A consistent view that blocks nobody. It may have commits that are [unsynced](Records::sync).
     fn snapshot(&self) -> Result<Box<dyn Records>, Fault>;
     /// The workspace's one write lock, held until the writer is dropped.
     fn lock(&self, wait: Duration) -> Result<Box<dyn Writer>, Fault>;
+    /// `None` if another has it. A store for which a snapshot costs more than a wait does wait.
+    fn lock_if_free(&self, wait: Duration) -> Result<Option<Box<dyn Writer>>, Fault> {
+        self.lock(wait).map(Some)
+    }
     /// False if the first use would create it.
     fn exists(&self) -> bool {
         true
@@ -88,12 +92,22 @@ pub trait Records {
     fn estimated_count(&self) -> u64 {
         0
     }
+    /// Makes every commit durable that it has shown or made. Nothing can be read afterwards.
+    fn sync(&mut self) -> Result<(), Fault> {
+        Ok(())
+    }
 }
 
 pub trait Writer: Records {
     /// Saves all of `batch` or none, durably, and keeps the lock unless that can be lost. After an
     /// error either may hold, except after [`FaultKind::Interrupted`](crate::FaultKind).
     fn commit(&mut self, batch: Batch) -> Result<(), Fault>;
+    /// The same, but it need not be durable before [`Records::sync`], or a later durable commit.
+    fn commit_unsynced(&mut self, batch: Batch) -> Result<(), Fault> {
+        self.commit(batch)
+    }
+    /// Nothing more will be saved, so the lock can go before the writer is dropped.
+    fn unlock(&mut self) {}
     /// Fails unless the lock has been held all along.
     fn confirm(&self) -> Result<(), Fault> {
         Ok(())
@@ -119,8 +133,6 @@ pub struct FileStat {
     /// Of a regular file.
     pub mode: Option<u32>,
 }
-
-pub const UNFINISHED: &str = ".part";
 
 /// Who made a file what it is.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -219,12 +231,13 @@ pub trait Disk: Send + Sync {
     fn append(&self, path: &str, bytes: &[u8]) -> Result<()>;
     /// A file that is gone, or that is another user's, stays as it is.
     fn set_mode(&self, _path: &str, _mode: u32) {}
-    /// Those that end in [`UNFINISHED`] were never finished.
+    /// Makes an empty file in the staging folder, and does not sync it.
+    fn touch_staged(&self, name: &str) -> Result<()>;
     fn staged_names(&self) -> Result<Vec<String>>;
     /// The size of a staged file, and when it was last written.
     fn stat_staged(&self, name: &str) -> Option<(u64, Time)>;
-    /// One atomic step. A file that is gone is no fault.
-    fn rename_staged(&self, name: &str, to: &str) -> Result<()>;
+    /// One atomic step. False if the file is gone.
+    fn rename_staged(&self, name: &str, to: &str) -> Result<bool>;
     fn discard(&self, name: &str);
     fn sync_stage(&self) -> Result<()>;
     /// Moves a staged file that cannot be recorded to where a person can find it.

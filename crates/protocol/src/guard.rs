@@ -60,6 +60,8 @@ guards! {
     OvertakenWriterIsTold,
     LateEditIsKept,
     FolderIsSynced,
+    FlaggedSwapIsSynced,
+    AnswerIsSynced,
     ReadIsCompared,
     DisplacedVersionIsSaved,
     TornWriteIsFinished,

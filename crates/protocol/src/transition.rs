@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::{Action, Agent, AgentId, Denial, Event, Guard, Key, Loaded, Notice, NoticeKind};
-use crate::{SessionId, State, Time};
+use crate::{SessionId, StagedFile, State, Time};
 
 /// Who is asking.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -37,6 +37,8 @@ pub struct Transition {
     pub events: Vec<Event>,
     /// The caller's write may be in place, so the call can neither start over nor be refused.
     pub is_past_commit_point: bool,
+    /// The caller's own, which is synced before it is answered.
+    pub(crate) unsynced_swap: Option<(Key, StagedFile)>,
     #[cfg(writefence_mutants)]
     pub switched_off: Option<Guard>,
 }
@@ -51,6 +53,7 @@ impl Transition {
             loaded,
             events: Vec::new(),
             is_past_commit_point: false,
+            unsynced_swap: None,
             #[cfg(writefence_mutants)]
             switched_off: None,
         }

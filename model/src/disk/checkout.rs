@@ -33,6 +33,7 @@ pub struct Checkout {
     pub files: [Option<Inode>; FILES],
     /// In the order in which they were made.
     slots: Vec<Slot>,
+    pub flagged: Vec<StagedFile>,
     set_aside: Text,
 }
 
@@ -111,6 +112,7 @@ impl Checkout {
 
     pub fn cut_power(&mut self) {
         self.open_inode().into_iter().for_each(|inode| inode.is_open = false);
+        self.flagged.clear();
         for slot in self.slots.iter_mut().rev() {
             if let Some(file) = slot.unsynced.take() {
                 std::mem::swap(&mut slot.inode, &mut self.files[file]);

@@ -14,7 +14,7 @@ use super::checkout::{Checkout, Inode};
 use super::process::{Observation, Process, Step};
 use super::store::Store;
 use super::text::Text;
-use super::{AGENTS, Disk, Feature, World};
+use super::{AGENTS, Disk, FILES, Feature, World};
 use crate::Invariant::{AtMostOnce, EditMergedOnce, OutsideEditKept};
 
 pub struct Stop(FailureKind);
@@ -169,7 +169,7 @@ impl<'a> Run<'a> {
     }
 
     /// As in the engine, one with nothing to save does not reach the store.
-    fn commit(&mut self) -> Result<Outcome, Stop> {
+    fn commit(&mut self, is_synced: bool) -> Result<Outcome, Stop> {
         let notices = std::mem::take(&mut self.protocol.state.notices);
         let (here, mut store) = (self.process.checkout, Store::clone(&self.store));
         store.records.clone_from(&self.protocol.state);
@@ -183,7 +183,12 @@ impl<'a> Run<'a> {
         let store = Arc::new(store);
         let is_saved = self.ask(Some(Step::Commit), |run| {
             if !run.process.has_lost_lock {
-                run.world.store = store.clone();
+                let before = std::mem::replace(&mut run.world.store, store.clone());
+                if is_synced {
+                    run.world.before_unsynced.clear();
+                } else if run.model.has(Feature::PowerCut) {
+                    run.world.before_unsynced.push(before);
+                }
                 run.model.note_commit(run.world, here, notices.into_keys());
             }
             !run.process.has_lost_lock
@@ -192,10 +197,33 @@ impl<'a> Run<'a> {
         if is_saved { Ok(Outcome::Done) } else { Err(Stop(FailureKind::LostLock)) }
     }
 
+    /// It syncs no more than it must: the commits up to the last that it has seen.
+    fn sync_store(&mut self) -> Result<Outcome, Stop> {
+        let seen = |run: &Self| {
+            let mut stores = run.world.before_unsynced.iter().chain([&run.world.store]);
+            stores.position(|store| *store == run.saved).unwrap_or(0)
+        };
+        if self.ask(None, |run| seen(run) > 0)? {
+            self.ask(Some(Step::SyncStore), |run| {
+                run.world.before_unsynced.drain(..seen(run)).len() > 0
+            })?;
+        }
+        Ok(Outcome::Done)
+    }
+
+    /// How many of each file it knows of.
+    pub fn versions(&self) -> [usize; FILES] {
+        self.saved.history.each_ref().map(Vec::len)
+    }
+
     /// The engine draws one at random. Here it is the first that nothing has.
     fn unused_nonce(&self) -> u32 {
-        let staged =
-            self.world.checkouts.iter().flat_map(Checkout::staged_files).map(|it| it.nonce);
+        let staged = self
+            .world
+            .checkouts
+            .iter()
+            .flat_map(|it| [it.staged_files(), it.flagged.clone()].concat())
+            .map(|it| it.nonce);
         let pending =
             self.store.copies.iter().flatten().filter_map(|copy| Some(copy.pending?.nonce));
         let processes =
@@ -257,7 +285,16 @@ impl Environment for Run<'_> {
                     disk.write_in_place(file, Some(text));
                 })
             }
-            Io::Commit => self.commit(),
+            Io::Flag(name) => self.change(Step::Flag, |disk| disk.flagged.push(*name)),
+            Io::Unflag(name) => {
+                self.change(Step::Unflag, |disk| disk.flagged.retain(|it| it != name))
+            }
+            Io::Commit => self.commit(true),
+            Io::CommitUnsynced => self.commit(false),
+            Io::SyncStore => self.sync_store(),
+            Io::Unlock => self
+                .ask(None, |run| std::mem::replace(&mut run.process.has_unlocked, true))
+                .map(|_| Outcome::Done),
             Io::ConfirmLock => self.need_store(Some(Step::ConfirmLock)),
             Io::Latch(_) | Io::Unlatch if !self.model.has_unfenced_steps() => Ok(Outcome::Done),
             Io::Latch(_) => {
@@ -303,6 +340,14 @@ impl Environment for Run<'_> {
     fn list_staged(&mut self) -> Result<Rc<[StagedFile]>, Stop> {
         let list = |run: &mut Self| Observation::Listing(run.disk().staged_files());
         match self.observe(self.reading(Step::ListStaged), list)? {
+            Observation::Listing(names) => Ok(names.into()),
+            other => unreachable!("{other:?}"),
+        }
+    }
+
+    /// It is part of the step before: a flag that goes later has had its sync.
+    fn list_flagged(&mut self) -> Result<Rc<[StagedFile]>, Stop> {
+        match self.observe(None, |run| Observation::Listing(run.disk().flagged.clone()))? {
             Observation::Listing(names) => Ok(names.into()),
             other => unreachable!("{other:?}"),
         }

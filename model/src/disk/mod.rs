@@ -52,6 +52,8 @@ pub enum Feature {
     Shared,
     /// A displaced file may outlast the next call.
     SlowTidying,
+    /// The next call can take the lock while a write still does its syncs.
+    Overlap,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -87,10 +89,12 @@ pub struct Disk {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct World {
     store: Arc<Store>,
+    /// What it was before each commit that a power cut can take back, oldest first.
+    before_unsynced: Vec<Arc<Store>>,
     checkouts: Vec<Checkout>,
     /// Of the write lock.
     holder: Option<Process>,
-    /// A reader, or a process that has lost the lock and does not know.
+    /// A reader, a process that has let go of the lock, or one that has lost it and does not know.
     other: Option<Process>,
     /// The last request, if it has an id.
     repeatable: Option<Request>,

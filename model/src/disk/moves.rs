@@ -1,12 +1,16 @@
 //! What can happen next.
 
+use std::sync::Arc;
+
 use protocol::Version;
 
 use super::checkout::{Checkout, Inode};
 use super::process::{Call, How, Process, Request, Step};
 use super::text::Text;
 use super::{Disk, Feature, World};
-use crate::Invariant::{AlwaysRecoverable, CopiesConverge, NoLostAck, NoPartialPublish};
+use crate::Invariant::{
+    AlwaysRecoverable, CopiesConverge, MonotonicVersion, NoLostAck, NoPartialPublish,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Move {
@@ -18,12 +22,13 @@ pub enum Move {
     Step {
         clashes: bool,
     },
-    /// Of the reader, or of the process that has lost the lock.
+    /// Of the process without the lock.
     StepOther,
     Kill,
     /// The kill comes after this many lines of a write in place.
     Tear(usize),
-    CutPower,
+    /// It takes back this many commits.
+    CutPower(usize),
     Stall,
     Open(usize),
     AppendAndClose,
@@ -54,7 +59,9 @@ impl Disk {
         offer(Move::Step { clashes: true }, next == Some(Step::Merge));
         offer(Move::StepOther, world.other.is_some());
         offer(Move::Kill, may_crash && !is_idle);
-        offer(Move::CutPower, may_crash && self.has(Feature::PowerCut));
+        for lost in 0..=world.before_unsynced.len() {
+            offer(Move::CutPower(lost), may_crash && self.has(Feature::PowerCut));
+        }
         offer(Move::Stall, !is_idle && world.other.is_none() && used.stalls < bounds.stalls);
         let read = Move::Start { checkout: 0, call: Call::Read { has_lock: false }, tidies: false };
         offer(read, self.has(Feature::Reader) && world.other.is_none());
@@ -143,7 +150,7 @@ impl Disk {
             Move::StepOther => {
                 world.other = world.other.take().and_then(|it| it.advance(self, world, false))
             }
-            Move::Kill | Move::Tear(_) | Move::CutPower => self.crash(world, action),
+            Move::Kill | Move::Tear(_) | Move::CutPower(_) => self.crash(world, action),
             Move::Stall => {
                 self.witnesses.note(NoLostAck, !world.oracle.acknowledged[0].is_empty());
                 world.used.stalls += 1;
@@ -179,6 +186,9 @@ impl Disk {
                 self.demand(world, invariant, holds);
             }
         }
+        if self.has(Feature::Overlap) && world.other.is_none() {
+            world.other = world.holder.take_if(|it| it.has_unlocked);
+        }
     }
 
     fn crash(&self, world: &mut World, how: Move) {
@@ -189,7 +199,10 @@ impl Disk {
                 let torn = new.bytes()[..length].iter().chain(old.bytes().iter().skip(length));
                 world.checkouts[checkout].write_in_place(file, Some(torn.copied().collect()));
             }
-            (Move::CutPower, _) => {
+            (Move::CutPower(lost), _) => {
+                self.witnesses.note(MonotonicVersion, lost > 0);
+                let earlier = std::mem::take(&mut world.before_unsynced);
+                earlier.get(earlier.len() - lost).inspect(|it| world.store = Arc::clone(it));
                 world.checkouts.iter_mut().for_each(Checkout::cut_power);
                 world.other = None;
             }

@@ -14,6 +14,8 @@ const LONGEST_CALL: usize = 200;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Oracle {
     pub acknowledged: [Text; FILES],
+    /// How many versions an answer has rested on.
+    answered: [usize; FILES],
     /// What an acknowledged delete has removed.
     deleted: [Text; FILES],
     is_delete_overtaken: bool,
@@ -29,7 +31,20 @@ pub struct Oracle {
 }
 
 impl Disk {
-    pub(super) fn note_answer(&self, world: &mut World, call: Call, found: [Option<Text>; FILES]) {
+    pub(super) fn note_answer(
+        &self,
+        world: &mut World,
+        call: Call,
+        found: [Option<Text>; FILES],
+        versions: [usize; FILES],
+    ) {
+        // Where a write can be seen before it is acknowledged, showing it is as good as that.
+        for file in (0..FILES).filter(|_| self.has(Feature::Overlap)) {
+            let Oracle { acknowledged, answered, .. } = &mut world.oracle;
+            acknowledged[file] =
+                acknowledged[file].union(found[file].unwrap_or_default().by_agents());
+            answered[file] = answered[file].max(versions[file]);
+        }
         let Call::Write(request) = call else { return self.check_read(world, found) };
         for file in request.files() {
             let Oracle { acknowledged, deleted, .. } = &mut world.oracle;
@@ -124,6 +139,8 @@ impl Disk {
             let has_all = text.union(overtaken[file]).contains(acknowledged[file]);
             let is_back = text.without(deleted[file]) != text && !world.oracle.is_delete_overtaken;
             let has_edits = recorded.union(*reported).contains(kept.by_outsiders());
+            let has_versions = world.store.history[file].len() >= world.oracle.answered[file];
+            self.demand(world, MonotonicVersion, has_versions);
             self.demand(world, NoLostAck, has_all && !is_back);
             self.demand(world, AtMostOnce, !recorded.by_agents().has_double());
             self.demand(world, EditMergedOnce, has_edits && !recorded.has_double());

@@ -52,7 +52,10 @@ pub enum Step {
     SyncFolder(usize),
     Overwrite(usize, Option<Text>),
     Append(usize),
+    Flag,
+    Unflag,
     Commit,
+    SyncStore,
     ConfirmLock,
     Latch,
     Fence,
@@ -75,6 +78,7 @@ pub struct Process {
     /// By this call, the displaced files are old enough to be discarded.
     pub tidies: bool,
     pub has_lost_lock: bool,
+    pub has_unlocked: bool,
     pub has_latch: bool,
     pub store: Arc<Store>,
     pub observed: Vec<Observation>,
@@ -103,6 +107,7 @@ impl Process {
             checkout,
             tidies,
             has_lost_lock: false,
+            has_unlocked: false,
             has_latch: false,
             store,
             observed,
@@ -120,17 +125,19 @@ impl Process {
         let (call, has_lock) = (self.call, self.has_lock());
         let mut machine = Machine(Run::new(model, world, &mut self, clashes));
         let found = run(&mut machine, model, call, has_lock);
+        let versions = machine.0.versions();
         drop(machine);
         match (self.next, found) {
             (Some(_), _) => return Some(self),
-            (None, Ok(found)) => model.note_answer(world, call, found),
+            (None, Ok(found)) => model.note_answer(world, call, found, versions),
             (None, Err(_)) => {}
         }
         None
     }
 }
 
-/// As the engine does for any call: recover, refresh each file, act, save. Returns what it found.
+/// As the engine does for any call: recover, refresh each file, act, save, conclude. Returns what
+/// it found.
 fn run(
     machine: &mut Machine<Run<'_>>,
     model: &Disk,
@@ -152,7 +159,10 @@ fn run(
         Call::Write(request) => write(machine, model, request, &mut texts)?,
     }
     let saved = machine.0.perform(Io::Commit);
-    if machine.0.protocol().is_past_commit_point { Ok(texts) } else { saved.map(|_| texts) }
+    if !machine.0.protocol().is_past_commit_point {
+        saved?;
+    }
+    machine.conclude().map(|()| texts)
 }
 
 fn write(

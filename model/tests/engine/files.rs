@@ -240,6 +240,10 @@ impl<A: Access> Disk for MemoryDisk<A> {
         self.atomic(Io::Write, |files| files.inodes[files.names[path]].bytes.extend(bytes))
     }
 
+    fn touch_staged(&self, name: &str) -> Result<()> {
+        self.stage(name, b"", "", None)
+    }
+
     fn staged_names(&self) -> Result<Vec<String>> {
         self.atomic(Io::Read, |files| {
             files
@@ -256,12 +260,11 @@ impl<A: Access> Disk for MemoryDisk<A> {
         })
     }
 
-    fn rename_staged(&self, name: &str, to: &str) -> Result<()> {
+    fn rename_staged(&self, name: &str, to: &str) -> Result<bool> {
         let [name, to] = [name, to].map(|name| name_of(Place::Staged(name)));
         self.atomic(Io::Write, |files| {
-            if let Some(inode) = files.names.get(&name).copied() {
-                files.rename(vec![(name, None), (to, Some(inode))]);
-            }
+            let inode = files.names.get(&name).copied();
+            inode.inspect(|_| files.rename(vec![(name, None), (to, inode)])).is_some()
         })
     }
 

@@ -3,12 +3,12 @@
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use engine::api::{Reason, Refusal, Result};
-use engine::traits::{Disk, FileStat, GitFault, GitState, Latch, Mount, Origin, Place, UNFINISHED};
+use engine::traits::{Disk, FileStat, GitFault, GitState, Latch, Mount, Origin, Place};
 use engine::{Fault, limits};
 use protocol::{CheckoutId, Content, Found, Hash, Key, Outcome, StagedFile, Swap, Time};
 use rustix::buffer::spare_capacity;
@@ -77,11 +77,6 @@ impl LocalDisk {
             _ => {}
         }
         Ok(database.table())
-    }
-
-    /// Each has a name of its own, since a writer that has lost the lock may still be staging.
-    fn draft(&self, name: &str) -> PathBuf {
-        self.stage.path().join(format!("{name}{UNFINISHED}"))
     }
 
     /// Walks down without following links: one that appeared since `resolve` could lead out.
@@ -161,7 +156,7 @@ impl LocalDisk {
         path: &str,
         mode: Option<u32>,
     ) -> io::Result<()> {
-        let draft = self.draft(name);
+        let draft = self.stage.path().join(name);
         let mut file = File::create_new(&draft).or_else(|_| {
             // It is the first, or the state folder was removed while a write has to be finished.
             self.stage.forget();
@@ -176,8 +171,7 @@ impl LocalDisk {
             }
             Err(error) => return Err(error),
         }
-        os::sync(&file)?;
-        fs::rename(&draft, self.stage.path().join(name))
+        os::sync(&file)
     }
 
     fn rename(&self, name: &str, path: &str, how: Swap) -> io::Result<()> {
@@ -307,10 +301,7 @@ impl Disk for LocalDisk {
     }
 
     fn stage(&self, name: &str, bytes: &[u8], path: &str, mode: Option<u32>) -> Result<()> {
-        self.write_staged(name, bytes, path, mode).map_err(|error| {
-            _ = fs::remove_file(self.draft(name));
-            cannot_write(path)(error)
-        })
+        self.write_staged(name, bytes, path, mode).map_err(cannot_write(path))
     }
 
     fn swap(&self, name: &str, path: &str, how: Swap) -> Result<Outcome> {
@@ -359,6 +350,11 @@ impl Disk for LocalDisk {
         }
     }
 
+    fn touch_staged(&self, name: &str) -> Result<()> {
+        let made = self.open(Place::Staged(name), OFlags::WRONLY | OFlags::CREATE);
+        made.map(drop).map_err(|error| Refusal::io("write in the staging folder", error))
+    }
+
     fn staged_names(&self) -> Result<Vec<String>> {
         let names = self.folder.entries(STAGE).map(|entry| entry.file_name().into_string());
         Ok(names.flatten().collect())
@@ -369,10 +365,11 @@ impl Disk for LocalDisk {
         Some((u64::try_from(file.st_size).ok()?, time(file.st_mtime, file.st_mtime_nsec as i64)))
     }
 
-    fn rename_staged(&self, name: &str, to: &str) -> Result<()> {
+    fn rename_staged(&self, name: &str, to: &str) -> Result<bool> {
         match fs::rename(self.stage.path().join(name), self.stage.path().join(to)) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-            renamed => renamed.map_err(|error| Refusal::io("rename a staged file", error)),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
+            Err(error) => Err(Refusal::io("rename a staged file", error)),
+            Ok(()) => Ok(true),
         }
     }
 

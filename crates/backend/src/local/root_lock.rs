@@ -20,9 +20,13 @@ static WAITERS: AtomicUsize = AtomicUsize::new(0);
 
 pub struct RootLock(File);
 
+fn cannot_lock(root: &Path) -> impl Fn(io::Error) -> Fault + Copy {
+    move |error| Fault::io(format!("lock {}", root.display()), error)
+}
+
 impl RootLock {
     pub fn take(root: &Path, wait: Duration) -> Result<Self, Fault> {
-        let failed = |error: io::Error| Fault::io(format!("lock {}", root.display()), error);
+        let failed = cannot_lock(root);
         // A descriptor of its own makes the lock exclude other threads too.
         let folder = File::open(root).map_err(failed)?;
         match folder.try_lock() {
@@ -35,6 +39,10 @@ impl RootLock {
                 })
             }
         }
+    }
+
+    pub fn take_if_free(root: &Path) -> Result<Option<Self>, Fault> {
+        File::open(root).and_then(Self::try_on).map_err(cannot_lock(root))
     }
 
     /// `None` if another has it.

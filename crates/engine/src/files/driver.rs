@@ -4,11 +4,11 @@ use std::rc::Rc;
 
 use protocol::{Artifact, Bytes, Conditions, Content, Denial, Environment, Found, Intent, Io, Key};
 use protocol::{Location, Outcome, Provenance, Recovered, ShortHash, Span, StagedFile, Time};
-use protocol::{Transition, Version, as_bytes};
+use protocol::{Transition, Version};
 
 use super::provenance;
 use crate::api::{Reason, Refusal};
-use crate::staging::recovered_row;
+use crate::staging::{Listing, flag_name, recovered_row};
 use crate::store::{SavedCopy, Tag, copy_row};
 use crate::traits::Place;
 use crate::{Attempt, Stop, Txn, explain, notices, random};
@@ -17,10 +17,21 @@ const KEEP_DISPLACED: Span = Span::seconds(2);
 
 pub struct Driver<'t, 'a>(pub &'t mut Txn<'a>);
 
+pub fn nonce() -> u32 {
+    (random() >> 32) as u32
+}
+
 fn at<T>(location: Location<'_>, work: impl FnOnce(Place<'_>) -> T) -> T {
     match location {
         Location::File(key) => work(Place::File(&key.path)),
         Location::Staged(file) => work(Place::Staged(&file.to_string())),
+    }
+}
+
+impl Driver<'_, '_> {
+    fn listing(&mut self) -> Attempt<Listing> {
+        let (now, (staging, rows)) = (self.0.now(), self.0.staging());
+        staging.list(rows, now)
     }
 }
 
@@ -45,21 +56,26 @@ impl Environment for Driver<'_, '_> {
         let (disk, (staging, rows)) = (self.0.disk(), self.0.staging());
         match io {
             Io::Discard(file) | Io::SetAside(file) => staging.has_lost(file),
+            Io::Unflag(file) => staging.has_unflagged(file),
             // After a commit, the lock may have been another's for a while.
-            Io::Stage(..) | Io::Swap(..) | Io::Fence(_) | Io::Commit => staging.has_changed(),
+            Io::Stage(..) | Io::Swap(..) | Io::Flag(_) | Io::Fence(_) | Io::Commit => {
+                staging.has_changed();
+            }
             _ => {}
         }
         match io {
-            Io::Stage(file, write) => {
-                let bytes = as_bytes(&write.new).unwrap_or_default();
-                disk.stage(&file.to_string(), bytes, &write.like.path, write.mode)?;
-            }
+            Io::Stage(file, write) => self.0.call().drafts.stage(disk, file, write)?,
             Io::Swap(file, key, how) => return Ok(disk.swap(&file.to_string(), &key.path, how)?),
+            Io::Flag(file) => disk.touch_staged(&flag_name(file))?,
+            Io::Unflag(file) => disk.discard(&flag_name(file)),
             Io::SyncFile(key) => disk.sync_file(&key.path)?,
             Io::SyncFolder(key) => disk.sync_folder_of(&key.path)?,
             Io::Overwrite(key, bytes) => disk.overwrite(&key.path, bytes)?,
             Io::Append(key, bytes) => disk.append(&key.path, bytes)?,
             Io::Commit => self.0.save()?,
+            Io::CommitUnsynced => self.0.save_unsynced()?,
+            Io::SyncStore => self.0.rows_mut().sync()?,
+            Io::Unlock => self.0.rows_mut().unlock(),
             Io::ConfirmLock => rows.confirm()?,
             Io::Latch(key) => {
                 staging.latch = disk.latch(&key.path)?;
@@ -89,8 +105,11 @@ impl Environment for Driver<'_, '_> {
     }
 
     fn list_staged(&mut self) -> Attempt<Rc<[StagedFile]>> {
-        let (staging, rows) = self.0.staging();
-        staging.list(rows)
+        self.listing().map(|it| it.files)
+    }
+
+    fn list_flagged(&mut self) -> Attempt<Rc<[StagedFile]>> {
+        self.listing().map(|it| it.flagged)
     }
 
     fn stat_staged(&mut self, file: &StagedFile) -> Attempt<Option<(u64, Time)>> {
@@ -175,7 +194,7 @@ impl Environment for Driver<'_, '_> {
     }
 
     fn nonce(&mut self) -> u32 {
-        (random() >> 32) as u32
+        nonce()
     }
 
     fn refuse(&mut self, key: &Key, denial: Denial) -> Stop {

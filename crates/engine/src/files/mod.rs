@@ -7,7 +7,7 @@ use protocol::{FileWrite, Found, Key, Machine, Retry, Scope};
 
 use crate::api::{Reason, Refusal};
 use crate::store::{INTENTS, Tag};
-use crate::{Attempt, Stop, Txn, limits};
+use crate::{Attempt, Stop, Txn, drafts, limits};
 use driver::Driver;
 
 pub use provenance::provenance;
@@ -93,8 +93,29 @@ pub(crate) fn write<T>(
     Machine(Driver(txn)).write(writes, has_receipt, |driver| answer(driver.0))
 }
 
+/// Without the lock, it does the slow part of staging, and has the call start over with the lock.
+pub(crate) fn draft_and_lock(txn: &Txn<'_>, writes: &[&FileWrite]) -> Attempt<()> {
+    txn.need_lock().inspect_err(|_| {
+        for write in writes.iter().filter(|it| it.new.is_some() && !it.needs_its_inode()) {
+            if write.new_content != write.old_content {
+                let file = write.staged_file(txn.now(), driver::nonce());
+                txn.call().drafts.make(txn.disk(), file, write);
+            }
+        }
+    })
+}
+
+/// Lets go of the lock, and makes durable what the answer rests on.
+pub(crate) fn conclude(txn: &mut Txn<'_>) -> Attempt<()> {
+    Machine(Driver(txn)).conclude().map_err(|stop| match txn.protocol().is_past_commit_point {
+        true => stop.into_refusal().unknown_outcome().into(),
+        false => stop,
+    })
+}
+
 pub(crate) fn retire_staged_files(txn: &mut Txn<'_>, key: &Key) -> Attempt<()> {
     Machine(Driver(txn)).retire_staged_files(key)?;
+    drafts::discard_all_of(txn.disk(), key)?;
     txn.call().git.need_answers()
 }
 

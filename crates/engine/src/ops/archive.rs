@@ -34,7 +34,7 @@ fn write_rows(
     out: &mut dyn Write,
     progress: Progress<'_>,
 ) -> Attempt<u64> {
-    let rows = Rows::reading(engine.backend().store.snapshot()?);
+    let mut rows = Rows::reading(engine.backend().store.snapshot()?);
     let failed = |error: io::Error| Refusal::io("write the export", error);
     let (mut hasher, mut done, total) = (blake3::Hasher::new(), 0, rows.estimated_count());
     out.write_all(MAGIC).map_err(failed)?;
@@ -52,6 +52,7 @@ fn write_rows(
         progress(done, total.max(done));
         Ok(())
     })?;
+    rows.sync()?;
     write_row(out, &[], hasher.finalize().as_bytes()).map_err(failed)?;
     Ok(done)
 }

@@ -1,16 +1,18 @@
 //! From one requested change to the bytes that a file is to hold. Nothing is written here.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use merge::{Flaw, Problem, Rewrite};
 use protocol::{Action, Admission, Basis, Bytes, Denial, FileWrite, Findings, Found, Key};
-use protocol::{Proposal, Shape, Shown, Version, as_bytes};
+use protocol::{Content, Proposal, Shape, Shown, Version, as_bytes};
 
 use super::read::{missing, not_text};
 use super::reverts::{self, Reverted, text_hash};
 use crate::api::{Base, Body, Change, Publish, Reason, Refusal, Result};
 use crate::explain::{self, AS_BASE};
-use crate::{Access, Attempt, Txn, limits, views};
+use crate::{Attempt, Txn, limits, views};
 
 /// A caller that has to read again anyway is shown a diff only as a hint.
 const SHORT_DIFF_CHARS: usize = 2000;
@@ -25,15 +27,27 @@ pub struct Plan {
 }
 
 /// What the bytes turned out to be.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Composed {
     bytes: Bytes,
     clash: Option<String>,
     flaw: Option<Flaw>,
 }
 
-pub fn plan(txn: &mut Txn<'_>, key: &Key, change: &Change, write: &Publish) -> Attempt<Plan> {
-    txn.engine().check_access(&key.path, Access::Write)?;
+/// Each file's last result, with the base and the content that it is of. A call's later attempts
+/// have the lock, and should not spend it on the same merge.
+#[derive(Default)]
+pub struct Compositions(RefCell<BTreeMap<Key, (Inputs, Composed)>>);
+
+type Inputs = (Option<Version>, Content);
+
+pub fn plan(
+    txn: &mut Txn<'_>,
+    key: &Key,
+    change: &Change,
+    write: &Publish,
+    compositions: &Compositions,
+) -> Attempt<Plan> {
     let found = views::refresh(txn, key)?;
     let current = Found::bytes_of(&found);
     let proposal = Proposal {
@@ -61,7 +75,17 @@ pub fn plan(txn: &mut Txn<'_>, key: &Key, change: &Change, write: &Publish) -> A
         }
     };
     let base = merged_from.as_ref().map_or(&current, |(_, base)| base);
-    let composed = compose(txn, key, &change.body, base, &current)?;
+    let inputs =
+        (merged_from.as_ref().map(|(version, _)| *version), txn.state().artifact(key).content);
+    // What is restored comes from the store, which may have changed.
+    let is_repeatable = !matches!(change.body, Body::Restore(_));
+    let composed = match compositions.0.borrow_mut().remove(key) {
+        Some((known, composed)) if known == inputs => composed,
+        _ => compose(txn, key, &change.body, base, &current)?,
+    };
+    if is_repeatable {
+        compositions.0.borrow_mut().insert(key.clone(), (inputs, composed.clone()));
+    }
     let reverted = match (&change.body, &merged_from) {
         _ if write.computed || write.overwrite => None,
         // A merge would hide that the text undoes something in its own base.
@@ -97,7 +121,6 @@ pub fn plan(txn: &mut Txn<'_>, key: &Key, change: &Change, write: &Publish) -> A
 pub fn plan_target(txn: &mut Txn<'_>, target: &Key, source: &mut Plan) -> Attempt<Plan> {
     let from = source.write.key.clone();
     let Some(moved) = source.write.old.clone() else { return Err(missing(&from).into()) };
-    txn.engine().check_access(&target.path, Access::Write)?;
     let found = views::refresh(txn, target)?;
     let (basis, shape) = (Basis::None, Shape::Whole);
     let proposal = Proposal { key: target.clone(), basis, shape, merge: false, overwrite: false };

@@ -58,6 +58,7 @@ pub fn recall(txn: &mut Txn<'_>, request: Request) -> Attempt<Option<Vec<Written
     let answer: Option<Vec<Written>> =
         answer.map(|answer| serde_json::from_str(answer).map_err(damaged)).transpose()?;
     // The first call may have died before its files were in place, and they may be stuck.
+    answer.as_ref().map_or(Ok(()), |_| txn.need_lock())?;
     let stuck = |file: &Written| txn.state().intents.keys().any(|key| key.path == file.path);
     match answer.iter().flatten().find(|file| stuck(file)) {
         Some(file) => {

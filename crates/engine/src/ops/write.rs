@@ -5,13 +5,14 @@ use std::path::Path;
 use merge::Edit;
 use protocol::{Action, FileWrite, Found, Key, Retry, Shown};
 
-use super::plan::{self, Plan};
+use super::plan::{self, Compositions, Plan};
 use super::receipts::{self, Request};
 use super::targets::{Target, resolve_views};
 use super::{gate, snapshots};
 use crate::api::{Body, Change, Publish, Reason, Refusal, Result, Written};
+use crate::txn::Mode;
 use crate::validate::{check_count, check_length};
-use crate::{Attempt, Engine, Stop, Txn, explain, files, history, limits, views};
+use crate::{Access, Attempt, Engine, Stop, Txn, explain, files, history, limits, views};
 
 pub fn write(engine: &Engine, mut write: Publish) -> Result<Vec<Written>> {
     check_write(&write)?;
@@ -27,7 +28,8 @@ pub fn write(engine: &Engine, mut write: Publish) -> Result<Vec<Written>> {
     // A snapshot may hold private files.
     let is_private = restore.is_some() || keys.any(|key| !key.is_shared());
 
-    let (answer, unplaced) = engine.transact(|txn| {
+    let compositions = Compositions::default();
+    let (answer, unplaced) = engine.run(Mode::LockedIfFree, &|txn| {
         let request =
             request.map(|it| if is_private { it.in_checkout(txn.checkout()) } else { it });
         if let Some(answer) =
@@ -39,7 +41,10 @@ pub fn write(engine: &Engine, mut write: Publish) -> Result<Vec<Written>> {
             .as_ref()
             .map(|(name, views)| snapshots::restore_targets(txn, name, views))
             .transpose()?;
-        let plans = plan_all(txn, restored.as_ref().unwrap_or(&targets), &write)?;
+        for Target { key, .. } in restored.iter().flatten() {
+            engine.check_access(&key.path, Access::Write)?;
+        }
+        let plans = plan_all(txn, restored.as_ref().unwrap_or(&targets), &write, &compositions)?;
         depends_on.iter().try_for_each(|(key, view)| gate::depend(txn, key, view))?;
         let answer = carry_out(txn, &plans, request)?;
         let keys = plans.into_iter().map(|plan| plan.write.key);
@@ -56,6 +61,7 @@ pub fn write(engine: &Engine, mut write: Publish) -> Result<Vec<Written>> {
 /// `notes/` asks for a folder, and must not make a file named `notes`.
 fn file_key(engine: &Engine, path: &Path) -> Result<Key> {
     let key = engine.key(path)?;
+    engine.check_access(&key.path, Access::Write)?;
     if path.as_os_str().as_encoded_bytes().ends_with(b"/") {
         let detail = format!("{}/ names a folder. Give the path of a file in it.", key.path);
         return Err(Refusal::new(Reason::InvalidPath, detail).at(&key.path));
@@ -112,11 +118,16 @@ fn check_write(write: &Publish) -> Result<()> {
     Ok(())
 }
 
-fn plan_all(txn: &mut Txn<'_>, targets: &[Target], write: &Publish) -> Attempt<Vec<Plan>> {
+fn plan_all(
+    txn: &mut Txn<'_>,
+    targets: &[Target],
+    write: &Publish,
+    compositions: &Compositions,
+) -> Attempt<Vec<Plan>> {
     txn.budget_mut().reserve_headings(targets.iter().map(|target| &target.key));
     let (mut plans, mut outdated) = (Vec::new(), Vec::new());
     for Target { key, renamed_to, change } in targets {
-        let mut plan = match plan::plan(txn, key, change, write) {
+        let mut plan = match plan::plan(txn, key, change, write, compositions) {
             // All of these go into one refusal, so that one more call finishes.
             Err(Stop::Refused(refusal))
                 if matches!(refusal.reason, Reason::StaleView | Reason::MergeConflict) =>
@@ -140,6 +151,7 @@ fn plan_all(txn: &mut Txn<'_>, targets: &[Target], write: &Publish) -> Attempt<V
 
 fn carry_out(txn: &mut Txn<'_>, plans: &[Plan], request: Option<Request>) -> Attempt<Vec<Written>> {
     let writes: Vec<&FileWrite> = plans.iter().map(|plan| &plan.write).collect();
+    files::draft_and_lock(txn, &writes)?;
     let before: Vec<Before> =
         plans.iter().map(|plan| Before::of(txn, plan)).collect::<Attempt<_>>()?;
     files::write(txn, &writes, request.is_some(), |txn| {

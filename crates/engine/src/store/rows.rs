@@ -8,7 +8,7 @@ use protocol::{Content, Key, Scope, Time};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::traits::{Order, Records, Row, Writer};
+use crate::traits::{Batch, Order, Records, Row, Writer};
 use crate::{Attempt, Fault, FaultKind, Stop};
 
 /// Few, because a row can hold a whole file.
@@ -105,6 +105,10 @@ pub fn encode(record: &impl Serialize) -> Vec<u8> {
 
 pub fn damaged(cause: impl std::fmt::Display) -> Stop {
     Fault::damaged(cause).into()
+}
+
+fn without_lock() -> Fault {
+    Fault::new(FaultKind::Io, "This call does not have the store's lock.")
 }
 
 enum Access {
@@ -217,15 +221,40 @@ impl Rows {
     }
 
     pub fn commit(&mut self) -> Attempt<()> {
+        self.commit_by(|writer, batch| writer.commit(batch))
+    }
+
+    pub fn commit_unsynced(&mut self) -> Attempt<()> {
+        self.commit_by(|writer, batch| writer.commit_unsynced(batch))
+    }
+
+    fn commit_by(
+        &mut self,
+        commit: fn(&mut dyn Writer, Batch) -> Result<(), Fault>,
+    ) -> Attempt<()> {
         let batch = std::mem::take(&mut self.pending).into_iter().collect();
         let committed = match (&mut self.access, self.fault.get()) {
             (_, Some(fault)) => Err(fault.clone()),
-            (Access::Locked(writer), None) => writer.commit(batch),
-            (Access::Snapshot(_), None) => {
-                Err(Fault::new(FaultKind::Io, "This call does not have the store's lock."))
-            }
+            (Access::Locked(writer), None) => commit(writer.as_mut(), batch),
+            (Access::Snapshot(_), None) => Err(without_lock()),
         };
         self.watched(committed)
+    }
+
+    /// Nothing can be saved afterwards.
+    pub fn unlock(&mut self) {
+        if let Access::Locked(writer) = &mut self.access {
+            writer.unlock();
+            _ = self.fault.set(without_lock());
+        }
+    }
+
+    /// Makes all that they have shown durable. Nothing can be read afterwards.
+    pub fn sync(&mut self) -> Attempt<()> {
+        Ok(match &mut self.access {
+            Access::Snapshot(snapshot) => snapshot.sync(),
+            Access::Locked(writer) => writer.sync(),
+        }?)
     }
 
     /// Fails unless the lock has been held all along.

@@ -13,6 +13,7 @@ use protocol::{Action, Agent, Artifact, CheckoutId, Key, Loaded, Retry, Scope, S
 use protocol::{Time, Transition};
 
 use crate::api::Notice;
+use crate::drafts::Drafts;
 use crate::git_queries::GitQueries;
 use crate::history::{self, History};
 use crate::staging::Staging;
@@ -31,6 +32,8 @@ pub enum Mode {
     ReadOnly,
     /// With the lock if that comes soon, and else read-only.
     Maintenance,
+    /// With the lock if that is free. Else it first does what it can without, instead of waiting.
+    LockedIfFree,
     Locked,
 }
 
@@ -40,6 +43,7 @@ pub struct Call {
     /// For outside writers and leases.
     pub waited: Duration,
     pub git: GitQueries,
+    pub(crate) drafts: Drafts,
 }
 
 pub struct Txn<'a> {

@@ -4,7 +4,7 @@ use protocol::{Action, Event, Retry, Scope};
 
 use super::{Mode, Txn, leases};
 use crate::api::{Notice, Refusal};
-use crate::store::{SavedCopy, Tag, copy_row, write_events, write_job_index, write_tables};
+use crate::store::{Rows, SavedCopy, Tag, copy_row, write_events, write_job_index, write_tables};
 use crate::{Attempt, FaultKind, Stop, notices};
 
 impl Txn<'_> {
@@ -28,6 +28,11 @@ impl Txn<'_> {
                 self.protocol.end_own_leases();
                 self.save_leases();
                 return Err(Retry::Leased.into());
+            }
+            Err(Stop::Retry(Retry::Leased))
+                if self.mode == Mode::Snapshot && self.state().leases != self.saved.leases =>
+            {
+                return Err(Retry::NeedsLock.into());
             }
             Err(Stop::Refused(refusal)) => Err(refusal),
             Err(stop) => return Err(stop),
@@ -86,6 +91,16 @@ impl Txn<'_> {
 
     /// Commits what has changed, if anything has. The lock stays held.
     pub fn save(&mut self) -> Attempt<()> {
+        self.save_by(Rows::commit)
+    }
+
+    /// Views are noted before the sync, so they must have no generation that a power cut takes back.
+    pub(crate) fn save_unsynced(&mut self) -> Attempt<()> {
+        let is_same_generation = self.state().generation == self.saved.generation;
+        self.save_by(if is_same_generation { Rows::commit_unsynced } else { Rows::commit })
+    }
+
+    fn save_by(&mut self, commit: fn(&mut Rows) -> Attempt<()>) -> Attempt<()> {
         self.save_leases();
         let mut wakes_waiters = false;
         if self.has_changes() || self.saved_meta.as_ref() != Some(&self.meta) {
@@ -94,7 +109,7 @@ impl Txn<'_> {
                 || self.protocol.events.iter().any(|event| event.key.is_shared());
             self.write_changes();
             self.saved_meta = None;
-            self.rows.commit()?;
+            commit(&mut self.rows)?;
             self.saved_meta = Some(self.meta.clone());
             self.saved.clone_from(&self.protocol.state);
         }

@@ -37,10 +37,13 @@ pub enum Location<'a> {
 /// One step that changes the disk or the store.
 #[derive(Clone, Copy, Debug)]
 pub enum Io<'a> {
-    /// Writes the new bytes to the staging folder, and syncs them.
+    /// Puts the new bytes in the staging folder, synced. They may have been written beforehand.
     Stage(&'a StagedFile, &'a FileWrite),
     /// One atomic rename between the staging folder and the file. It is not yet durable.
     Swap(&'a StagedFile, &'a Key, Swap),
+    /// Notes beside a staged name that its swap may not be durable yet. The note is not synced.
+    Flag(&'a StagedFile),
+    Unflag(&'a StagedFile),
     SyncFile(&'a Key),
     SyncFolder(&'a Key),
     /// Writes, creates or removes the file in place, and syncs it. A crash can tear this.
@@ -48,6 +51,12 @@ pub enum Io<'a> {
     Append(&'a Key, &'a [u8]),
     /// Saves the records and the history, durably and all or none.
     Commit,
+    /// The same, but a power cut can take it back, with all later ones that are unsynced.
+    CommitUnsynced,
+    /// Makes every commit durable that this call has seen or made.
+    SyncStore,
+    /// Lets go of the lock, if the call has it.
+    Unlock,
     /// Fails unless the lock has been held all along.
     ConfirmLock,
     /// Takes a lock on this machine for the file. Unlike the store's, a stalled process keeps it.
@@ -145,6 +154,7 @@ pub trait Environment {
     fn check_writable(&mut self, key: &Key) -> Result<(), Self::Error>;
     /// Oldest first.
     fn list_staged(&mut self) -> Result<Rc<[StagedFile]>, Self::Error>;
+    fn list_flagged(&mut self) -> Result<Rc<[StagedFile]>, Self::Error>;
     /// Its size, and when it was last written.
     fn stat_staged(&mut self, file: &StagedFile) -> Result<Option<(u64, Time)>, Self::Error>;
     /// For a copy that is new to this checkout, also what the commit that is checked out has.

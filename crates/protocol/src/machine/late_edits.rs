@@ -89,6 +89,10 @@ impl<E: Environment> Machine<E> {
         let (all, now) = (self.0.list_staged()?, self.protocol().now);
         let (surplus, age) =
             (all.len().saturating_sub(KEEP_NEWEST), self.0.conditions().keep_displaced);
+        // A writer that was killed has left its flag, and after a create no staged file.
+        for file in self.0.list_flagged()?.iter().filter(|file| now.distance(file.at) >= age) {
+            _ = self.sync_if_flagged(file);
+        }
         for (rank, file) in all.iter().enumerate() {
             if rank < surplus || now.distance(file.at) >= age {
                 // Trouble with one file must not stop a call on another. It is tried again later.
@@ -109,6 +113,7 @@ impl<E: Environment> Machine<E> {
             && !self.is_proof(file)?
             && self.examine(file)?
         {
+            self.sync_if_flagged(file)?;
             self.perform(Io::Discard(file))?;
         }
         Ok(())

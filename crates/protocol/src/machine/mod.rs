@@ -9,6 +9,7 @@ mod environment;
 mod late_edits;
 mod recovery;
 mod staged;
+mod syncs;
 mod write;
 
 pub use environment::*;

@@ -27,6 +27,7 @@ impl<E: Environment> Machine<E> {
     /// The same without a search for late edits.
     pub fn reconcile(&mut self, key: &Key) -> Result<Option<Found>, E::Error> {
         self.0.load(key)?;
+        self.sync_swaps_of(key)?;
         for _ in 0..MOST_ROUNDS {
             // Before the read, or the file could be exchanged between that and its judgement.
             if self.has_intent(key) && self.0.conditions().can_lose_lock {

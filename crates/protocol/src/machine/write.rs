@@ -7,7 +7,7 @@ use smol_str::SmolStr;
 use super::recovery::HALF_WRITTEN_WAIT;
 use super::{Bytes, Environment, Failure, FailureKind, Found, Io, Location, Machine, Outcome};
 use super::{Retry, StagedFile, Swap, as_bytes};
-use crate::{Action, Artifact, Content, Denial, Guard, Key, Version};
+use crate::{Action, Artifact, Content, Denial, Guard, Key, Time, Version};
 
 /// How long a write waits for another program to close the file.
 const OPEN_WRITER_WAIT: Duration = Duration::from_millis(500);
@@ -56,6 +56,24 @@ impl FileWrite {
         }
     }
 
+    /// Replacing the file would cut it off from its other names.
+    pub fn needs_its_inode(&self) -> bool {
+        self.new.is_some() && self.old.as_ref().is_some_and(|old| old.hard_linked)
+    }
+
+    pub fn staged_file(&self, at: Time, nonce: u32) -> StagedFile {
+        StagedFile {
+            at,
+            key_id: self.key.id(),
+            base_version: self.old_version,
+            base_size: self.old.as_ref().map_or(0, |old| old.bytes.len() as u64),
+            base: self.old_content.short_hash(),
+            new: self.new_content.short_hash(),
+            nonce,
+            is_fenced: false,
+        }
+    }
+
     fn added_tail(&self) -> Option<&[u8]> {
         as_bytes(&self.new)?.strip_prefix(self.old.as_ref()?.bytes.as_slice())
     }
@@ -74,9 +92,9 @@ impl<E: Environment> Machine<E> {
     /// changes is saved with them.
     ///
     /// One file is swapped and then recorded: a crash between leaves an unacknowledged change,
-    /// which the next call adopts. Anything more is recorded first, as intents. So is one file that
-    /// has a receipt, or whose record can move on meanwhile: in another checkout, or after the lock
-    /// was lost.
+    /// which the next call adopts. [`Machine::conclude`] syncs both. Anything more is recorded first,
+    /// as intents. So is one file that has a receipt, or whose record can move on meanwhile: in
+    /// another checkout, or after the lock was lost.
     pub fn write<T>(
         &mut self,
         writes: &[&FileWrite],
@@ -109,7 +127,9 @@ impl<E: Environment> Machine<E> {
             self.protocol().begin_update(&write.key, nonce);
         }
         self.protocol().is_past_commit_point = !changes.is_empty();
-        if let Err(fault) = self.perform(Io::Commit) {
+        // An intent has to be durable before its file is touched.
+        let commit = if is_swapped { Io::CommitUnsynced } else { Io::Commit };
+        if let Err(fault) = self.perform(commit) {
             if fault.kind() == FailureKind::LostLock && !is_swapped {
                 self.protocol().is_past_commit_point = false;
                 strategies.iter().for_each(|strategy| self.abandon(strategy));
@@ -171,19 +191,10 @@ impl<E: Environment> Machine<E> {
         if write.old.is_some() && self.0.has_writer(Location::File(&write.key))? {
             return self.strategy_beside_writer(write);
         }
-        if write.new.is_some() && write.old.as_ref().is_some_and(|old| old.hard_linked) {
+        if write.needs_its_inode() {
             return Ok(Strategy::InPlace);
         }
-        let file = StagedFile {
-            at: self.protocol().now,
-            key_id: write.key.id(),
-            base_version: write.old_version,
-            base_size: write.old.as_ref().map_or(0, |old| old.bytes.len() as u64),
-            base: write.old_content.short_hash(),
-            new: write.new_content.short_hash(),
-            nonce,
-            is_fenced: false,
-        };
+        let file = write.staged_file(self.protocol().now, nonce);
         if write.new.is_some() {
             // If the lock was lost, its next holder may have cleared the half-written file away.
             let staged = self.perform(Io::Stage(&file, write));
@@ -241,7 +252,7 @@ impl<E: Environment> Machine<E> {
         match outcome? {
             Outcome::Done => {
                 self.protocol().is_past_commit_point = true;
-                self.sync_folder(&write.key).map(|()| true)
+                self.defer_sync(&write.key, &file).map(|()| true)
             }
             Outcome::Raced => Err(Retry::OutsideWriter.into()),
             Outcome::Unsupported => {
@@ -249,10 +260,6 @@ impl<E: Environment> Machine<E> {
                 Ok(false)
             }
         }
-    }
-
-    fn sync_folder(&mut self, key: &Key) -> Result<(), E::Error> {
-        if self.guards(Guard::FolderIsSynced) { self.perform(Io::SyncFolder(key)) } else { Ok(()) }
     }
 
     /// New files go in before old ones go, so that even outside readers never miss a renamed one.

@@ -17,6 +17,8 @@ use world::{Flaw, World};
 const STACK: usize = 1 << 17;
 /// How often a running thread may be interrupted. Switches at a blocked thread are free.
 const PREEMPTIONS: usize = 4;
+/// Without a lock there are far more schedules, and these are enough to find a bad one.
+const PREEMPTIONS_WITH_FLAW: usize = 2;
 const MINUTE: Duration = Duration::from_secs(60);
 
 fn spawn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
@@ -28,7 +30,8 @@ fn schedules(flaw: Flaw, test: fn(World) -> bool) -> [usize; 2] {
     let outcomes = Arc::new([AtomicUsize::new(0), AtomicUsize::new(0)]);
     let counted = outcomes.clone();
     let mut loom = loom::model::Builder::new();
-    (loom.max_branches, loom.preemption_bound) = (100_000, Some(PREEMPTIONS));
+    let preemptions = if flaw == Flaw::None { PREEMPTIONS } else { PREEMPTIONS_WITH_FLAW };
+    (loom.max_branches, loom.preemption_bound) = (100_000, Some(preemptions));
     loom.check(move || {
         let world = World::new(flaw);
         let run = spawn(move || {

@@ -109,6 +109,11 @@ impl Store for World {
             holds_lock: true,
         }))
     }
+
+    fn lock_if_free(&self, wait: Duration) -> Result<Option<Box<dyn Writer>>, engine::Fault> {
+        let is_taken = self.0.store.lock().unwrap().1;
+        (!is_taken).then(|| self.lock(wait)).transpose()
+    }
 }
 
 impl Records for Transaction {
@@ -149,13 +154,19 @@ impl Writer for Transaction {
         self.rows = store.0.clone();
         Ok(())
     }
+
+    fn unlock(&mut self) {
+        if std::mem::take(&mut self.holds_lock) {
+            self.world.0.store.lock().unwrap().1 = false;
+            self.world.0.unlocked.notify_all();
+        }
+    }
 }
 
 impl Drop for Transaction {
     fn drop(&mut self) {
-        if self.holds_lock && !std::thread::panicking() {
-            self.world.0.store.lock().unwrap().1 = false;
-            self.world.0.unlocked.notify_all();
+        if !std::thread::panicking() {
+            self.unlock();
         }
     }
 }

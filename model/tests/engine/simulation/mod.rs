@@ -6,6 +6,7 @@ mod cut_off;
 mod faults;
 mod reference;
 mod run;
+mod unsynced;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use backend::local::StateFolder;
 use backend::store::RedbStore;
-use engine::traits::Clock;
+use engine::traits::{Clock, Records, Store, Writer};
 use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use tempfile::TempDir;
@@ -21,6 +21,30 @@ const CLAIM: Duration = Duration::from_secs(3600);
 
 /// Each file that an answer names, with its version and any view of it.
 type Answer = Vec<(String, u64, Option<View>)>;
+
+/// The real store. An agent that always finds its lock taken writes by way of drafts.
+struct Contended {
+    store: RedbStore,
+    finds_lock_taken: bool,
+}
+
+impl Store for Contended {
+    fn snapshot(&self) -> Result<Box<dyn Records>, engine::Fault> {
+        self.store.snapshot()
+    }
+
+    fn lock(&self, wait: Duration) -> Result<Box<dyn Writer>, engine::Fault> {
+        self.store.lock(wait)
+    }
+
+    fn lock_if_free(&self, wait: Duration) -> Result<Option<Box<dyn Writer>>, engine::Fault> {
+        if self.finds_lock_taken { Ok(None) } else { self.store.lock_if_free(wait) }
+    }
+
+    fn compact(&self) {
+        self.store.compact();
+    }
+}
 
 pub struct Run {
     agents: Vec<Workspace>,
@@ -61,6 +85,7 @@ impl Run {
         let folder = StateFolder::of(self.folder.path());
         let store =
             RedbStore::on(Box::new(self.machine.clone()), folder, Box::new(self.clock.clone()));
+        let store = Contended { store, finds_lock_taken: name == AGENTS[1] };
         quiet::agent(name, store, MemoryDisk(self.machine.clone()), Quiet)
     }
 

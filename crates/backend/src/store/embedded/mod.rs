@@ -5,6 +5,7 @@ mod journal;
 mod mark;
 mod panics;
 mod rows;
+mod syncer;
 
 use std::fs::File;
 use std::io;
@@ -21,7 +22,7 @@ use redb::{BackendError, ReadOnlyDatabase, ReadableDatabase, ReadableTableMetada
 use crate::local::{RootLock, StateFolder, file_systems};
 use crate::os;
 use files::{FileId, Files, RECORDS, RealFiles};
-use journal::{Journal, Position};
+use journal::{FrameId, Journal, Position};
 use mark::Mark;
 use panics::caught;
 use rows::Rows;
@@ -70,8 +71,11 @@ impl RedbStore {
     }
 
     fn locked(&self, wait: Duration) -> Result<Transaction, Fault> {
+        self.under(RootLock::take(self.0.files.folder.root(), wait)?)
+    }
+
+    fn under(&self, lock: RootLock) -> Result<Transaction, Fault> {
         let (folder, root) = (&self.0.files.folder, self.0.files.folder.root());
-        let lock = RootLock::take(root, wait)?;
         if self.0.is_remote.get().is_none() {
             lock.check(root)?;
         }
@@ -83,7 +87,7 @@ impl RedbStore {
         file_systems::take_tenancy(folder, is_remote)?;
         let handle = self.0.guarded(|| self.0.handle_or_mend())?;
         let transaction = Transaction::begin(&self.0, handle, Some(lock))?;
-        self.0.guarded(|| transaction.handle.journal().settle().map_err(backend_error))?;
+        self.0.guarded(|| transaction.handle.marked_journal().settle().map_err(backend_error))?;
         Ok(transaction)
     }
 }
@@ -99,6 +103,11 @@ impl Store for RedbStore {
 
     fn lock(&self, wait: Duration) -> Result<Box<dyn Writer>, Fault> {
         Ok(Box::new(self.locked(wait)?))
+    }
+
+    fn lock_if_free(&self, _: Duration) -> Result<Option<Box<dyn Writer>>, Fault> {
+        let lock = RootLock::take_if_free(self.0.files.folder.root())?;
+        lock.map(|lock| Ok(Box::new(self.under(lock)?) as _)).transpose()
     }
 
     fn exists(&self) -> bool {
@@ -199,14 +208,43 @@ impl Handle {
         lock(&self.journal)
     }
 
+    /// The journal, once it has heard what others have synced.
+    fn marked_journal(&self) -> MutexGuard<'_, Journal> {
+        let mut journal = self.journal();
+        self.mark.synced().inspect(|frame| journal.note_synced(*frame));
+        journal
+    }
+
+    /// Makes the frames up to this number durable, unless another has. The last may be one's `own`.
+    fn sync(&self, number: u64, own: Option<FrameId>) -> Result<(), BackendError> {
+        if !self.journal().is_deferred(number) {
+            return Ok(());
+        }
+        // The mark may name a frame that has come since.
+        let mark = self.mark.synced();
+        let mut journal = self.journal();
+        journal.catch_up()?;
+        mark.inspect(|frame| journal.note_synced(*frame));
+        let syncer = journal.is_deferred(number).then(|| journal.syncer.clone());
+        drop(journal);
+        let Some(syncer) = syncer else { return Ok(()) };
+        syncer.sync()?;
+        let mut journal = self.journal();
+        journal.synced_here = journal.synced_here.max(number);
+        // Only a writer has written all those in doubt again, and so knows that the sync had them.
+        if let Some(own) = own {
+            self.mark.note_synced(own);
+            journal.note_synced(own);
+        }
+        Ok(())
+    }
+
     /// Frames beyond a gap are a race with a writer if reading on closes the gap.
     fn check_journal(&self) -> Result<(), redb::Error> {
-        let synced = self.mark.synced();
-        self.rows()?;
-        let stopped_at = self.journal().last;
+        let synced = self.mark.synced().map(|frame| frame.number);
+        let stopped_at = self.rows()?.last;
         if synced != Some(stopped_at) && self.journal().has_later_frame().map_err(backend_error)? {
-            self.rows()?;
-            if self.journal().last == stopped_at {
+            if self.rows()?.last == stopped_at {
                 return Err(redb::Error::Corrupted("a commit in its journal is unreadable".into()));
             }
         } else if let Some(synced) = synced.filter(|it| *it > stopped_at) {
@@ -227,6 +265,7 @@ impl Handle {
                 return Ok(Rows {
                     table: transaction.open_table(RECORDS)?,
                     overlay: journal.overlay.clone(),
+                    last: journal.last.number,
                 });
             }
             journal.restart(position).map_err(backend_error)?;
@@ -240,7 +279,10 @@ struct Transaction {
     rows: Option<Rows>,
     handle: Arc<Handle>,
     store: Arc<Shared>,
-    _lock: Option<RootLock>,
+    /// The number of the last frame that it has shown, and the last that it has written.
+    seen: u64,
+    own: Option<FrameId>,
+    lock: Option<RootLock>,
 }
 
 impl Transaction {
@@ -249,19 +291,49 @@ impl Transaction {
         handle: Arc<Handle>,
         lock: Option<RootLock>,
     ) -> Result<Self, Fault> {
-        let rows = Some(store.guarded(|| handle.rows())?);
-        Ok(Self { rows, handle, store: store.clone(), _lock: lock })
+        let rows = store.guarded(|| handle.rows())?;
+        Ok(Self {
+            seen: rows.last,
+            rows: Some(rows),
+            handle,
+            store: store.clone(),
+            own: None,
+            lock,
+        })
     }
 
     fn read<T>(&self, read: impl FnOnce(&Rows) -> Result<T, redb::Error>) -> Result<T, Fault> {
         self.store.guarded(|| read(self.rows.as_ref().ok_or(redb::Error::PreviousIo)?))
     }
 
+    fn append(&mut self, batch: &Batch, is_deferred: bool) -> Result<(), Fault> {
+        // Letting go of the overlay lets it grow in place.
+        let table = self.rows.take().map(|rows| rows.table);
+        let mut journal = self.handle.journal();
+        self.rows = Some(self.store.guarded(|| {
+            let table = table.ok_or(redb::Error::PreviousIo)?;
+            journal.append(batch, is_deferred).map_err(backend_error)?;
+            Ok(Rows { table, overlay: journal.overlay.clone(), last: journal.last.number })
+        })?);
+        (self.seen, self.own) = (journal.last.number, Some(journal.last));
+        if !is_deferred {
+            self.handle.mark.note_synced(journal.last);
+        }
+        let is_full = journal.end >= self.store.files.medium.flush_after_bytes();
+        drop(journal);
+        if is_full {
+            // The commit stands. If the flush fails, the next commit tries again.
+            _ = self.flush(false);
+            self.rows = self.store.guarded(|| self.handle.rows()).ok();
+        }
+        Ok(())
+    }
+
     fn flush(&mut self, compact: bool) -> Result<(), Fault> {
         self.rows = None;
         let (overlay, position) = {
             let journal = self.handle.journal();
-            (journal.overlay.clone(), Position { flushed: journal.last, ..journal.position })
+            (journal.overlay.clone(), Position { flushed: journal.last.number, ..journal.position })
         };
         self.store.guarded(|| {
             // A store that has been removed is not worth it, and its successor must not get it.
@@ -294,27 +366,25 @@ impl Records for Transaction {
     fn estimated_count(&self) -> u64 {
         self.read(|rows| Ok(rows.table.len()? + rows.overlay.len() as u64)).unwrap_or(0)
     }
+
+    fn sync(&mut self) -> Result<(), Fault> {
+        // Letting go of the overlay lets it grow in place.
+        self.rows = None;
+        self.store.guarded(|| self.handle.sync(self.seen, self.own).map_err(backend_error))
+    }
 }
 
 impl Writer for Transaction {
     fn commit(&mut self, batch: Batch) -> Result<(), Fault> {
-        // Letting go of the overlay lets it grow in place.
-        let table = self.rows.take().map(|rows| rows.table);
-        let mut journal = self.handle.journal();
-        self.rows = Some(self.store.guarded(|| {
-            let table = table.ok_or(redb::Error::PreviousIo)?;
-            journal.append(&batch).map_err(backend_error)?;
-            self.handle.mark.note_synced(journal.last);
-            Ok(Rows { table, overlay: journal.overlay.clone() })
-        })?);
-        let is_full = journal.end >= self.store.files.medium.flush_after_bytes();
-        drop(journal);
-        if is_full {
-            // The commit is safe. If the flush fails, the next commit tries again.
-            _ = self.flush(false);
-            self.rows = self.store.guarded(|| self.handle.rows()).ok();
-        }
-        Ok(())
+        self.append(&batch, false)
+    }
+
+    fn commit_unsynced(&mut self, batch: Batch) -> Result<(), Fault> {
+        self.append(&batch, true)
+    }
+
+    fn unlock(&mut self) {
+        self.lock = None;
     }
 }
 

@@ -12,6 +12,8 @@ use super::journal::Overlay;
 pub struct Rows {
     pub table: ReadOnlyTable<Bytes, Bytes>,
     pub overlay: Arc<Overlay>,
+    /// The number of the last frame in them.
+    pub last: u64,
 }
 
 fn in_order<I: DoubleEndedIterator>(mut rows: I, order: Order) -> impl Iterator<Item = I::Item> {
