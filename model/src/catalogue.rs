@@ -166,11 +166,8 @@ const READERS: disk::Bounds = disk::Bounds {
     features: &[D::Reader, D::PowerCut, D::Save],
     ..CRASHES
 };
-const OVERLAPS: disk::Bounds = disk::Bounds {
-    crashes: 1,
-    features: &[D::Overlap, D::Reader, D::PowerCut, D::Save],
-    ..CRASHES
-};
+const OVERLAPS: disk::Bounds =
+    disk::Bounds { features: &[D::Overlap, D::Reader, D::PowerCut, D::Save], ..CRASHES };
 const OVERLAPS_AT_LENGTH: disk::Bounds = disk::Bounds {
     features: &[D::Overlap, D::RequestIds, D::PowerCut, D::OpenFile, D::Save, D::SlowTidying],
     ..OVERLAPS

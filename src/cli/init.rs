@@ -29,7 +29,7 @@ pub struct InitArgs {
     /// The server's toolsets, separated by commas, or none for no server [default: files, or as they are]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = toolset(), conflicts_with = "remove")]
     tools: Vec<String>,
-    /// Also add a pre-commit check against other agents' claims
+    /// Also add a pre-commit check against other agents' claims and unfinished work
     #[arg(long)]
     git: bool,
     /// Take writefence out again; without HOST, from every host and from git. With --user, plugins too

@@ -31,7 +31,7 @@ pub struct ServeArgs {
     /// A proxy in front speaks TLS, so plain HTTP may be served off loopback
     #[arg(long)]
     behind_proxy: bool,
-    /// Also serve the files that git ignores, which may hold secrets
+    /// Also serve the files that git ignores or that are named like keys, which may hold secrets
     #[arg(long)]
     allow_ignored: bool,
     /// A name by which clients reach this server, besides its address; repeat for more

@@ -14,12 +14,16 @@ use hyper::{Method, StatusCode};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::Semaphore;
+use tokio::sync::{OnceCell, Semaphore};
 use tokio_util::sync::CancellationToken;
 
-use super::rejection::{CONNECTIONS, HEADERS_TOO_LARGE, MALFORMED, Rejection, TOO_SLOW};
+use super::rejection::{
+    CONNECTIONS, HEADERS_TOO_LARGE, MALFORMED, OTHER_USER, Rejection, TOO_SLOW,
+};
 use super::stalls::{Impatient, is_stall};
-use super::{Event, Origins, Request, Response, Service, Tls, bounds, origins, response};
+use super::{
+    Event, Origins, Request, Response, Service, Tls, bounds, local_user, origins, response,
+};
 
 /// An error such as having no descriptor left would come again at once.
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(100);
@@ -108,9 +112,17 @@ impl<S: Service> Connections<S> {
         peer: SocketAddr,
     ) -> Option<Rejection> {
         let has_asked = AtomicBool::new(false);
+        let is_ours = &OnceCell::new();
         let service = service_fn(|request| {
             has_asked.store(true, Ordering::Relaxed);
-            async move { Ok::<_, Infallible>(self.answer(request, local, peer).await) }
+            async move {
+                let is_stranger = self.service.is_private(&request)
+                    && !*is_ours.get_or_init(|| local_user::is_ours(local, peer)).await;
+                Ok::<_, Infallible>(match is_stranger {
+                    true => self.reject(OTHER_USER, peer),
+                    false => self.answer(request, local, peer).await,
+                })
+            }
         });
         let mut connection = pin!(
             http1::Builder::new()
@@ -138,11 +150,13 @@ impl<S: Service> Connections<S> {
         }
     }
 
+    fn reject(&self, rejection: Rejection, peer: SocketAddr) -> Response {
+        self.service.observe(Event::Rejected(rejection, peer));
+        rejection.response(S::explain(rejection))
+    }
+
     async fn answer(&self, request: Request, local: SocketAddr, peer: SocketAddr) -> Response {
-        let reject = |rejection: Rejection| {
-            self.service.observe(Event::Rejected(rejection, peer));
-            rejection.response(S::explain(rejection))
-        };
+        let reject = |rejection| self.reject(rejection, peer);
         let page = match self.origins.check(request.headers(), local.ip()) {
             Ok(page) => page,
             Err(rejection) => return reject(rejection),

@@ -5,6 +5,7 @@ pub mod bearer;
 mod body;
 pub mod bounds;
 mod connections;
+mod local_user;
 mod origins;
 pub mod rejection;
 mod server;
@@ -38,6 +39,11 @@ pub trait Service: Send + Sync + 'static {
         request: Request,
         peer: SocketAddr,
     ) -> impl Future<Output = Result<Response, Rejection>> + Send;
+
+    /// Whether this needs no token, and so is only for the user who runs the server.
+    fn is_private(&self, _request: &Request) -> bool {
+        false
+    }
 
     /// The JSON body that tells this front end's clients of a rejection.
     fn explain(rejection: Rejection) -> String;

@@ -27,6 +27,7 @@ pub(crate) use rejections;
 rejections! {
     HOST = "host", FORBIDDEN, "The server does not go by this Host.";
     ORIGIN = "origin", FORBIDDEN, "Pages of this Origin may not call the server.";
+    OTHER_USER = "other_user", FORBIDDEN, "Without tokens, the server is only for the user who runs it.";
     METHOD = "method", METHOD_NOT_ALLOWED, "This route takes only GET and HEAD.";
     MALFORMED = "malformed", BAD_REQUEST, "The request is cut short, or is not HTTP/1.";
     HEADERS_TOO_LARGE = "headers_too_large", REQUEST_HEADER_FIELDS_TOO_LARGE, "Send fewer headers.";

@@ -132,6 +132,20 @@ fn forget_follows_a_rename_and_spares_what_another_worktree_has_now() {
 }
 
 #[test]
+fn forget_reaches_the_file_that_a_write_displaced_in_another_worktree() {
+    let main = repository();
+    main.run("edit key.txt --append clean").exits(0);
+    main.git("worktree add -q ../side").exits(0);
+    let side = main.at("side");
+    side.write("key.txt", "kZ8qw3Vx\n");
+    side.agent("bo").rewrite("key.txt", "gone\n");
+    let traces = || Ran::of(&mut side.program("grep", &["-rl", "kZ8qw3Vx", "."]), b"").out;
+    assert!(traces().contains("stage"));
+    main.run("forget key.txt").exits(0);
+    assert_eq!(traces(), "");
+}
+
+#[test]
 fn forget_leaves_no_trace_in_any_file_of_the_store() {
     // Too short and irregular to be compressed.
     const SECRET: &str = "kZ8qw3Vx";

@@ -2,10 +2,13 @@
 
 use std::fs::{self, File};
 
+use serde_json::json;
+
 use crate::support::*;
 
-/// It notes each sync in `$SYNCS`. The first named `$HELD` waits until that file is gone.
+/// It notes each sync in `$SYNCS`. The first named `$HELD` waits until that file is gone, or `$FAILS`.
 const WATCHED_SYNCS: &str = r#"
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,8 +19,10 @@ static int note(const char *kind) {
     fprintf(log, "%s ", kind);
     fclose(log);
     static int seen;
-    if (!strcmp(kind, getenv("HELD")) && !seen++)
+    if (!strcmp(kind, getenv("HELD")) && !seen++) {
+        if (getenv("FAILS")) return errno = EIO, -1;
         while (!access(getenv("SYNCS"), F_OK)) usleep(1000);
+    }
     return 0;
 }
 int fsync(int file) { struct stat it; fstat(file, &it); return note(S_ISDIR(it.st_mode) ? "folder" : "file"); }
@@ -97,15 +102,34 @@ fn a_read_syncs_the_write_of_a_killed_writer_before_it_shows_it_and_only_once() 
 }
 
 #[test]
+fn a_read_whose_sync_fails_does_not_count_as_one() {
+    let scratch = workspace();
+    let failing = watched(&scratch, "reader", "journal").given("FAILS", 1);
+    let reader = Agent::start(&mut failing.command(&["mcp", "--tools", "swg"]));
+    reader.call("swg_read", json!({ "path": "a.md" })).ok();
+    let writer = writer_held_at(&scratch, "journal");
+    assert!(reader.call("swg_read", json!({ "path": "a.md" })).is_error);
+    assert_eq!(let_go(&scratch, writer), Some(0));
+    reader.call("swg_write", json!({ "path": "a.md", "content": "old\n" })).refused("stale_view");
+}
+
+#[test]
 fn a_writer_that_finds_the_lock_taken_syncs_its_file_meanwhile() {
     let scratch = workspace();
     let lock = write_lock(&scratch);
     let writer = writer_held_at(&scratch, "file");
     drop(lock);
     scratch.run("edit b.md --append two").exits(0);
+    // The clock of files is coarse.
+    let written = |path| scratch.path(path).metadata().unwrap().modified().unwrap();
+    eventually("a build is newer than the draft", || {
+        scratch.write("built", "x");
+        written("built") > written("b.md")
+    });
     assert_eq!(let_go(&scratch, writer), Some(0));
     assert_eq!(scratch.text("held"), "folder journal ");
     assert_eq!(scratch.text("a.md"), "one\ntwo\n");
+    assert!(written("a.md") >= written("built"));
 }
 
 #[test]

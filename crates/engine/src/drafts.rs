@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use protocol::{Content, FileWrite, Key, StagedFile, as_bytes};
 
 use crate::api::{Refusal, Result};
-use crate::staging::{draft_name, draft_of};
+use crate::staging::draft_name;
 use crate::traits::Disk;
 
 /// Those of one call.
@@ -49,6 +49,8 @@ impl Drafts {
             && rename(draft)?
         {
             drafts.remove(&write.key);
+            // Or a build that ran during the wait for the lock would count as newer.
+            disk.renew_staged(&file.to_string());
             return Ok(());
         }
         write_draft(disk, file, write)?;
@@ -60,13 +62,6 @@ impl Drafts {
     pub fn discard_unused(&self, disk: &dyn Disk) {
         self.0.take().values().for_each(|(_, file)| disk.discard(&draft_name(file)));
     }
-}
-
-/// Removes those of every call, also of one that was killed.
-pub fn discard_all_of(disk: &dyn Disk, key: &Key) -> Result<()> {
-    let is_of_key = |name: &&String| draft_of(name).is_some_and(|it| it.key_id == key.id());
-    disk.staged_names()?.iter().filter(is_of_key).for_each(|name| disk.discard(name));
-    Ok(())
 }
 
 fn write_draft(disk: &dyn Disk, file: &StagedFile, write: &FileWrite) -> Result<()> {

@@ -28,7 +28,7 @@ pub mod quoting;
 mod retention;
 pub mod roster;
 mod run;
-mod staging;
+pub mod staging;
 pub mod store;
 mod token;
 pub mod traits;

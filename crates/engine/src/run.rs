@@ -54,6 +54,7 @@ impl Engine {
         operation: Operation<'_, T>,
     ) -> Result<T> {
         let (backend, mut restarts) = (self.backend(), 0);
+        let upkeep = if mode == Mode::LockedIfFree { Mode::Locked } else { Mode::Maintenance };
         loop {
             let rows = match mode {
                 Mode::Snapshot | Mode::ReadOnly => backend.store.snapshot().map(Rows::reading),
@@ -86,7 +87,7 @@ impl Engine {
                     restarts += 1
                 }
                 Err(Stop::Retry(Retry::NeedsLock)) => mode = Mode::Locked,
-                Err(Stop::Retry(Retry::Maintenance)) => mode = Mode::Maintenance,
+                Err(Stop::Retry(Retry::Maintenance)) => mode = upkeep,
                 Err(Stop::Retry(Retry::NeedsGit)) => call.git.ask(backend.disk.as_ref()),
                 Err(Stop::Retry(retry)) if retry == Retry::Leased || call.waited < OUTSIDE_WAIT => {
                     let pause = call.waited.clamp(FIRST_PAUSE, LONGEST_PAUSE);
@@ -110,5 +111,6 @@ fn attempt<T>(mut txn: Txn<'_>, operation: Operation<'_, T>) -> Attempt<T> {
     }
     retention::sweep_if_due(&mut txn);
     files::conclude(&mut txn)?;
+    txn.note_views();
     Ok(answer?)
 }

@@ -231,8 +231,10 @@ pub trait Disk: Send + Sync {
     fn append(&self, path: &str, bytes: &[u8]) -> Result<()>;
     /// A file that is gone, or that is another user's, stays as it is.
     fn set_mode(&self, _path: &str, _mode: u32) {}
+    /// Makes a staged file count as written now.
+    fn renew_staged(&self, _name: &str) {}
     /// Makes an empty file in the staging folder, and does not sync it.
-    fn touch_staged(&self, name: &str) -> Result<()>;
+    fn create_staged(&self, name: &str) -> Result<()>;
     fn staged_names(&self) -> Result<Vec<String>>;
     /// The size of a staged file, and when it was last written.
     fn stat_staged(&self, name: &str) -> Option<(u64, Time)>;
@@ -242,8 +244,9 @@ pub trait Disk: Send + Sync {
     fn sync_stage(&self) -> Result<()>;
     /// Moves a staged file that cannot be recorded to where a person can find it.
     fn set_aside(&self, name: &str);
-    /// Removes those of this file that were set aside.
-    fn erase_copies(&self, _key: &Key) {}
+    /// Needs the lock. In every worktree, it removes what was set aside of these files, their
+    /// drafts, and what they displaced, unless an outside writer has used that since.
+    fn erase_copies(&self, _keys: &[Key]) {}
     /// Marks the root as having a store, and says whether it had one before.
     fn mark_root(&self) -> bool;
     fn stat(&self, _path: &str) -> Option<FileStat> {
@@ -369,6 +372,10 @@ pub trait Tree: Send + Sync {
     /// Copies a file that cannot be recorded to where a person can find it, unless there is none.
     /// It fails for one that git ignores, or that is too large.
     fn set_copy_aside(&self, path: &Path) -> io::Result<Option<PathBuf>>;
+    /// The same for any file, since the user has asked for it.
+    fn set_large_copy_aside(&self, _path: &str) -> io::Result<PathBuf> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
 }
 
 /// Small unsynced records. Losing one can cost a refusal or a line of history, never a write.

@@ -25,6 +25,7 @@ pub enum Move {
     /// Of the process without the lock.
     StepOther,
     Kill,
+    KillOther,
     /// The kill comes after this many lines of a write in place.
     Tear(usize),
     /// It takes back this many commits.
@@ -59,6 +60,7 @@ impl Disk {
         offer(Move::Step { clashes: true }, next == Some(Step::Merge));
         offer(Move::StepOther, world.other.is_some());
         offer(Move::Kill, may_crash && !is_idle);
+        offer(Move::KillOther, may_crash && world.other.as_ref().is_some_and(|it| it.has_unlocked));
         for lost in 0..=world.before_unsynced.len() {
             offer(Move::CutPower(lost), may_crash && self.has(Feature::PowerCut));
         }
@@ -151,6 +153,7 @@ impl Disk {
                 world.other = world.other.take().and_then(|it| it.advance(self, world, false))
             }
             Move::Kill | Move::Tear(_) | Move::CutPower(_) => self.crash(world, action),
+            Move::KillOther => (world.other, world.used.crashes) = (None, world.used.crashes + 1),
             Move::Stall => {
                 self.witnesses.note(NoLostAck, !world.oracle.acknowledged[0].is_empty());
                 world.used.stalls += 1;

@@ -16,6 +16,7 @@ impl Story for Disk {
             Move::Step { clashes: true } => format!("{holder} finds that the edit clashes."),
             Move::StepOther => format!("The call without the lock {}.", doing(&world.other)),
             Move::Kill => format!("{holder} is killed."),
+            Move::KillOther => "The call without the lock is killed.".into(),
             Move::Tear(length) => format!("{holder} is killed after {length} bytes of that."),
             Move::CutPower(0) => "The power fails.".into(),
             Move::CutPower(lost) => format!("The power fails, and takes {lost} commits back."),

@@ -240,7 +240,7 @@ impl<A: Access> Disk for MemoryDisk<A> {
         self.atomic(Io::Write, |files| files.inodes[files.names[path]].bytes.extend(bytes))
     }
 
-    fn touch_staged(&self, name: &str) -> Result<()> {
+    fn create_staged(&self, name: &str) -> Result<()> {
         self.stage(name, b"", "", None)
     }
 

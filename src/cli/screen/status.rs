@@ -13,7 +13,7 @@ impl Screen {
         let or_none = |words: String| if words.is_empty() { "none".into() } else { words };
         let facts = [
             ("me", status.me.clone()),
-            ("agents", or_none(status.agents.join(", "))),
+            ("running", or_none(status.agents.join(", "))),
             ("store", status.store.clone().unwrap_or_default()),
             ("shared", status.shared.join(", ")),
             ("checkpoints", status.checkpoints.join(", ")),

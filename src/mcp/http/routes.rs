@@ -23,6 +23,7 @@ const METRICS: &str = "/metrics";
 
 pub struct Routes {
     endpoint: Endpoint,
+    has_tokens: bool,
     accounts: Accounts,
     health: Health,
     telemetry: Arc<Telemetry>,
@@ -37,6 +38,7 @@ impl Routes {
     ) -> Result<Self> {
         Ok(Self {
             endpoint: Endpoint::new(engine, options, telemetry)?,
+            has_tokens: tokens.is_some(),
             accounts: Accounts::new(engine, tokens),
             health: Health::new(engine),
             telemetry: telemetry.clone(),
@@ -61,6 +63,10 @@ impl Service for Routes {
             }
             _ => Err(rejection::ROUTE),
         }
+    }
+
+    fn is_private(&self, request: &Request) -> bool {
+        !self.has_tokens && request.uri().path() != HEALTH
     }
 
     fn explain(rejection: Rejection) -> String {

@@ -88,7 +88,7 @@ fn a_file_past_the_size_limit_is_guarded_by_its_hash() {
     bo.shell("echo more >> big.csv").silent();
 
     (0..2).for_each(|_| _ = ada.shell("rm big.csv").denied("unread_file").says(&bo.name()));
-    ada.shell("writefence discard -- rm big.csv").ok().prints("cannot be brought back");
+    ada.shell("writefence discard -- rm big.csv").ok().prints("Its copy is");
 }
 
 #[test]

@@ -101,6 +101,19 @@ fn a_clean_spares_a_persons_draft_and_ignored_notes() {
 }
 
 #[test]
+fn the_way_through_keeps_a_copy_of_a_large_file_and_quotes_no_secret() {
+    let (scratch, data) = (repository(), vec![7; 9 << 20]);
+    scratch.write_old("data.bin", &data);
+    scratch.write_old(".env", "KEY=hunter2\n");
+    scratch.run("read plan.md").exits(0);
+    let ran = scratch.run("discard -- rm data.bin .env").exits(0).says("read .env --version 1");
+    let said = ran.out + &ran.err;
+    assert!(!said.contains("hunter2") && !said.contains("cannot be brought back"), "{said}");
+    let copy = said.split([' ', ';']).find(|it| it.contains("unrecorded/")).unwrap();
+    assert!(scratch.bytes(copy) == data && !scratch.has("data.bin"));
+}
+
+#[test]
 fn the_way_through_tells_the_authors_and_respects_claims() {
     on_each_host(|host| {
         let scratch = repository();

@@ -143,12 +143,32 @@ fn a_token_gets_no_ignored_file_unless_it_is_shared_and_writes_no_settings() {
         ada.call("read", json!({ "path": path, "version": 1 })).refused("not_allowed");
         ada.call("swg_read", json!({ "path": path })).says("ignore rules");
     }
+    for path in [".env.prod", "keys/id_rsa"] {
+        scratch.write(path, "hunter2\n");
+        ada.read(path).refused("not_allowed").says("named like");
+    }
     for path in ["writefence.toml", "sub/writefence.toml", ".gitignore", ".claude/settings.json"] {
         ada.add(path, json!({ "append": "" })).refused("not_allowed");
     }
     ada.create("plan.md", "shared\n").ok();
     let lax = Server::with_tokens(&scratch, "--allow-ignored");
     assert_eq!(lax.agent("bo", Lifecycle::Initialize).read(".env").body(), "KEY=hunter2\n");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn without_tokens_no_other_user_gets_in() {
+    let (scratch, stranger) = (Scratch::new(), Scratch::unprivileged());
+    let server = Server::start(&scratch, "");
+    let url = server.events("listening")[0]["url"].as_str().unwrap().replace("/mcp", "/metrics");
+    let fetch = |who: &Scratch| Ran::of(&mut who.program("curl", &["-s", &url]), b"").exits(0);
+    fetch(&scratch).says("writefence_");
+    // Only root can be another user.
+    fetch(&stranger).says(if rustix::process::geteuid().is_root() {
+        "other_user"
+    } else {
+        "writefence_"
+    });
 }
 
 #[test]

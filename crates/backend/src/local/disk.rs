@@ -10,21 +10,21 @@ use std::time::Duration;
 use engine::api::{Reason, Refusal, Result};
 use engine::traits::{Disk, FileStat, GitFault, GitState, Latch, Mount, Origin, Place};
 use engine::{Fault, limits};
-use protocol::{CheckoutId, Content, Found, Hash, Key, Outcome, StagedFile, Swap, Time};
+use protocol::{CheckoutId, Content, Found, Hash, Key, Outcome, Swap, Time};
 use rustix::buffer::spare_capacity;
 use rustix::fs::{Access, AtFlags, CWD, FileType, Mode, OFlags, RenameFlags, XattrFlags, accessat};
-use rustix::fs::{mkdirat, openat, renameat_with, statat, unlinkat};
+use rustix::fs::{Timespec, Timestamps, UTIME_NOW};
+use rustix::fs::{mkdirat, openat, renameat_with, statat, unlinkat, utimensat};
 use rustix::io::{Errno, retry_on_intr};
 
 use super::open_folder::OpenFolder;
-use super::state_folder::SET_ASIDE;
+use super::state_folder::{SET_ASIDE, STAGE};
 use super::{
-    Membership, RootLock, STATE_FOLDER, StateFolder, attributes, file_systems, open_writer, paths,
-    spelling,
+    Membership, RootLock, STATE_FOLDER, StateFolder, attributes, erasure, file_systems,
+    open_writer, paths, roots, spelling,
 };
 use crate::{git, os};
 
-const STAGE: &str = "stage";
 /// Lock files, each for many paths.
 const LATCHES: &str = "latches";
 const ROOT_MARK: &str = "user.writefence.store";
@@ -350,7 +350,13 @@ impl Disk for LocalDisk {
         }
     }
 
-    fn touch_staged(&self, name: &str) -> Result<()> {
+    fn renew_staged(&self, name: &str) {
+        let now = Timespec { tv_sec: 0, tv_nsec: UTIME_NOW };
+        let times = Timestamps { last_access: now, last_modification: now };
+        _ = utimensat(CWD, self.stage.path().join(name), &times, AtFlags::SYMLINK_NOFOLLOW);
+    }
+
+    fn create_staged(&self, name: &str) -> Result<()> {
         let made = self.open(Place::Staged(name), OFlags::WRONLY | OFlags::CREATE);
         made.map(drop).map_err(|error| Refusal::io("write in the staging folder", error))
     }
@@ -387,15 +393,12 @@ impl Disk for LocalDisk {
         _ = self.folder.within(SET_ASIDE, || fs::rename(self.stage.path().join(name), &kept));
     }
 
-    fn erase_copies(&self, key: &Key) {
-        let prefix = super::tree::copy_prefix(&self.folder.root().join(&*key.path));
-        let is_copy = |name: &str| {
-            name.starts_with(&prefix)
-                || StagedFile::parse(name).is_some_and(|it| it.key_id == key.id())
-        };
-        let copies =
-            self.folder.entries(SET_ASIDE).filter(|it| is_copy(&it.file_name().to_string_lossy()));
-        copies.for_each(|it| _ = fs::remove_file(it.path()));
+    fn erase_copies(&self, keys: &[Key]) {
+        let siblings =
+            roots::siblings(self.folder.root()).into_iter().map(|it| StateFolder::of(&it));
+        siblings
+            .chain([self.folder.clone()])
+            .for_each(|folder| erasure::erase_copies(&folder, keys));
     }
 
     fn mark_root(&self) -> bool {

@@ -4,6 +4,7 @@ mod attributes;
 mod clock;
 pub mod deliveries;
 mod disk;
+mod erasure;
 mod file_kinds;
 pub mod file_systems;
 mod git_ignore;

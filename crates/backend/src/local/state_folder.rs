@@ -15,6 +15,8 @@ use crate::git::Repository;
 pub const STATE_FOLDER: &str = ".writefence";
 /// Its subfolder for files that could not be recorded.
 pub const SET_ASIDE: &str = "unrecorded";
+/// And for new files about to go in, and old ones just displaced.
+pub const STAGE: &str = "stage";
 const INNER: &str = "state";
 /// Format 1 kept all in the outer folder. It is gathered here, and then renamed in one step.
 const GATHERED: &str = "state.new";

@@ -334,13 +334,34 @@ impl Tree for LocalTree {
         }
         // Named by content, so that the copies do not pile up.
         let bytes = fs::read(&file)?;
+        let tag = &blake3::hash(&bytes).to_hex()[..16];
+        self.place_aside(&file, tag, |copy| fs::write(copy, &bytes)).map(Some)
+    }
+
+    fn set_large_copy_aside(&self, path: &str) -> io::Result<PathBuf> {
+        let file = self.folder.root().join(path);
+        self.place_aside(&file, &format!("{:016x}", engine::random()), |copy| {
+            let copied =
+                fs::copy(&file, copy).and_then(|_| crate::os::sync(&fs::File::open(copy)?));
+            copied.inspect_err(|_| _ = fs::remove_file(copy))
+        })
+    }
+}
+
+impl LocalTree {
+    /// Returns the copy's path from the root.
+    fn place_aside(
+        &self,
+        file: &Path,
+        tag: &str,
+        write: impl Fn(&Path) -> io::Result<()>,
+    ) -> io::Result<PathBuf> {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         let name: String =
             name.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '.').take(64).collect();
-        let name = format!("{}{}-{name}", copy_prefix(&file), &blake3::hash(&bytes).to_hex()[..16]);
-        let copy = self.folder.join(SET_ASIDE).join(&name);
-        self.folder.within(SET_ASIDE, || fs::write(&copy, &bytes))?;
-        Ok(Some(copy.strip_prefix(self.folder.root()).unwrap_or(&copy).into()))
+        let copy = self.folder.join(SET_ASIDE).join(format!("{}{tag}-{name}", copy_prefix(file)));
+        self.folder.within(SET_ASIDE, || write(&copy))?;
+        Ok(copy.strip_prefix(self.folder.root()).unwrap_or(&copy).into())
     }
 }
 

@@ -14,3 +14,7 @@ pub use signals::{stop_signal, supervise};
 
 /// What hosts run a hook's command with.
 pub const SHELL: &str = "/bin/sh";
+
+pub fn user_id() -> u32 {
+    rustix::process::geteuid().as_raw()
+}

@@ -66,7 +66,7 @@ impl Environment for Driver<'_, '_> {
         match io {
             Io::Stage(file, write) => self.0.call().drafts.stage(disk, file, write)?,
             Io::Swap(file, key, how) => return Ok(disk.swap(&file.to_string(), &key.path, how)?),
-            Io::Flag(file) => disk.touch_staged(&flag_name(file))?,
+            Io::Flag(file) => disk.create_staged(&flag_name(file))?,
             Io::Unflag(file) => disk.discard(&flag_name(file)),
             Io::SyncFile(key) => disk.sync_file(&key.path)?,
             Io::SyncFolder(key) => disk.sync_folder_of(&key.path)?,

@@ -7,7 +7,7 @@ use protocol::{FileWrite, Found, Key, Machine, Retry, Scope};
 
 use crate::api::{Reason, Refusal};
 use crate::store::{INTENTS, Tag};
-use crate::{Attempt, Stop, Txn, drafts, limits};
+use crate::{Attempt, Stop, Txn, limits};
 use driver::Driver;
 
 pub use provenance::provenance;
@@ -105,7 +105,7 @@ pub(crate) fn draft_and_lock(txn: &Txn<'_>, writes: &[&FileWrite]) -> Attempt<()
     })
 }
 
-/// Lets go of the lock, and makes durable what the answer rests on.
+/// Makes durable what the answer rests on. No row can be read afterwards.
 pub(crate) fn conclude(txn: &mut Txn<'_>) -> Attempt<()> {
     Machine(Driver(txn)).conclude().map_err(|stop| match txn.protocol().is_past_commit_point {
         true => stop.into_refusal().unknown_outcome().into(),
@@ -115,7 +115,6 @@ pub(crate) fn conclude(txn: &mut Txn<'_>) -> Attempt<()> {
 
 pub(crate) fn retire_staged_files(txn: &mut Txn<'_>, key: &Key) -> Attempt<()> {
     Machine(Driver(txn)).retire_staged_files(key)?;
-    drafts::discard_all_of(txn.disk(), key)?;
     txn.call().git.need_answers()
 }
 

@@ -67,17 +67,18 @@ pub fn forget(engine: &Engine, path: &Path) -> Result<Removed> {
         txn.save()?;
         let (others, gone) = (relatives(txn, &key)?, txn.disk().removed_checkouts());
         let mut removed = purge(txn, &key)?;
-        for other in others {
-            txn.load(&ARTIFACTS, &other)?;
-            let current = txn.state().artifact(&other).clone();
-            let bytes = txn.history().bytes_of(&other, current.version)?.flatten();
+        for other in &others {
+            txn.load(&ARTIFACTS, other)?;
+            let current = txn.state().artifact(other).clone();
+            let bytes = txn.history().bytes_of(other, current.version)?.flatten();
             let mode =
-                txn.history().revision(&other, current.version)?.and_then(|it| it.last_mode());
+                txn.history().revision(other, current.version)?.and_then(|it| it.last_mode());
             let is_gone = gone.iter().any(|it| other.scope == Scope::Checkout(*it));
-            removed += purge(txn, &other)?;
-            txn.keep(&other, current, as_bytes(&bytes).filter(|_| !is_gone), mode)?;
-            note_forgotten(txn, &other);
+            removed += purge(txn, other)?;
+            txn.keep(other, current, as_bytes(&bytes).filter(|_| !is_gone), mode)?;
+            note_forgotten(txn, other);
         }
+        txn.disk().erase_copies(&[others, vec![key.clone()]].concat());
         if removed.versions == 0 && removed.events == 0 {
             return Err(super::read::missing(&key).into());
         }
@@ -92,7 +93,6 @@ pub fn forget(engine: &Engine, path: &Path) -> Result<Removed> {
         }
         Ok(removed)
     })?;
-    engine.backend().disk.erase_copies(&key);
     engine.backend().store.scrub().map_err(Fault::into_refusal)?;
     Ok(removed)
 }

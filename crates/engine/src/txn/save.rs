@@ -45,8 +45,12 @@ impl Txn<'_> {
         } else if self.mode == Mode::Snapshot && self.has_changes() {
             return Err(Retry::Maintenance.into());
         }
-        self.engine.keep_notices(self.views.save());
         Ok(answer)
+    }
+
+    /// The very last step, since a view that is noted counts as given.
+    pub(crate) fn note_views(mut self) {
+        self.engine.keep_notices(self.views.save());
     }
 
     pub fn may_wait_for_lease(&self) -> bool {
@@ -94,10 +98,8 @@ impl Txn<'_> {
         self.save_by(Rows::commit)
     }
 
-    /// Views are noted before the sync, so they must have no generation that a power cut takes back.
     pub(crate) fn save_unsynced(&mut self) -> Attempt<()> {
-        let is_same_generation = self.state().generation == self.saved.generation;
-        self.save_by(if is_same_generation { Rows::commit_unsynced } else { Rows::commit })
+        self.save_by(Rows::commit_unsynced)
     }
 
     fn save_by(&mut self, commit: fn(&mut Rows) -> Attempt<()>) -> Attempt<()> {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use engine::api::{Reason, Refusal, Result};
 use engine::store::{CLAIMS, Tag};
 use engine::{Attempt, Txn, events, limits};
-use protocol::{Act, AutoClaim, Ground, Keeping, Key, OpenWrite, Pass, SaveEvidence, Span, Terms};
+use protocol::{Act, AutoClaim, Ground, Key, OpenWrite, Pass, Span, Terms};
 
 use super::crediting::Crediting;
 use super::deny::{self, Explained};
@@ -15,7 +15,7 @@ use super::evidence::Case;
 use super::file::{self, File};
 use super::judge::{Judge, Judged};
 use super::open_calls::{OpenCall, Opened, Role, Stage};
-use super::targets::{Target, Targets};
+use super::targets::Targets;
 use super::tree_snapshot::TreeSnapshot;
 use super::{Hooks, Stopped, ToolCall, formatters};
 use crate::effects::Write;
@@ -66,9 +66,10 @@ impl Hooks<'_> {
         let mut tree = self.snapshot_before(call)?;
         let targets = self.finder().targets(call, tree.as_ref())?;
         let destroys = targets.destroys;
+        let mut too_large = Vec::new();
         if call.is_consented {
             self.context.set_lock_wait(limits::LOCK_WAIT);
-            self.save_for_discard(&targets)?;
+            too_large = self.save_for_discard(&targets)?;
         }
         let (mut is_patient, mut is_locked_out) = (call.is_consented, false);
         // Git's text of a clean file may lack what a filter takes out, such as a notebook's outputs.
@@ -124,6 +125,9 @@ impl Hooks<'_> {
             if let Some(stopped) = self.check_gaps(call, &targets, tree.as_ref(), destroys)? {
                 return Ok(Some(stopped));
             }
+            if let Some(stopped) = self.set_aside(std::mem::take(&mut too_large)) {
+                return Ok(Some(stopped));
+            }
             let busy = || Refusal::new(Reason::Busy, LOCKED);
             let opened = if is_locked_out { Err(busy()) } else { self.open_writes(call, &judged) };
             let opened = match opened {
@@ -168,24 +172,6 @@ impl Hooks<'_> {
     fn record_targets(&self, keys: &[Key]) -> Result<bool> {
         let candidates = keys.iter().map(|key| self.recorder().candidate(key)).collect();
         Ok(!self.recorder().record_files(candidates, &[])?.is_locked_out)
-    }
-
-    /// The user wants these gone, so what is otherwise kept only as a hash is saved.
-    fn save_for_discard(&self, targets: &Targets) -> Result<()> {
-        let mut budget = limits::SNAPSHOT_TRACKED_BYTES;
-        for Target { key, .. } in
-            targets.files.iter().filter(|it| !it.is_rebuildable && !it.is_clean)
-        {
-            let size = self.context.disk().stat(&key.path).map_or(0, |stat| stat.size);
-            let is_within_limits = budget.checked_sub(size).map(|left| budget = left).is_some();
-            self.context.query(|txn| {
-                let evidence =
-                    SaveEvidence { may_be_secret: true, is_within_limits, is_consented: true };
-                txn.keep_only_hash_if_ignored(txn.protocol().keeping(evidence) == Keeping::Hash);
-                File::sync(txn, key)
-            })?;
-        }
-        Ok(())
     }
 
     fn judge(&self) -> Judge<'_> {

@@ -10,6 +10,7 @@ mod burial;
 mod candidate;
 mod close;
 mod committed;
+mod consent;
 mod context;
 mod crediting;
 mod deny;

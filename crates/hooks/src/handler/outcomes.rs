@@ -116,6 +116,8 @@ pub enum Warning {
     WithoutGit(String),
     /// What commands do to these paths is not recorded.
     LeftOut(Vec<PathBuf>),
+    /// A file that is discarded is too large for the history.
+    SetAside { path: String, copy: PathBuf },
 }
 
 #[derive(Debug)]
@@ -133,6 +135,11 @@ pub enum Stopped {
     Git(GitDenial),
     /// It would remove the store, which others need, or which is to keep what the call discards.
     RemovesStore,
+    /// It would discard a file of which no copy could be made.
+    Unsaved {
+        path: String,
+        cause: String,
+    },
     /// It would replace the bytes of a file that are not UTF-8. Our own edit can keep those of text.
     Garbles {
         path: String,

@@ -59,6 +59,11 @@ fn warning(warning: &Warning) -> String {
                 copies.unwrap_or_default()
             )
         }
+        Warning::SetAside { path, copy } => format!(
+            "{} is too large for the history. Its copy is {}; remove that to free the space.",
+            super::short(path),
+            copy.display()
+        ),
         Warning::WithoutGit(fault) => format!(
             "writefence: {fault}, so it cannot tell what is committed. Until git answers, agents can delete \
              less, and in a large tree their commands are recorded only for files that were seen before."

@@ -55,7 +55,6 @@ pub enum Io<'a> {
     CommitUnsynced,
     /// Makes every commit durable that this call has seen or made.
     SyncStore,
-    /// Lets go of the lock, if the call has it.
     Unlock,
     /// Fails unless the lock has been held all along.
     ConfirmLock,

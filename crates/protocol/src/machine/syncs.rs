@@ -1,4 +1,4 @@
-//! The syncs that a call does after it has let go of the lock, so that those of many overlap.
+//! The syncs that a write does after it has let go of the lock, so that those of many overlap.
 //!
 //! Others can see its write before then. Whoever would answer from it does those syncs too.
 
@@ -8,8 +8,8 @@ use crate::{Guard, Key};
 impl<E: Environment> Machine<E> {
     /// The last steps of every call that answers.
     pub fn conclude(&mut self) -> Result<(), E::Error> {
-        self.perform(Io::Unlock)?;
         if let Some((key, file)) = self.protocol().unsynced_swap.take() {
+            self.perform(Io::Unlock)?;
             self.sync_swap(&key, &file)?;
         }
         if self.guards(Guard::AnswerIsSynced) { self.perform(Io::SyncStore) } else { Ok(()) }

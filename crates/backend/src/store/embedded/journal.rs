@@ -206,8 +206,10 @@ impl Journal {
     /// Needs the write lock. It finishes a commit whose writer died, or failed to sync it.
     pub fn settle(&mut self) -> Result<()> {
         if self.is_syncing() {
-            self.write_with_those_in_doubt(&[])?;
-            self.sync_all()?;
+            self.rewrite_those_in_doubt()?;
+            self.syncer.sync()?;
+            self.note_synced(self.last);
+            self.seal()?;
         }
         Ok(())
     }
@@ -234,7 +236,8 @@ impl Journal {
             self.file().set_len(end)?;
         }
         self.seal()?;
-        self.write_with_those_in_doubt(&frame)?;
+        self.rewrite_those_in_doubt()?;
+        self.file().write(self.end, &frame)?;
         if !is_deferred {
             self.syncer.sync()?;
             self.file().write(self.end, &[SYNCED])?;
@@ -250,20 +253,13 @@ impl Journal {
         if wipe { self.file().write(0, &vec![0; JOURNAL_BYTES]) } else { Ok(()) }
     }
 
-    /// A sync that failed leaves pages that no later sync writes, so frames in doubt are written
-    /// again before another builds on them.
-    fn write_with_those_in_doubt(&self, frame: &[u8]) -> Result<()> {
-        let earlier = self.in_doubt.concat();
-        if !earlier.is_empty() {
-            self.file().write(self.start_of_doubt(), &earlier)?;
+    /// Needs the write lock. A sync that failed leaves pages that no later sync writes, so frames
+    /// in doubt are written again before anything builds on them.
+    pub fn rewrite_those_in_doubt(&self) -> Result<()> {
+        match self.in_doubt.concat() {
+            frames if frames.is_empty() => Ok(()),
+            frames => self.file().write(self.start_of_doubt(), &frames),
         }
-        self.file().write(self.end, frame)
-    }
-
-    fn sync_all(&mut self) -> Result<()> {
-        self.syncer.sync()?;
-        self.note_synced(self.last);
-        self.seal()
     }
 
     fn seal(&mut self) -> Result<()> {

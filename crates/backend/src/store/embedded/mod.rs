@@ -216,7 +216,12 @@ impl Handle {
     }
 
     /// Makes the frames up to this number durable, unless another has. The last may be one's `own`.
-    fn sync(&self, number: u64, own: Option<FrameId>) -> Result<(), BackendError> {
+    fn sync(
+        &self,
+        number: u64,
+        mut own: Option<FrameId>,
+        has_lock: bool,
+    ) -> Result<(), BackendError> {
         if !self.journal().is_deferred(number) {
             return Ok(());
         }
@@ -225,13 +230,17 @@ impl Handle {
         let mut journal = self.journal();
         journal.catch_up()?;
         mark.inspect(|frame| journal.note_synced(*frame));
-        let syncer = journal.is_deferred(number).then(|| journal.syncer.clone());
+        if !journal.is_deferred(number) {
+            return Ok(());
+        } else if has_lock && journal.rewrite_those_in_doubt().is_ok() {
+            own = Some(journal.last);
+        }
+        let syncer = journal.syncer.clone();
         drop(journal);
-        let Some(syncer) = syncer else { return Ok(()) };
         syncer.sync()?;
         let mut journal = self.journal();
         journal.synced_here = journal.synced_here.max(number);
-        // Only a writer has written all those in doubt again, and so knows that the sync had them.
+        // Only who has written all those in doubt again knows that the sync had them.
         if let Some(own) = own {
             self.mark.note_synced(own);
             journal.note_synced(own);
@@ -370,7 +379,8 @@ impl Records for Transaction {
     fn sync(&mut self) -> Result<(), Fault> {
         // Letting go of the overlay lets it grow in place.
         self.rows = None;
-        self.store.guarded(|| self.handle.sync(self.seen, self.own).map_err(backend_error))
+        let sync = || self.handle.sync(self.seen, self.own, self.lock.is_some());
+        self.store.guarded(|| sync().map_err(backend_error))
     }
 }
 
