@@ -28,14 +28,15 @@ fn an_event_has_the_time_at_which_it_happened_and_not_that_of_its_discovery() {
     scratch.run("edit a.md --append one").exits(0);
     scratch.run("claim a.md --ttl-seconds 1 --agent ada").exits(0);
     scratch.write("a.md", "by hand\n");
-    std::thread::sleep(std::time::Duration::from_millis(1100));
+    // Times are given in whole seconds.
+    std::thread::sleep(std::time::Duration::from_millis(2100));
     let discovered = jiff::Timestamp::now();
     scratch.run("claim a.md --agent bo").exits(0);
     let history = scratch.run("history a.md --json").json();
     for action in ["outside_edit", "claim_expired"] {
         let event = history["events"].as_array().unwrap().iter().find(|it| it["action"] == action);
         let time: jiff::Timestamp = event.unwrap()["time"].as_str().unwrap().parse().unwrap();
-        assert!(time < discovered, "{action}");
+        assert!(time.as_second() < discovered.as_second(), "{action}");
     }
 }
 
