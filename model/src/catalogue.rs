@@ -406,14 +406,14 @@ pub const MODELS: &[Entry] = &[
     Entry {
         name: "crashes",
         invariants: SURVIVING,
-        usual: disk(CRASHES, 112_305),
-        deep: disk(disk::Bounds { outside_edits: 2, ..CRASHES }, 3_182_850),
+        usual: disk(CRASHES, 155_135),
+        deep: disk(disk::Bounds { outside_edits: 2, ..CRASHES }, 3_935_092),
     },
     Entry {
         name: "appends",
         invariants: SURVIVING,
-        usual: disk(APPENDS, 189_377),
-        deep: disk(disk::Bounds { writes: 2, ..APPENDS }, 6_066_930),
+        usual: disk(APPENDS, 201_305),
+        deep: disk(disk::Bounds { writes: 2, ..APPENDS }, 7_035_620),
     },
     Entry {
         name: "in-place",
@@ -424,14 +424,14 @@ pub const MODELS: &[Entry] = &[
     Entry {
         name: "readers",
         invariants: &[NoReadSkew, NoPartialPublish, NoLostAck, OutsideEditKept, AlwaysRecoverable],
-        usual: disk(READERS, 141_106),
-        deep: disk(disk::Bounds { crashes: 2, ..READERS }, 989_643),
+        usual: disk(READERS, 150_251),
+        deep: disk(disk::Bounds { crashes: 2, ..READERS }, 1_008_147),
     },
     Entry {
         name: "overlaps",
         invariants: &[NoLostAck, MonotonicVersion, OutsideEditKept],
-        usual: disk(OVERLAPS, 1),
-        deep: disk(OVERLAPS_AT_LENGTH, 1),
+        usual: disk(OVERLAPS, 512_386),
+        deep: disk(OVERLAPS_AT_LENGTH, 1_850_853),
     },
     Entry {
         name: "checkouts",

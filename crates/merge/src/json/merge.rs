@@ -14,7 +14,7 @@ use crate::sequence::Clash;
 /// After this long no further container is opened, and the answer is a conflict.
 const MERGE_TIME: Duration = Duration::from_millis(1000);
 /// The most members that a container and those around it may have, for two changes to it to be
-/// merged. Each takes about 600 bytes.
+/// merged. At this limit, a merge of 7.5 MB takes 113 MiB.
 const MERGED_MEMBERS: usize = 120_000;
 
 /// Merges by structure. Where that would lose a comment or a reordering, the result of `by_lines`
