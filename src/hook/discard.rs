@@ -2,15 +2,13 @@
 //!
 //! It does around its command what the two hooks would, with the user's consent as evidence.
 
-use std::cell::RefCell;
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use engine::api::{Reason, Refusal, Result};
 use engine::quoting::shell_word;
 use engine::{Engine, random};
 use hooks::effects::Effects;
-use hooks::handler::{Hooks, Loss, Report, Settings, ToolCall, ToolResult, Warning};
+use hooks::handler::{Hooks, Settings, ToolCall, ToolResult};
 use hooks::{shell, tools, words};
 use protocol::{Agent, ToolCallId};
 
@@ -44,6 +42,8 @@ pub fn discard<T>(
         }
     };
     let text = command.iter().map(quote).collect::<Vec<_>>().join(" ");
+    // Only a store that is there already is seen to be among what the command removes.
+    _ = workspace.as_ref().map(|(engine, _)| engine.query(|_| Ok(())));
     let parts = parts(workspace, store, tools::without_links(shell::effects(&text, cwd)), cwd);
     let (call_id, delivery) = (ToolCallId(random()), random());
     let take = |part: &Part, step: Step<'_>| {
@@ -66,19 +66,13 @@ pub fn discard<T>(
             ..Answer::default()
         })
     };
-    let (mut answer, set_aside) = (Answer::default(), RefCell::new(BTreeSet::new()));
+    let mut answer = Answer::default();
     for part in &parts {
         answer.extend(take(part, &|hooks, call, me| {
             let (gist, root) = (call.effects.gist.as_deref(), part.root.as_deref());
             let caller = words::Caller { name: me, command: None, gist, root };
             let stopped = hooks.before_tool(call)?;
-            let told = hooks.warnings();
-            for warning in &told.warnings {
-                if let Warning::SetAside { path, .. } = warning {
-                    set_aside.borrow_mut().insert(path.clone());
-                }
-            }
-            Ok(stopped.map_or_else(|| in_words(&told, me), |it| denial(&it, &caller)))
+            Ok(stopped.map_or_else(|| in_words(&hooks.warnings(), me), |it| denial(&it, &caller)))
         }));
         if let Some(reason) = answer.denial {
             let reason = reason.split_once('\n').map_or(&*reason, |(_, rest)| rest);
@@ -90,11 +84,7 @@ pub fn discard<T>(
     for part in parts.iter().filter(|it| it.root.as_ref().is_none_or(|root| root.exists())) {
         let mut there = take(part, &|hooks, call, me| {
             hooks.after_tool(call, &ToolResult::default())?;
-            let mut told = hooks.tell()?;
-            // The history knows nothing of these copies.
-            let has_copy = |loss: &Loss| set_aside.borrow().contains(&loss.path);
-            told.reports.retain(|it| !matches!(it, Report::Lost(loss) if has_copy(loss)));
-            Ok(in_words(&told, me))
+            Ok(in_words(&hooks.tell()?, me))
         });
         let root = part.root.as_deref().filter(|_| !there.for_model.is_empty());
         there.for_model.extend(root.map(words::elsewhere));

@@ -7,6 +7,9 @@ use protocol::{Agent, Cause, Fate, Key, Means, NoticeKind, Version};
 use crate::api::Notice;
 use crate::quoting::{quoted, shell_word, word};
 
+pub const COPIED_ASIDE: &str =
+    "`writefence discard` has left a copy in .writefence/state/unrecorded/.";
+
 /// Beyond this many, the oldest are dropped and counted.
 const MOST_PENDING: usize = 32;
 
@@ -183,6 +186,7 @@ impl Sides<'_> {
         };
         match (fate, &means.kept_in, first) {
             (Fate::MergedBack, ..) => "It has been merged back in.".into(),
+            (Fate::Gone, ..) if means.is_copied_aside => COPIED_ASIDE.into(),
             (Fate::Gone, ..) => {
                 "Only the file's hash is kept, so it cannot be brought back. Tell the user.".into()
             }

@@ -372,8 +372,8 @@ pub trait Tree: Send + Sync {
     /// Copies a file that cannot be recorded to where a person can find it, unless there is none.
     /// It fails for one that git ignores, or that is too large.
     fn set_copy_aside(&self, path: &Path) -> io::Result<Option<PathBuf>>;
-    /// The same for any file, since the user has asked for it.
-    fn set_large_copy_aside(&self, _path: &str) -> io::Result<PathBuf> {
+    /// The same for any file, since the user has asked for it. It fails if the copy would be `removed`.
+    fn set_large_copy_aside(&self, _path: &str, _removed: &[&Path]) -> io::Result<PathBuf> {
         Err(io::ErrorKind::Unsupported.into())
     }
 }

@@ -151,6 +151,9 @@ pub struct Means {
     /// The whole file went.
     #[serde(default)]
     pub is_deletion: bool,
+    /// The history has only its hash, but `discard` has copied it first.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_copied_aside: bool,
 }
 
 impl Means {

@@ -89,6 +89,7 @@ fn a_file_past_the_size_limit_is_guarded_by_its_hash() {
 
     (0..2).for_each(|_| _ = ada.shell("rm big.csv").denied("unread_file").says(&bo.name()));
     ada.shell("writefence discard -- rm big.csv").ok().prints("Its copy is");
+    bo.shell("ls").says("has left a copy");
 }
 
 #[test]

@@ -109,8 +109,24 @@ fn the_way_through_keeps_a_copy_of_a_large_file_and_quotes_no_secret() {
     let ran = scratch.run("discard -- rm data.bin .env").exits(0).says("read .env --version 1");
     let said = ran.out + &ran.err;
     assert!(!said.contains("hunter2") && !said.contains("cannot be brought back"), "{said}");
-    let copy = said.split([' ', ';']).find(|it| it.contains("unrecorded/")).unwrap();
+    let copy = said.split([' ', ';']).find(|it| it.ends_with("-data.bin")).unwrap();
     assert!(scratch.bytes(copy) == data && !scratch.has("data.bin"));
+}
+
+#[test]
+fn the_way_through_never_removes_its_own_copies() {
+    let (main, data) = (repository(), vec![7; 9 << 20]);
+    main.write_old("draft.md", "a draft\n");
+    main.run("discard -- git clean -ffdx").says("-e .writefence");
+    assert!(main.has("draft.md"));
+
+    main.git("worktree add -q ../side").exits(0);
+    main.at("side").write_old("data.bin", &data);
+    main.run("discard -- git worktree remove --force ../side").exits(0).says("Its copy is");
+    let copies = || std::fs::read_dir(main.path(".writefence/state/unrecorded")).unwrap();
+    assert!(copies().map(|it| std::fs::read(it.unwrap().path()).unwrap()).eq([data]));
+    main.run("forget data.bin").exits(0);
+    assert_eq!(copies().count(), 0);
 }
 
 #[test]

@@ -143,7 +143,7 @@ fn a_token_gets_no_ignored_file_unless_it_is_shared_and_writes_no_settings() {
         ada.call("read", json!({ "path": path, "version": 1 })).refused("not_allowed");
         ada.call("swg_read", json!({ "path": path })).says("ignore rules");
     }
-    for path in [".env.prod", "keys/id_rsa"] {
+    for path in [".env.prod", "keys/id_rsa", "KEY.PEM"] {
         scratch.write(path, "hunter2\n");
         ada.read(path).refused("not_allowed").says("named like");
     }

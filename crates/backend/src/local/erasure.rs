@@ -11,8 +11,7 @@ use super::{StateFolder, open_writer, tree};
 
 pub fn erase_copies(folder: &StateFolder, keys: &[Key]) {
     let is_forgotten = |file: &StagedFile| keys.iter().any(|key| key.id() == file.key_id);
-    let prefixes =
-        Vec::from_iter(keys.iter().map(|it| tree::copy_prefix(&folder.root().join(&*it.path))));
+    let prefixes = Vec::from_iter(keys.iter().map(|it| tree::copy_prefix(Path::new(&it.path))));
     remove(folder, SET_ASIDE, |name, _| {
         prefixes.iter().any(|it| name.starts_with(it))
             || StagedFile::parse(name).is_some_and(|it| is_forgotten(&it))

@@ -20,7 +20,8 @@ const BUILD_ENDINGS: &str = ".log .o .obj .a .so .dylib .dll .exe .out .d .pyc .
     .lock -lock.json -lock.yaml coverage.xml junit.xml .lcov lcov.info .wasm .whl .min.js .min.css";
 /// How a compiled program starts: ELF, and Mach-O.
 const PROGRAM_MAGIC: [&[u8; 4]; 2] = [b"\x7fELF", b"\xcf\xfa\xed\xfe"];
-const SECRET_ENDINGS: &str = ".env .pem .key .p12 .pfx .keystore .netrc id_rsa id_ecdsa id_ed25519";
+const SECRET_ENDINGS: &str =
+    ".env .envrc .pgpass .pem .key .p12 .pfx .keystore .netrc id_rsa id_ecdsa id_ed25519";
 const TEMPLATE_ENDINGS: &str = ".example .sample .template .dist";
 
 fn is_among(name: &str, list: &str) -> bool {
@@ -50,7 +51,7 @@ pub fn is_rebuildable(path: &Path, is_folder: bool, is_ignored: bool) -> bool {
 
 /// Whether it is named as files with passwords or keys are.
 pub fn is_named_like_a_secret(path: &str) -> bool {
-    let name = path.rsplit('/').next().unwrap_or(path);
+    let name = &path.rsplit('/').next().unwrap_or(path).to_ascii_lowercase();
     (name.starts_with(".env.") || has_ending(name, SECRET_ENDINGS))
         && !has_ending(name, TEMPLATE_ENDINGS)
 }

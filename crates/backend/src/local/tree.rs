@@ -335,37 +335,46 @@ impl Tree for LocalTree {
         // Named by content, so that the copies do not pile up.
         let bytes = fs::read(&file)?;
         let tag = &blake3::hash(&bytes).to_hex()[..16];
-        self.place_aside(&file, tag, |copy| fs::write(copy, &bytes)).map(Some)
+        let copy = self.place_of_copy(&self.folder, &file, tag);
+        self.folder.within(SET_ASIDE, || fs::write(&copy, &bytes))?;
+        Ok(Some(self.shown(copy)))
     }
 
-    fn set_large_copy_aside(&self, path: &str) -> io::Result<PathBuf> {
-        let file = self.folder.root().join(path);
-        self.place_aside(&file, &format!("{:016x}", engine::random()), |copy| {
-            let copied =
-                fs::copy(&file, copy).and_then(|_| crate::os::sync(&fs::File::open(copy)?));
-            copied.inspect_err(|_| _ = fs::remove_file(copy))
-        })
+    fn set_large_copy_aside(&self, path: &str, removed: &[&Path]) -> io::Result<PathBuf> {
+        // A linked worktree may be what the command removes.
+        let main = super::roots::main_worktree(self.folder.root()).map(|it| StateFolder::of(&it));
+        let (folder, file) = (main.as_ref().unwrap_or(&self.folder), self.folder.root().join(path));
+        // A command that fails and is run again makes no second copy.
+        let about = file.metadata()?;
+        let facts = format!("{file:?} {} {:?}", about.len(), about.modified()?);
+        let copy =
+            self.place_of_copy(folder, &file, &blake3::hash(facts.as_bytes()).to_hex()[..16]);
+        if removed.iter().any(|it| copy.starts_with(it)) {
+            return Err(io::Error::other(format!("the command removes {STATE_FOLDER} too")));
+        }
+        folder.create_if_missing()?;
+        let copied = folder.within(SET_ASIDE, || fs::copy(&file, &copy));
+        let synced = copied.and_then(|_| crate::os::sync(&fs::File::open(&copy)?));
+        synced.inspect_err(|_| _ = fs::remove_file(&copy)).map(|()| self.shown(copy))
     }
 }
 
 impl LocalTree {
-    /// Returns the copy's path from the root.
-    fn place_aside(
-        &self,
-        file: &Path,
-        tag: &str,
-        write: impl Fn(&Path) -> io::Result<()>,
-    ) -> io::Result<PathBuf> {
+    fn place_of_copy(&self, folder: &StateFolder, file: &Path, tag: &str) -> PathBuf {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         let name: String =
             name.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '.').take(64).collect();
-        let copy = self.folder.join(SET_ASIDE).join(format!("{}{tag}-{name}", copy_prefix(file)));
-        self.folder.within(SET_ASIDE, || write(&copy))?;
-        Ok(copy.strip_prefix(self.folder.root()).unwrap_or(&copy).into())
+        let prefix = copy_prefix(&self.shown(file.into()));
+        folder.join(SET_ASIDE).join(format!("{prefix}{tag}-{name}"))
+    }
+
+    /// From the root, if it lies below that.
+    fn shown(&self, file: PathBuf) -> PathBuf {
+        file.strip_prefix(self.folder.root()).unwrap_or(&file).into()
     }
 }
 
-/// By this, `forget` finds the copies of a file.
-pub fn copy_prefix(file: &Path) -> String {
-    format!("{}.", &blake3::hash(file.as_os_str().as_encoded_bytes()).to_hex()[..8])
+/// By this, `forget` finds the copies of the file at this path from the root, wherever that has moved.
+pub fn copy_prefix(path: &Path) -> String {
+    format!("{}.", &blake3::hash(path.as_os_str().as_encoded_bytes()).to_hex()[..8])
 }

@@ -125,7 +125,7 @@ impl Hooks<'_> {
             if let Some(stopped) = self.check_gaps(call, &targets, tree.as_ref(), destroys)? {
                 return Ok(Some(stopped));
             }
-            if let Some(stopped) = self.set_aside(std::mem::take(&mut too_large)) {
+            if let Some(stopped) = self.copy_aside(call, std::mem::take(&mut too_large)) {
                 return Ok(Some(stopped));
             }
             let busy = || Refusal::new(Reason::Busy, LOCKED);
@@ -293,7 +293,9 @@ impl Hooks<'_> {
         let tree_serial = tree.map_or(0, |it| it.serial);
         let blank = self.calls().new_call(call, judged.next_event);
         let unstashes_others_work = self.unstashes_others_work;
-        let open = OpenCall { named, opened, tree_serial, unstashes_others_work, ..blank };
+        let copied_aside = self.copied_aside();
+        let open =
+            OpenCall { named, opened, tree_serial, unstashes_others_work, copied_aside, ..blank };
         if open.is_command || !open.named.is_empty() {
             self.activity.progress.turn.get_or_insert((self.context.now, judged.next_event));
             self.calls().keep(&open);

@@ -55,6 +55,9 @@ pub struct OpenCall {
     /// By path. A folder stands for all that is in it.
     pub named: BTreeMap<SmolStr, Named>,
     pub opened: Vec<Opened>,
+    /// The files that `discard` has copied, since they are too large for the history.
+    #[serde(default)]
+    pub copied_aside: Vec<SmolStr>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -165,6 +168,7 @@ impl OpenCalls<'_> {
                 || call.text.contains("writefence changes"),
             named: BTreeMap::new(),
             opened: Vec::new(),
+            copied_aside: Vec::new(),
         }
     }
 

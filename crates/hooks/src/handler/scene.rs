@@ -329,6 +329,8 @@ impl Scene<'_> {
         };
         let is_only_credited = maker.party == Party::Caller && !burial.stake.is_spelled;
         let made_during = maker.author().command.filter(|_| is_only_credited);
-        Means { command, kept_in, made_during, is_deletion: burial.act == Some(Act::Delete) }
+        let is_deletion = burial.act == Some(Act::Delete);
+        let is_copied_aside = self.by.call.copied_aside.contains(&self.key.path);
+        Means { command, kept_in, made_during, is_deletion, is_copied_aside }
     }
 }

@@ -82,9 +82,10 @@ pub fn stopped(stopped: &Stopped, caller: &Caller<'_>) -> String {
             "not_allowed: This would remove {STATE_FOLDER}, which has the history of everyone's \
              uncommitted work. Spare it, as with: git clean -ffdx -e {STATE_FOLDER}"
         )),
-        Stopped::Unsaved { path, cause } => {
-            sentence(&format!("not_allowed: No copy of {} could be saved: {cause}.", short(path)))
-        }
+        Stopped::Unsaved { path, cause } => sentence(&format!(
+            "not_allowed: No copy of {} could be saved: {cause}. The user can remove it by hand.",
+            short(path)
+        )),
         Stopped::Garbles { path, is_text } => {
             let (name, word) = (short(path), caller.word(path));
             let way = match is_text {

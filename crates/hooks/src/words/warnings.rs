@@ -19,6 +19,7 @@ pub fn for_user(told: &Told) -> Vec<String> {
         let what = Sides { by: &loss.by, author: &loss.author, reader: &Agent::OUTSIDE }
             .what(&loss.means, &files);
         let kept = match (loss.fate, &loss.means.kept_in) {
+            (Fate::Gone, _) if loss.means.is_copied_aside => engine::notices::COPIED_ASIDE.into(),
             (Fate::Gone, _) => "Only its hash was kept.".into(),
             (_, Some(place)) => format!("It is in {place}."),
             _ => format!(
