@@ -455,7 +455,7 @@ pub const MODELS: &[Entry] = &[
         name: "shared-stalls",
         invariants: &[NoLostAck, NoLateExchange],
         usual: disk(SHARED_STALLS, 108_294),
-        deep: disk(disk::Bounds { outside_edits: 1, ..SHARED_STALLS }, 7_698_479),
+        deep: disk(disk::Bounds { outside_edits: 1, ..SHARED_STALLS }, 7_599_806),
     },
     Entry {
         name: "in-place-stalls",
@@ -480,7 +480,7 @@ pub const MODELS: &[Entry] = &[
             NoNeedlessRefusal,
         ],
         usual: queue(QUEUE, 5_433),
-        deep: queue(queue::Bounds { jobs: 2, attempts: 3, length: 1, ..QUEUE }, 280_975),
+        deep: queue(queue::Bounds { jobs: 2, attempts: 3, length: 1, ..QUEUE }, 283_099),
     },
     Entry {
         name: "queue-needs",
