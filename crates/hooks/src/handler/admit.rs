@@ -303,10 +303,8 @@ impl Hooks<'_> {
     }
 
     fn may_be_secret(&self, path: &Path) -> bool {
-        self.context.engine.key(path).is_ok_and(|key| {
-            self.context.disk().is_ignored_by_git(&key.path)
-                || self.context.tree().is_named_like_a_secret(&key.path)
-        })
+        let engine = &self.context.engine;
+        engine.key(path).is_ok_and(|key| file::may_be_secret(engine, &key))
     }
 }
 

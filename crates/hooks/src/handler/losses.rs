@@ -81,7 +81,8 @@ pub fn reports(
         let mut lines = Vec::new();
         if fate == Fate::Kept && reports.len() < LOSSES_WITH_LINES {
             match lines_still_lost(txn, &key, (version, &author), parties)? {
-                Some(_) if may_be_secret(txn, &key) => {}
+                // The history has such a file after a discard, or if it went through our own tools.
+                Some(_) if !key.is_shared() && file::may_be_secret(txn.engine(), &key) => {}
                 Some(lost) => lines = lost,
                 // It is back, as after `git stash pop`.
                 None => continue,
@@ -96,13 +97,6 @@ pub fn reports(
         reports.push(Report::Lost(loss));
     }
     Ok(reports)
-}
-
-/// The history has such a file after a discard, or if it went through our own tools.
-fn may_be_secret(txn: &Txn<'_>, key: &Key) -> bool {
-    !key.is_shared()
-        && (txn.backend().tree.is_named_like_a_secret(&key.path)
-            || txn.disk().is_ignored_by_git(&key.path))
 }
 
 /// A line that someone has only gone on with is not lost.
