@@ -20,7 +20,7 @@ from support.client import Reply, Server
 
 import network
 
-SETTINGS = 'store = "postgres://"\nworkspace = "partition"\nshared = ["*.txt"]\n'
+SETTINGS = 'store = "postgres://?sslmode=prefer"\nworkspace = "partition"\nshared = ["*.txt"]\n'
 COUNTER, LOG, PLAN = FILES = "counter.txt", "log.txt", "plan.txt"
 # Shorter than any timeout, past that of a stalled transaction, and past that of a connection.
 CUT_SECONDS = [0.3, 1, 4, 8, 15]

@@ -158,6 +158,25 @@ fn a_host_that_the_project_names_gets_only_a_password_that_is_meant_for_it() {
 }
 
 #[test]
+fn another_machine_has_to_be_named_by_the_user_and_to_prove_itself() {
+    let database = Database::common();
+    // This address is no loopback by its looks, but leads there.
+    let url = database.url(database.port).replace("127.0.0.1", "0.0.0.0");
+    let scratch = Scratch::new().given("WRITEFENCE_STORE", "");
+    scratch.on(&url).run("status").exits(1).says("TLS").says("sslmode=prefer");
+    scratch.on(&url).given("PGSSLMODE", "prefer").run("status").exits(0);
+
+    let settings = format!("store = '{url}?sslmode=prefer'\nworkspace = '{}'\n", scratch.name());
+    scratch.write("writefence.toml", settings);
+    scratch.write("../.pgpass", "*:*:*:*:any\n");
+    scratch.chmod("../.pgpass", 0o600);
+    scratch.run("edit plan.md --append one").exits(1).says("only writefence.toml names");
+    scratch.given("PGHOST", "0.0.0.0").run("status").exits(0);
+    scratch.write("../.pgpass", "0.0.0.0:*:*:*:\n");
+    scratch.run("edit plan.md --append one").exits(0);
+}
+
+#[test]
 fn status_and_doctor_name_a_mistyped_workspace_and_do_not_join_it() {
     let scratch = Scratch::new().on(&Database::common().socket_url());
     scratch.run("status --workspace shpo").exits(0).says("\"shpo\"").says("no agent has used");

@@ -3,6 +3,7 @@
 //! A mistyped URL can have its password in any part, so no error here repeats any of it.
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -79,6 +80,8 @@ pub struct Address {
     pub(super) host: String,
     /// A project's file chose the host, so it gets no password that is not meant for it by name.
     pub(super) is_projects_host: bool,
+    /// So it did, and `PGHOST` does not agree.
+    pub(super) is_stranger: bool,
     pub(super) port: u16,
     pub(super) user: String,
     pub(super) password: Option<String>,
@@ -166,15 +169,20 @@ impl Address {
                 Some((certificate, key.ok_or_else(|| wrong("sslkey", "given with sslcert"))?))
             }
         };
+        let ssl_mode = match get("sslmode") {
+            None if !is_this_machine(&host) => SslMode::VerifyFull,
+            word => ssl_mode(word.as_deref(), has_system_roots)?,
+        };
         Ok(Self {
             host,
             is_projects_host,
+            is_stranger,
             port: port.map_err(|_| wrong("port", "a number up to 65535"))?,
             password: get("password"),
             password_file: file("passfile", ".pgpass"),
             database: get("dbname").unwrap_or_else(|| user.clone()),
             user,
-            ssl_mode: ssl_mode(get("sslmode").as_deref(), has_system_roots)?,
+            ssl_mode,
             root_certificates,
             client_certificate,
             channel_binding: match get("channel_binding").as_deref() {
@@ -206,10 +214,20 @@ impl Address {
         self.socket().is_some() && (is_usual || !self.is_projects_host)
     }
 
+    pub(super) fn is_remote(&self) -> bool {
+        !is_this_machine(&self.host)
+    }
+
     /// For messages.
     pub fn server(&self) -> String {
         format!("PostgreSQL at {} port {}", self.host, self.port)
     }
+}
+
+fn is_this_machine(host: &str) -> bool {
+    host.starts_with('/')
+        || host.eq_ignore_ascii_case("localhost")
+        || host.parse().is_ok_and(|it: IpAddr| it.to_canonical().is_loopback())
 }
 
 /// libpq reads the list of revoked certificates whenever it has roots to verify by.

@@ -17,6 +17,8 @@ use super::{background, password_file};
 
 /// The driver tells this fault from others by its words alone.
 const NO_PASSWORD: &str = "password missing";
+const UNVERIFIED: &str = "Give the file of the server's authority as sslrootcert, or on a network \
+    that you trust, set sslmode=prefer";
 
 pub enum News {
     Notified,
@@ -30,12 +32,15 @@ pub type NotifyCallback = Arc<dyn Fn(News) + Send + Sync>;
 pub type Line = (Client, AbortHandle);
 
 pub fn dial(address: &Address, on_news: Option<NotifyCallback>) -> PgResult<Line> {
+    let on_file = password_file::password_for(address);
+    // Otherwise a clone of a stranger's repository would send them what agents do in it.
+    if address.is_stranger && address.is_remote() && on_file.is_none() {
+        return Err(PgError::Rejected(password_file::why_untrusted(address)));
+    }
     let mut config = Config::new();
     config.user(&address.user).dbname(&address.database).application_name(&address.application);
     config.channel_binding(address.channel_binding).ssl_mode(Wanted::Disable);
-    if let Some(password) =
-        address.password.clone().or_else(|| password_file::password_for(address))
-    {
+    if let Some(password) = address.password.clone().or(on_file) {
         config.password(password);
     }
     if let Some(options) = &address.options {
@@ -50,6 +55,11 @@ pub fn dial(address: &Address, on_news: Option<NotifyCallback>) -> PgResult<Line
     match dialled.ok_or(PgError::Silent)?.map_err(|_| PgError::rejected("the driver failed"))? {
         Err(PgError::Rejected(cause)) if cause == NO_PASSWORD => {
             Err(PgError::Rejected(password_file::why_none(address)))
+        }
+        Err(PgError::Tls(cause) | PgError::Rejected(cause))
+            if address.is_remote() && cause.contains("TLS") =>
+        {
+            Err(PgError::Rejected(format!("{cause}. {UNVERIFIED}")))
         }
         line => line,
     }

@@ -8,6 +8,8 @@ use super::Address;
 
 const FILE_BYTES: u64 = 1 << 20;
 const FOR_OTHERS: u32 = 0o077;
+const TO_TRUST: &str = ". If you trust it, name it in a line of ~/.pgpass, where * will not do, or \
+    in PGHOST beside PGPASSWORD";
 
 /// It is read for each connection, so a password can change under a running agent. As in libpq,
 /// a file that others can read is ignored.
@@ -36,19 +38,27 @@ pub fn password_for(address: &Address) -> Option<String> {
 
 /// What to tell a user whose server asks for a password, when there is none.
 pub fn why_none(address: &Address) -> String {
-    let mut why = String::from("password missing");
-    if let Some(path) = &address.password_file
-        && let Ok(mode) = fs::metadata(path).map(|it| it.permissions().mode() & 0o777)
-        && mode & FOR_OTHERS != 0
-    {
-        why += &format!(". {} is ignored, since its mode is {mode:04o}, not 0600", path.display());
-    }
+    let mut why = format!("password missing{}", why_ignored(address));
     if address.is_projects_host {
-        why += ". writefence.toml chose this host, so it gets only a password that is meant for \
-                it. If you trust it, name it in a line of ~/.pgpass, where * will not do, or in \
-                PGHOST beside PGPASSWORD";
+        why += ". writefence.toml chose this host, so it gets only a password that is meant for it";
+        why += TO_TRUST;
     }
     why
+}
+
+pub fn why_untrusted(address: &Address) -> String {
+    let ignored = why_ignored(address);
+    format!("only writefence.toml names this host, and it would get your files{ignored}{TO_TRUST}")
+}
+
+fn why_ignored(address: &Address) -> String {
+    let Some(path) = &address.password_file else { return String::new() };
+    match fs::metadata(path).map(|it| it.permissions().mode() & 0o777) {
+        Ok(mode) if mode & FOR_OTHERS != 0 => {
+            format!(". {} is ignored, since its mode is {mode:04o}, not 0600", path.display())
+        }
+        _ => String::new(),
+    }
 }
 
 fn fields_of(line: &str) -> Vec<String> {
