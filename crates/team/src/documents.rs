@@ -9,8 +9,9 @@ use engine::ops::claims::{self, checked_ttl};
 use engine::store::{Channel, Tag, encode};
 use engine::traits::Order;
 use engine::validate::check_length;
-use engine::{Attempt, Engine, Txn, limits};
-use protocol::{Action, Artifact, Basis, Content, Key, Proposal, Shape, Terms, Version, as_bytes};
+use engine::{Attempt, Engine, Txn, limits, views};
+use protocol::{Action, Artifact, Basis, Content, Key, Proposal, Shape, Shown, Terms};
+use protocol::{Version, as_bytes};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -57,7 +58,17 @@ pub struct Documents<'e>(pub &'e Engine);
 impl Documents<'_> {
     pub fn document(&self, name: &Name<'_>, version: Option<u64>) -> Result<Document> {
         let key = name.key("state")?;
-        self.0.query(|txn| read_document(txn, &key, version.map(Version)))
+        self.0.query(|txn| {
+            let document = read_document(txn, &key, version.map(Version))?;
+            version.is_none().then(|| views::show_own(txn, &key, Shown::Whole));
+            Ok(document)
+        })
+    }
+
+    /// For a caller that is not shown its state, so it does not count as a read.
+    pub fn peek(&self, name: &Name<'_>) -> Result<Document> {
+        let key = name.key("state")?;
+        self.0.query(|txn| read_document(txn, &key, None))
     }
 
     /// In order of key, each with its version.
@@ -85,7 +96,8 @@ impl Documents<'_> {
         })
     }
 
-    /// Without `if_match` it replaces whatever is there, which stays in the history.
+    /// Without `if_match` it is based on the caller's last read. With neither, it replaces whatever
+    /// is there, which stays in the history.
     pub fn put_document(
         &self,
         name: &Name<'_>,
@@ -98,8 +110,9 @@ impl Documents<'_> {
         self.0.transact(|txn| {
             txn.refusal_mut().action = None;
             let current = read_document(txn, &key, None)?;
+            let last_read = txn.views_mut().of(&key).last;
             // An etag stands for the version that has it, and no other is current.
-            let basis = if_match.map_or(Basis::Any, |etag| {
+            let basis = if_match.map_or(last_read.map_or(Basis::Any, Basis::View), |etag| {
                 let version = if current.has(etag) { current.version } else { u64::MAX };
                 Basis::Numbered(Version(version), txn.state().generation)
             });
@@ -110,12 +123,17 @@ impl Documents<'_> {
                 merge: false,
                 overwrite: false,
             };
-            txn.protocol_mut().admit(&proposal).map_err(|_| current.as_refusal(name.name))?;
+            if txn.protocol_mut().admit(&proposal).is_err() {
+                // Without an etag, the refusal is the read that the next try is based on.
+                views::show_own(txn, &key, Shown::Whole);
+                return Err(current.as_refusal(name.name, if_match.is_some()).into());
+            }
             let version =
                 txn.protocol_mut().record(&key, Content::of(Some(&bytes)), Action::Commit, None);
             if version.0 != current.version {
                 txn.keep_current(&key, Some(&bytes), None)?;
             }
+            last_read.is_some().then(|| views::show_own(txn, &key, Shown::Whole));
             read_document(txn, &key, None)
         })
     }
@@ -194,10 +212,10 @@ impl Document {
     }
 
     /// It carries the state, so that one more call finishes.
-    fn as_refusal(&self, key: &str) -> Refusal {
-        let detail = format!(
-            "{key} does not have that etag. Redo your change on this state, with this etag."
-        );
+    fn as_refusal(&self, key: &str, had_etag: bool) -> Refusal {
+        let why =
+            if had_etag { "does not have that etag" } else { "has changed since you read it" };
+        let detail = format!("{key} {why}. Redo your change on this state, with this etag.");
         let mut refusal = Refusal::new(Reason::StaleView, detail);
         refusal.facts.changed_by.extend(self.author.clone());
         refusal.facts.current_version = Some(self.version);

@@ -76,7 +76,7 @@ pub struct RaceCheck {
 
 impl TeamCall for RaceCheck {
     fn run(self, team: &Team<'_>) -> Result<Value> {
-        let found = Documents(team.engine).document(&name(&self.namespace, &self.key), None)?;
+        let found = Documents(team.engine).peek(&name(&self.namespace, &self.key))?;
         Ok(json!({
             "key": self.key, "current": found.has(&self.etag), "version": found.version,
             "updated_by": found.author,

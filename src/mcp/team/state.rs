@@ -28,7 +28,7 @@ const TOOLS: &[Tool] = &[
     Tool {
         name: "update_state",
         effect: Coordinates,
-        about: "Replaces a document. With ifMatch, only if nobody has changed it since.",
+        about: "Replaces a document, unless it has changed since you read it.",
         params: &[&[
             KEY,
             required("state", Any, "any JSON"),

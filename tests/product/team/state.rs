@@ -53,6 +53,19 @@ fn a_write_without_an_etag_goes_through_and_what_it_replaced_stays() {
 }
 
 #[test]
+fn a_write_without_an_etag_is_based_on_the_last_read() {
+    let (_scratch, [ada, bo]) = team("state", ["ada", "bo"]);
+    get(&ada);
+    [1, 2].into_iter().for_each(|count| _ = set(&ada, count, None).ok());
+    set(&bo, 3, None).ok();
+    ada.call("race_check", json!({ "key": "plan", "etag": "old" })).has("current", false);
+    ada.call("get_state", json!({ "key": "plan", "version": 1 })).ok();
+    set(&ada, 3, None).refused("stale_view").has("state", 3).says("since you read it");
+    set(&ada, 4, None).ok();
+    set(&bo, 0, None).ok();
+}
+
+#[test]
 fn no_increment_is_lost_between_processes() {
     let (_scratch, agents) = team("state", ["ada", "bo", "cy", "di"]);
     at_once(&agents, |_, agent| {
