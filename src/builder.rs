@@ -6,6 +6,7 @@ use backend::local::{Admission, FolderWatch, LocalDisk, LocalTree, LockFiles, Me
 use backend::local::{NoteFiles, STATE_FOLDER, StateFolder, SystemClock, roots};
 use backend::store::{Address, PostgresStore, RedbStore};
 use engine::api::{Refusal, Result};
+use engine::globs::Globs;
 use engine::traits::Backend;
 use engine::{Engine, Fault, Identity, limits, ops, variable};
 use protocol::CheckoutId;
@@ -182,6 +183,12 @@ impl WorkspaceBuilder {
         is_same.then_some(main)
     }
 
+    /// A clone can name any folder as its store, so it gets only what that folder shares itself.
+    fn offered_by(&self, home: &Path) -> Option<Globs> {
+        let is_own_repository = roots::main_worktree(self.root()).is_some_and(|main| main == home);
+        (!is_own_repository).then(|| Config::load(home).map(|it| it.shared).unwrap_or_default())
+    }
+
     fn backend(&self) -> Backend {
         let disk = |main| LocalDisk::new(self.folder.clone(), self.store_name(), main);
         let files = |home| FolderWatch { root: self.root().into(), home };
@@ -191,7 +198,9 @@ impl WorkspaceBuilder {
             Place::Folder(home) => {
                 let home = StateFolder::of(home);
                 let is_main = home.root() != self.root();
-                let main = is_main.then(|| LocalDisk::new(home.clone(), None, None));
+                let main = is_main.then(|| {
+                    LocalDisk::new(home.clone(), None, None).offering(self.offered_by(home.root()))
+                });
                 Backend {
                     store: Box::new(RedbStore::new(home.clone(), Box::new(SystemClock))),
                     disk: Box::new(disk(main)),

@@ -16,6 +16,15 @@ fn folders_that_name_one_store_are_its_checkouts_and_a_copy_is_one_more() {
     assert_eq!(plan_in(&home), LONGER);
 }
 
+#[test]
+fn a_folder_that_is_named_as_a_store_gives_away_only_what_it_shares() {
+    let home = Scratch::with("writefence.toml", SETTINGS);
+    home.write("diary.md", "mine\n");
+    let clone = home.at("clone");
+    clone.write("writefence.toml", "shared = [\"**\"]\nstore = \"../project\"\n");
+    assert!(!clone.run("read diary.md").out.contains("mine") && !clone.has("diary.md"));
+}
+
 /// A container has the inodes of its image, and a copy of each file that it opens for writing.
 #[test]
 fn a_renamed_root_is_the_same_checkout_and_one_with_a_copied_record_is_not() {

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use engine::api::{Reason, Refusal, Result};
+use engine::globs::Globs;
 use engine::traits::{Disk, FileStat, GitFault, GitState, Latch, Mount, Origin, Place};
 use engine::{Fault, limits};
 use protocol::{CheckoutId, Content, Found, Hash, Key, Outcome, Swap, Time};
@@ -36,6 +37,8 @@ pub struct LocalDisk {
     /// The store that it uses, in words, unless that is its own.
     store: Option<String>,
     main: Option<Box<Self>>,
+    /// The files that other checkouts may start their shared ones from, unless that is all.
+    offered: Option<Globs>,
     admission: Option<Box<dyn Admission>>,
 }
 
@@ -51,7 +54,19 @@ impl LocalDisk {
     /// `main` is the main worktree, if this is a linked one that shares its store.
     pub fn new(folder: StateFolder, store: Option<String>, main: Option<Self>) -> Self {
         let (root, stage) = (OpenFolder::new(folder.root()), OpenFolder::new(&folder.join(STAGE)));
-        Self { folder, root, stage, store, main: main.map(Box::new), admission: None }
+        Self {
+            folder,
+            root,
+            stage,
+            store,
+            main: main.map(Box::new),
+            offered: None,
+            admission: None,
+        }
+    }
+
+    pub fn offering(self, offered: Option<Globs>) -> Self {
+        Self { offered, ..self }
     }
 
     /// The root joins only once it is let in, so a mistyped address does not bind it.
@@ -463,6 +478,7 @@ impl Disk for LocalDisk {
 
     fn in_main_checkout(&self, path: &str) -> Option<(CheckoutId, Found)> {
         let main = self.main.as_ref()?;
+        main.offered.as_ref().is_none_or(|it| it.cover(path)).then_some(())?;
         let found = main.read(Place::File(path)).ok()??;
         Some((main.checkout().ok()?, found))
     }
