@@ -2,21 +2,36 @@
 
 use std::fs;
 use std::net::SocketAddr;
+use std::process::Command;
+
+use backend::os::user_id;
 
 const TABLES: [&str; 2] = ["/proc/net/tcp", "/proc/net/tcp6"];
+/// It comes with macOS.
+const LSOF: &str = "/usr/sbin/lsof";
 /// The kernel lists sockets a page at a time, and can skip one while others come and go.
 const MOST_LOOKS: usize = 5;
 
-/// Root counts too, since it can read the files anyway. Only Linux tells.
 pub async fn is_ours(local: SocketAddr, peer: SocketAddr) -> bool {
-    let look = move || {
-        let tables = TABLES.iter().cycle().take(MOST_LOOKS * TABLES.len());
-        tables.map(|table| owners(table, local, peer)).find(|it| !it.is_empty())
-    };
-    let are_ours =
-        |users: Vec<u32>| users.iter().all(|it| [0, backend::os::user_id()].contains(it));
-    !cfg!(target_os = "linux")
-        || tokio::task::spawn_blocking(look).await.ok().flatten().is_some_and(are_ours)
+    let look = if cfg!(target_os = "linux") { is_in_proc } else { is_listed_by_lsof };
+    tokio::task::spawn_blocking(move || look(local, peer)).await.unwrap_or(false)
+}
+
+/// Root counts too, since it can read the files anyway.
+fn is_in_proc(local: SocketAddr, peer: SocketAddr) -> bool {
+    let tables = TABLES.iter().cycle().take(MOST_LOOKS * TABLES.len());
+    let users = tables.map(|table| owners(table, local, peer)).find(|it| !it.is_empty());
+    users.is_some_and(|users| users.iter().all(|it| [0, user_id()].contains(it)))
+}
+
+/// Our own end is listed too, the other way round.
+fn is_listed_by_lsof(local: SocketAddr, peer: SocketAddr) -> bool {
+    let choice = [format!("-u{}", user_id()), format!("-iTCP:{}", peer.port())];
+    let (from, to) = (format!(":{}->", peer.port()), format!(":{}", local.port()));
+    Command::new(LSOF).args(["-bnPw", "-Fn", "-a"]).args(choice).output().is_ok_and(|listed| {
+        let sockets = String::from_utf8_lossy(&listed.stdout);
+        sockets.lines().any(|it| it.contains(&from) && it.ends_with(&to))
+    })
 }
 
 /// Of the open sockets from the peer's port to ours. One that was closed has no inode, and no owner.

@@ -117,9 +117,7 @@ impl Resources {
         }
         let files =
             self.blocking(move |engine| ops::known_files(&engine, cursor.as_deref(), PAGE)).await?;
-        let existing = files.iter().filter(|it| {
-            it.exists && self.engine.check_access(&it.path, engine::Access::Read).is_ok()
-        });
+        let existing = files.iter().filter(|it| it.exists);
         let resources =
             existing.map(|file| Resource::new(uri_of(&self.root.join(&file.path)), &file.path));
         let mut page = ListResourcesResult::with_all_items(resources.collect());

@@ -23,7 +23,6 @@ const METRICS: &str = "/metrics";
 
 pub struct Routes {
     endpoint: Endpoint,
-    has_tokens: bool,
     accounts: Accounts,
     health: Health,
     telemetry: Arc<Telemetry>,
@@ -38,7 +37,6 @@ impl Routes {
     ) -> Result<Self> {
         Ok(Self {
             endpoint: Endpoint::new(engine, options, telemetry)?,
-            has_tokens: tokens.is_some(),
             accounts: Accounts::new(engine, tokens),
             health: Health::new(engine),
             telemetry: telemetry.clone(),
@@ -66,7 +64,7 @@ impl Service for Routes {
     }
 
     fn is_private(&self, request: &Request) -> bool {
-        !self.has_tokens && request.uri().path() != HEALTH
+        matches!(self.accounts, Accounts::Open(_)) && request.uri().path() != HEALTH
     }
 
     fn explain(rejection: Rejection) -> String {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use engine::api::{Handoff, Reason, Refusal, Result, Step, Transfer};
-use engine::{Access, limits, ops, word};
+use engine::{limits, ops, word};
 use protocol::HandoffDenial;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -58,10 +58,7 @@ impl Swg {
         let (mut per_path, mut text) =
             (Map::new(), format!("coordinator: on\nsession_agent_id: {id}"));
         let known = ops::known_files(&self.engine, None, limits::ITEMS_PER_CALL)?;
-        let is_offered = |path: &str| {
-            self.managed.is_match(path) && self.engine.check_access(path, Access::Read).is_ok()
-        };
-        for file in known.iter().filter(|file| file.exists && is_offered(&file.path)) {
+        for file in known.iter().filter(|file| file.exists && self.managed.is_match(&file.path)) {
             let mut entry = json!({ "version": file.version, "status": "enforced" });
             if let Some(handoff) = &file.handoff {
                 entry["handoff"] = record(handoff, None);

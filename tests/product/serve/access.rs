@@ -156,7 +156,18 @@ fn a_token_gets_no_ignored_file_unless_it_is_shared_and_writes_no_settings() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
+fn no_cursor_names_a_hidden_file() {
+    let scratch = Scratch::with(".gitignore", "hidden*\n");
+    let paths = Vec::from_iter((0..250).map(|n| format!("hidden{n}")).chain(["plan.md".into()]));
+    paths.iter().for_each(|path| scratch.write(path, "one\n"));
+    scratch.run(&format!("read {}", paths.join(" "))).exits(0);
+    let server = Server::with_tokens(&scratch, "");
+    let ada = server.agent("ada", Lifecycle::Initialize);
+    let page = block_on(ada.client.list_resources(None)).unwrap();
+    assert_eq!((page.resources.len(), page.next_cursor), (1, None));
+}
+
+#[test]
 fn without_tokens_no_other_user_gets_in() {
     let (scratch, stranger) = (Scratch::new(), Scratch::unprivileged());
     let server = Server::start(&scratch, "");

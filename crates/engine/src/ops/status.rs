@@ -83,8 +83,23 @@ pub fn status(engine: &Engine, paths: &[PathBuf]) -> Result<Status> {
     })
 }
 
-/// Up to `limit` recorded files, in order of path, starting after `after`.
+/// Up to `limit` recorded files that the caller may read, in order of path, starting after `after`.
 pub fn known_files(engine: &Engine, after: Option<&str>, limit: usize) -> Result<Vec<FileStatus>> {
+    let (mut files, mut after) = (Vec::new(), after.map(String::from));
+    while files.len() < limit {
+        let page = recorded_files(engine, after.as_deref(), limit - files.len())?;
+        let is_last = files.len() + page.len() < limit;
+        after = page.last().map(|it| it.path.clone());
+        let may_read = |it: &FileStatus| engine.check_access(&it.path, crate::Access::Read).is_ok();
+        files.extend(page.into_iter().filter(may_read));
+        if is_last {
+            break;
+        }
+    }
+    Ok(files)
+}
+
+fn recorded_files(engine: &Engine, after: Option<&str>, limit: usize) -> Result<Vec<FileStatus>> {
     engine.query(|txn| {
         let mut keys = Vec::new();
         for scope in [Scope::Checkout(txn.checkout()), Scope::Shared] {
