@@ -62,7 +62,7 @@ pub fn discard<T>(
             step(&mut Hooks::open(engine, settings, None)?, &call, &Agent::new(&engine.name()))
         });
         answer.unwrap_or_else(|fault| Answer {
-            for_user: vec![words::failed_open(&fault)],
+            for_user: vec![words::failed_open(&fault, &[])],
             ..Answer::default()
         })
     };

@@ -1,8 +1,7 @@
 //! One event of a host, put to each workspace that it concerns.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use backend::local::{StateFolder, deliveries};
@@ -20,12 +19,15 @@ use protocol::Agent;
 use team::Room;
 
 use super::answer::Answer;
+use super::failure::{self, Exposed};
 use super::places::{self, Other, Places};
-use super::{Options, after_fault, deadline, denial, in_words};
+use super::{Options, deadline, denial, in_words};
 use crate::secrets;
 
 /// The call with which a subagent of Gemini CLI ends.
 const LAST_CALL: &str = "complete_task";
+/// A hook that has failed gets one such part of its time more.
+const COPYING_SHARE: u32 = 10;
 
 pub struct Hook {
     options: Options,
@@ -35,8 +37,7 @@ pub struct Hook {
     event: Event,
     places: Places,
     started: Instant,
-    /// The call is known to delete or discard something in the root.
-    destroys: AtomicBool,
+    exposed: OnceLock<Exposed>,
 }
 
 struct Workspace {
@@ -50,8 +51,8 @@ impl Hook {
     pub fn new(options: Options, host: Host, payload: Payload) -> Option<Self> {
         let event = payload.event(host)?;
         let places = Places::of(host, options.scope, options.root.clone(), &payload);
-        let (started, destroys) = (Instant::now(), false.into());
-        let mut hook = Self { options, host, payload, event, places, started, destroys };
+        let (started, exposed) = (Instant::now(), OnceLock::new());
+        let mut hook = Self { options, host, payload, event, places, started, exposed };
         if let Some(folder) = hook.state_folder() {
             let route = [hook.options.host as u8, hook.options.scope as u8];
             deliveries::is_first(&folder, hook.payload.digest, digest(&route)).then_some(())?;
@@ -84,17 +85,31 @@ impl Hook {
         let (worker, due) = (hook.clone(), hook.started + hook.host.profile().deadline);
         deadline::in_time(due, move || worker.handle()).unwrap_or_else(|fault| {
             let root = hook.places.own.as_ref().filter(|_| hook.event == Event::BeforeTool);
-            let tool = root.map(|root| (root, hook.destroys.load(Ordering::SeqCst)));
+            let tool = root.map(|root| (root, hook.copy_aside(root, due)));
             let command = tools::command(&hook.payload);
             let command = command.as_deref();
             let caller = words::Caller { name: &Agent::ANONYMOUS, command, gist: None, root: None };
-            let mut answer = after_fault(&fault, tool, &caller);
+            let mut answer = failure::answer(&fault, tool, &caller);
             if !hook.host.profile().tells_user && matches!(hook.event, Event::Start | Event::Prompt)
             {
                 answer.for_model.push(words::pass_on(&fault.detail));
             }
             answer
         })
+    }
+
+    /// It may take a little past `due`, which is well before the host gives up.
+    fn copy_aside(&self, root: &Path, due: Instant) -> Exposed {
+        let exposed = self.exposed.get().cloned().unwrap_or_default();
+        if exposed.destroys || exposed.replaced.is_empty() {
+            return exposed;
+        }
+        let (files, root) = (exposed.clone(), root.to_owned());
+        let due = due + self.host.profile().deadline / COPYING_SHARE;
+        match deadline::in_time(due, move || Ok(files.copy_aside(&root))) {
+            Ok(Ok(copies)) => Exposed { copies, ..exposed },
+            _ => Exposed { destroys: true, ..exposed },
+        }
     }
 
     fn open(&self, root: &Path) -> Result<Workspace> {
@@ -187,7 +202,9 @@ impl Hook {
         if effects.is_none() && !(is_before && tools::mcp_tool(payload).is_some()) {
             return Ok(Answer::default());
         }
-        effects.iter().for_each(|effects| self.note_if_it_destroys(effects));
+        if let Some((root, effects)) = self.places.own.as_ref().zip(effects.as_ref()) {
+            _ = self.exposed.set(Exposed::of(root, effects));
+        }
         let own = self.places.own.as_deref().map(|root| self.open(root)).transpose()?;
         let engine = own.as_ref().map(|own| &own.engine);
         engine.filter(|_| is_before).inspect(|engine| self.leave_links(engine, effects.as_ref()));
@@ -217,14 +234,6 @@ impl Hook {
         answer.extend(self.tool_in(&own, &effects)?);
         let is_heard = !is_before && tools::has_room_for_note(host, payload);
         Ok(if is_heard { self.with_messages(&own.engine, answer) } else { answer })
-    }
-
-    fn note_if_it_destroys(&self, effects: &Effects) {
-        let Some(own) = &self.places.own else { return };
-        let real = own.canonicalize().unwrap_or_else(|_| own.clone());
-        let is_here = |path: &PathBuf| path.starts_with(own) || path.starts_with(&real);
-        let destroys = effects.doubt.is_some() || effects.destroyed().any(is_here);
-        self.destroys.store(destroys, Ordering::SeqCst);
     }
 
     fn leave_links(&self, engine: &Engine, effects: Option<&Effects>) {

@@ -5,6 +5,7 @@
 mod answer;
 mod deadline;
 mod discard;
+mod failure;
 mod handling;
 mod places;
 
@@ -12,15 +13,13 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use backend::local::roots;
-use engine::api::Refusal;
 use hooks::handler::{Stopped, Told};
 use hooks::hosts::Host;
 use hooks::payload::{Payload, Unreadable};
 use hooks::words;
-use protocol::{Agent, Doubt};
+use protocol::Agent;
 
 use crate::builder::StoreChoice;
-use crate::config::Config;
 use answer::Answer;
 use handling::Hook;
 
@@ -69,8 +68,8 @@ pub fn run(options: Options) -> ! {
             let root = options.root.unwrap_or_else(|| roots::find_root(&start.unwrap_or_default()));
             let caller =
                 words::Caller { name: &Agent::ANONYMOUS, command: None, gist: None, root: None };
-            let tool = may_precede_tool.then_some((&root, false));
-            (after_fault(&fault, tool, &caller), options.host, "PreToolUse".into())
+            let tool = may_precede_tool.then_some((&root, failure::Exposed::default()));
+            (failure::answer(&fault, tool, &caller), options.host, "PreToolUse".into())
         }
     };
     answer
@@ -91,26 +90,6 @@ pub fn warning(host: Host, event_name: &str, message: &str) -> String {
         for_user: vec![message.into()],
     };
     answer.to_text(host.profile(), event_name)
-}
-
-/// `tool` is for a hook before one: its root, and whether it destroys files there.
-fn after_fault(
-    fault: &Refusal,
-    tool: Option<(&PathBuf, bool)>,
-    caller: &words::Caller<'_>,
-) -> Answer {
-    let doubt = tool.map(|(root, destroys)| Doubt {
-        destroys,
-        is_consented: false,
-        fails_closed: Config::fails_closed(root),
-    });
-    match doubt.filter(|doubt| doubt.denies()) {
-        Some(Doubt { destroys, .. }) => {
-            let cause = fault.detail.trim_end_matches('.').into();
-            denial(&Stopped::Doubt { cause, destroys }, caller)
-        }
-        None => Answer { for_user: vec![words::failed_open(fault)], ..Answer::default() },
-    }
 }
 
 /// The user hears of a denial that is not the agent's doing.

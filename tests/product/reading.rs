@@ -180,3 +180,25 @@ fn a_change_between_two_pages_in_the_middle_starts_the_reading_anew() {
     scratch.write("big.txt", text.replace("line 0\n", "changed\n"));
     assert!(next(&third.view()).body().starts_with("changed\n"));
 }
+
+#[test]
+fn a_file_named_like_a_secret_is_kept_only_once_it_is_written() {
+    for path in [".env", "infra/prod.tfvars"] {
+        let scratch = Scratch::with(path, "KEY=hunter2\n");
+        let ada = scratch.agent("ada");
+        let read = ada.read(path).ok();
+        ["status", "history", "diff"]
+            .iter()
+            .for_each(|it| _ = scratch.run(&format!("{it} {path}")));
+        scratch.run("export ../all.wf").exits(0);
+        let mut search = scratch.program("grep", &["-r", "hunter2", ".writefence", "../all.wf"]);
+        Ran::of(&mut search, b"").exits(1);
+
+        let write = || ada.commit(path, &read.view(), "A=1\n");
+        scratch.write(path, "KEY=other\n");
+        write().refused("stale_view");
+        scratch.write(path, "KEY=hunter2\n");
+        write().ok();
+        scratch.run(&format!("read {path} --raw --version 3")).exits(0).says("hunter2");
+    }
+}

@@ -172,6 +172,11 @@ impl Engine {
         self.resolve(path).is_ok_and(|path| self.shared_paths.cover(&path))
     }
 
+    /// `path` is canonical.
+    pub fn may_be_secret(&self, path: &str) -> bool {
+        self.backend.tree.is_named_like_a_secret(path) || self.backend.disk.is_ignored_by_git(path)
+    }
+
     pub fn key(&self, path: &Path) -> Result<Key> {
         let path = self.resolve(path)?;
         Ok(self.key_in(self.backend.disk.checkout()?, &path))

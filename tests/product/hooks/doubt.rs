@@ -144,3 +144,18 @@ fn with_a_broken_store_a_delete_is_denied_and_the_way_through_still_works() {
     ada.shell("writefence discard -- rm writefence.toml").prints("did not guard");
     assert!(!scratch.has("writefence.toml"));
 }
+
+#[test]
+fn a_hook_that_fails_copies_what_is_replaced_or_denies_the_call() {
+    let scratch = Scratch::with(".gitignore", "notes.md\n*.log\n");
+    ["plan.md", "notes.md", "run.log", "key.pem"].iter().for_each(|it| scratch.write(it, THEIRS));
+    let ada = Session::unstarted(&scratch, Host::Claude);
+    scratch.write("writefence.toml", "nonsense\n");
+    let said = ada.write("plan.md", MINE).warns("writefence.toml");
+    let copy = said.warning.split(' ').find(|word| word.starts_with(".writefence/")).unwrap();
+    assert_eq!(scratch.text(copy.trim_end_matches('.')), THEIRS);
+    ada.shell("echo new > run.log; echo new > new.md").warns("did not guard");
+    for path in ["notes.md", "key.pem"] {
+        ada.write(path, MINE).denied("unchecked").says("writefence.toml");
+    }
+}

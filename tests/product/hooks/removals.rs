@@ -285,3 +285,26 @@ fn work_stays_its_authors_through_a_stash_and_a_formatter() {
     opaque(&scratch, &ada, "sed -i 's/^/ /' plan.md");
     ada.shell("git checkout .").denied("unread_file").says(&bo.name());
 }
+
+#[test]
+fn an_ignored_folder_of_results_is_a_builds_only_beside_a_tool_that_builds_there() {
+    let scratch = Scratch::with(".gitignore", "out/\nlogs/\n");
+    scratch.write("web/package.json", "{}\n");
+    scratch.commit_all();
+    for path in ["out/run1.csv", "logs/loss.jsonl", "web/out/app.js", "web/logs/run.log"] {
+        scratch.write_old(path, "1\n");
+    }
+    let ada = scratch.session(Host::Claude);
+    ada.shell("rm -rf out").denied("unread_file").says("out/run1.csv");
+    ada.shell("rm -rf logs").denied("unread_file").says("logs/loss.jsonl");
+    ada.shell("rm -rf web/out web/logs").silent();
+}
+
+#[test]
+fn an_agent_alone_does_not_remove_the_history() {
+    let scratch = repository();
+    let ada = scratch.session(Host::Claude);
+    for command in ["git clean -ffdxq", "rm -r .writefence", "mv .writefence ../old"] {
+        ada.shell(command).denied("not_allowed").says("-e .writefence");
+    }
+}

@@ -12,16 +12,28 @@ const CACHE_FOLDERS: &str = "node_modules bower_components __pycache__ .pytest_c
 /// A folder that has one of these is a cache, a virtual environment or a build tree.
 const CACHE_MARKS: [&str; 3] = ["CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt"];
 /// These are a build's only where git ignores them.
-const BUILD_FOLDERS: &str = "build _build dist dist-newstyle out target bin obj coverage htmlcov
-    .cache .build .eggs .venv venv vendor deps Pods DerivedData zig-out logs log _site generated
-    test-results playwright-report";
+const BUILD_FOLDERS: &str = "build _build dist dist-newstyle target bin obj coverage htmlcov .cache
+    .build .eggs .venv venv vendor deps Pods DerivedData zig-out _site test-results playwright-report";
+/// People keep results in these too, so they also need a file beside them whose tool builds there.
+const OUTPUT_FOLDERS: &str = "out generated";
+const BUILD_FILES: [&str; 7] = [
+    "package.json",
+    "tsconfig.json",
+    "build.gradle",
+    "build.gradle.kts",
+    "build.mill",
+    "foundry.toml",
+    ".gn",
+];
 const BUILD_ENDINGS: &str = ".log .o .obj .a .so .dylib .dll .exe .out .d .pyc .pyo .class .jar .beam
     .hi .map .tsbuildinfo .pid .prof .gcda .gcno .aux .toc .egg-info .coverage .DS_Store .eslintcache
     .lock -lock.json -lock.yaml coverage.xml junit.xml .lcov lcov.info .wasm .whl .min.js .min.css";
 /// How a compiled program starts: ELF, and Mach-O.
 const PROGRAM_MAGIC: [&[u8; 4]; 2] = [b"\x7fELF", b"\xcf\xfa\xed\xfe"];
-const SECRET_ENDINGS: &str =
-    ".env .envrc .pgpass .pem .key .p12 .pfx .keystore .netrc id_rsa id_ecdsa id_ed25519";
+const SECRET_ENDINGS: &str = ".env .envrc .pgpass .netrc .npmrc .pypirc .htpasswd .git-credentials
+    .pem .key .p8 .p12 .pfx .ppk .jks .keystore .kdbx id_rsa id_dsa id_ecdsa id_ed25519 .tfvars
+    .tfstate kubeconfig credentials.json service-account.json secrets.json secrets.toml secrets.yaml
+    secrets.yml";
 const TEMPLATE_ENDINGS: &str = ".example .sample .template .dist";
 
 fn is_among(name: &str, list: &str) -> bool {
@@ -42,10 +54,14 @@ fn is_compiled_program(path: &Path) -> bool {
 /// Whether a build makes all that is at `path` again. Its folders are not looked at.
 pub fn is_rebuildable(path: &Path, is_folder: bool, is_ignored: bool) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_output = || {
+        is_among(&name, OUTPUT_FOLDERS)
+            && BUILD_FILES.iter().any(|file| path.with_file_name(file).exists())
+    };
     (is_ignored && (has_ending(&name, BUILD_ENDINGS) || is_compiled_program(path)))
         || (is_folder
             && (is_among(&name, CACHE_FOLDERS)
-                || (is_ignored && is_among(&name, BUILD_FOLDERS))
+                || (is_ignored && (is_among(&name, BUILD_FOLDERS) || is_output()))
                 || CACHE_MARKS.iter().any(|mark| path.join(mark).exists())))
 }
 

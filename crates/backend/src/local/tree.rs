@@ -329,13 +329,16 @@ impl Tree for LocalTree {
         let Some(found) = file.metadata().ok().filter(fs::Metadata::is_file) else {
             return Ok(None);
         };
-        if git_ignore::is_ignored(&file) || found.len() > limits::FILE_BYTES as u64 {
+        let may_be_secret =
+            git_ignore::is_ignored(&file) || self.is_named_like_a_secret(&path.to_string_lossy());
+        if may_be_secret || found.len() > limits::FILE_BYTES as u64 {
             return Err(io::ErrorKind::InvalidInput.into());
         }
         // Named by content, so that the copies do not pile up.
         let bytes = fs::read(&file)?;
         let tag = &blake3::hash(&bytes).to_hex()[..16];
         let copy = self.place_of_copy(&self.folder, &file, tag);
+        self.folder.create_if_missing()?;
         self.folder.within(SET_ASIDE, || fs::write(&copy, &bytes))?;
         Ok(Some(self.shown(copy)))
     }

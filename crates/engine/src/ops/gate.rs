@@ -8,7 +8,7 @@ use super::{plan, targets};
 use crate::api::{self, Result};
 use crate::explain::{self, AS_BASE};
 use crate::validate::check_count;
-use crate::{Attempt, Engine, Txn, views};
+use crate::{Attempt, Engine, Txn, files, views};
 
 pub fn gate(engine: &Engine, views: &[(PathBuf, api::View)]) -> Result<()> {
     check_count("views", views.len())?;
@@ -27,7 +27,7 @@ pub fn gate_numbered(engine: &Engine, path: &Path, version: u64, generation: u64
     let key = engine.key(path)?;
     let basis = Basis::Numbered(Version(version), Generation(generation));
     engine.query(|txn| {
-        views::refresh(txn, &key)?;
+        files::only_reading(txn, &key, views::refresh)?;
         plan::check_number(txn, &key, Version(version))?;
         txn.protocol_mut().gate(&key, &basis).map_err(|denial| explain::denied(txn, &key, denial))
     })
@@ -42,7 +42,7 @@ fn check_view(
     rule: impl FnOnce(&mut Transition, &View) -> Result<(), Denial>,
 ) -> Attempt<()> {
     let view = views::decode(txn, key, token)?;
-    let current = Found::bytes_of(&views::refresh(txn, key)?);
+    let current = Found::bytes_of(&files::only_reading(txn, key, views::refresh)?);
     txn.load_fences(view.reader, key)?;
     let Err(denial) = rule(txn.protocol_mut(), &view) else { return Ok(()) };
     explain::wait_for_lease(txn, &denial)?;

@@ -49,7 +49,7 @@ pub fn history_without(
 pub fn changed_at(engine: &Engine, path: &Path) -> Result<Option<u64>> {
     let key = engine.key(path)?;
     engine.query(|txn| {
-        files::refresh(txn, &key)?;
+        files::only_reading(txn, &key, files::refresh)?;
         let revision = txn.history().revision(&key, txn.state().artifact(&key).version)?;
         let lead = txn.rows().time_of(txn.now()).0.wrapping_sub(txn.now().0);
         // An outside edit is recorded only when it is found.

@@ -106,7 +106,7 @@ pub fn peek(engine: &Engine, path: &Path) -> Result<File> {
 pub fn diff(engine: &Engine, path: &Path, from: Option<u64>, to: Option<u64>) -> Result<String> {
     let key = engine.key(path)?;
     engine.query(|txn| {
-        files::refresh_if_writable(txn, &key)?;
+        files::only_reading(txn, &key, files::refresh_if_writable)?;
         let current = txn.state().artifact(&key).version;
         if current == Version(0) {
             return Err(missing(&key).into());
@@ -229,7 +229,7 @@ fn source(txn: &mut Txn<'_>, key: &Key, request: &Read) -> Attempt<Source> {
         (None, Some(version)) => files::refresh_if_file(txn, key).map(|()| Version(version))?,
         (None, None) => {
             let stat = txn.disk().stat(&key.path).map(|it| it.digest);
-            let bytes = Found::bytes_of(&views::refresh(txn, key)?);
+            let bytes = Found::bytes_of(&files::only_reading(txn, key, views::refresh)?);
             let artifact = txn.state().artifact(key);
             let (version, content) = (artifact.version, artifact.content);
             return Ok(Source { version, content, bytes, is_live: true, stat, pages: None });

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use engine::api::{Reason, Refusal, Result};
-use engine::store::{CLAIMS, Tag};
 use engine::{Attempt, Txn, events, limits};
 use protocol::{Act, AutoClaim, Ground, Key, OpenWrite, Pass, Span, Terms};
 
@@ -104,11 +103,8 @@ impl Hooks<'_> {
                 return Ok(Some(stopped));
             }
             // With consent, the store may go only if it is not to keep what else goes.
-            let is_needed = || match call.is_consented {
-                true => Ok(judged.passed.iter().any(|(case, _)| case.is_examined)),
-                false => self.is_store_needed(call, tree.as_ref()),
-            };
-            if targets.removes_store && is_needed()? {
+            let has_saved = || judged.passed.iter().any(|(case, _)| case.is_examined);
+            if targets.removes_store && (!call.is_consented || has_saved()) {
                 return Ok(Some(Stopped::RemovesStore));
             }
             is_locked_out |= tree.as_ref().is_some_and(|tree| tree.recorded.is_locked_out);
@@ -196,21 +192,6 @@ impl Hooks<'_> {
         let harmless = passed.filter(|case| case.evidence.act.destroys() && case.is_examined);
         let harmless = harmless.map(|case| case.key.path.to_string()).collect();
         Ok(Stopped::Conflicts { denied: judged.denied, harmless })
-    }
-
-    /// Without the store, others would lose their views and claims, and their work its author.
-    fn is_store_needed(&self, call: &ToolCall<'_>, tree: Option<&TreeSnapshot>) -> Result<bool> {
-        let is_in_use = self.context.snapshot(|txn| {
-            txn.load_under(&CLAIMS, &Tag::Claim.row())?;
-            let mut claims =
-                txn.state().claims.values().filter(|it| txn.protocol().lapse(it).is_none());
-            Ok(claims.any(|claim| claim.holder != self.context.me) || !self.parties(txn).is_alone())
-        })?;
-        let uncommitted = tree
-            .filter(|_| call.effects.checks_out)
-            .map(|tree| self.finder().uncommitted_targets(tree));
-        Ok(is_in_use
-            || !self.judge().writes(call, &uncommitted.unwrap_or_default(), &[])?.denied.is_empty())
     }
 
     /// Takes the leases and automatic claims. `None` if something has changed since it was judged.
@@ -304,7 +285,7 @@ impl Hooks<'_> {
 
     fn may_be_secret(&self, path: &Path) -> bool {
         let engine = &self.context.engine;
-        engine.key(path).is_ok_and(|key| file::may_be_secret(engine, &key))
+        engine.resolve(path).is_ok_and(|path| engine.may_be_secret(&path))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use engine::api::Reason;
 use engine::traits::Place;
-use engine::{Attempt, Engine, Txn, files, views};
+use engine::{Attempt, Txn, files, views};
 use protocol::{Bytes, Content, DiskStatus, Found, Key, Knowledge, Shown, Version, View, as_bytes};
 
 /// What a path holds. A file past the size limit has a hash but no bytes.
@@ -134,9 +134,4 @@ pub fn note_part(txn: &mut Txn<'_>, key: &Key, before: Knowledge, shown: Shown) 
 /// Git may convert line ends on the way to the working tree.
 pub fn is_same_text(one: &[u8], other: &[u8]) -> bool {
     one == other || merge::plain(one).is_some_and(|one| Some(one) == merge::plain(other))
-}
-
-pub fn may_be_secret(engine: &Engine, key: &Key) -> bool {
-    let backend = engine.backend();
-    backend.tree.is_named_like_a_secret(&key.path) || backend.disk.is_ignored_by_git(&key.path)
 }

@@ -82,7 +82,7 @@ pub fn reports(
         if fate == Fate::Kept && reports.len() < LOSSES_WITH_LINES {
             match lines_still_lost(txn, &key, (version, &author), parties)? {
                 // The history has such a file after a discard, or if it went through our own tools.
-                Some(_) if !key.is_shared() && file::may_be_secret(txn.engine(), &key) => {}
+                Some(_) if !key.is_shared() && txn.engine().may_be_secret(&key.path) => {}
                 Some(lost) => lines = lost,
                 // It is back, as after `git stash pop`.
                 None => continue,

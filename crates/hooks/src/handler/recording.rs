@@ -276,7 +276,7 @@ fn is_half_written(txn: &Txn<'_>, candidate: &Candidate<'_>, file: &File) -> boo
 /// Records the first entries. For each, the versions to look into, or `None` if it was overtaken.
 fn apply_some(txn: &mut Txn<'_>, entries: &[(usize, Entry)]) -> Attempt<Vec<Option<Vec<Version>>>> {
     // Each entry's bytes say what is kept of it.
-    txn.keep_only_hash_if_ignored(false);
+    txn.keep_only_hash_if_secret(false);
     let (mut applied, mut bytes) = (Vec::new(), 0);
     for (_, entry) in entries.iter().take(FILES_PER_HOLD) {
         if bytes >= BYTES_PER_HOLD {

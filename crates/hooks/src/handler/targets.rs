@@ -12,7 +12,7 @@ use super::ToolCall;
 use super::context::Context;
 use super::open_calls::{Named, Role};
 use super::tree_snapshot::{IGNORED_FILES, TreeSnapshot, known_at_or_below};
-use crate::effects::{Source, Write};
+use crate::effects::Write;
 
 /// One write of one file.
 #[derive(Clone)]
@@ -109,13 +109,6 @@ impl TargetFinder<'_> {
                 || (!is_clean && self.context.tree().is_rebuildable(path)));
         let is_clean = is_clean && !matches!(write, Write::Discard(_));
         Target { key, write, is_rebuildable, is_clean }
-    }
-
-    /// Every file that differs from git's index, as if git were to discard it.
-    pub fn uncommitted_targets(&self, tree: &TreeSnapshot) -> Vec<Target> {
-        let keys = tree.status.differing.keys().map(|path| self.context.key_of(path));
-        let keys = keys.filter(|key| !self.context.ignores(&key.path));
-        keys.map(|key| self.target(key, Write::Discard(Source::Index), Some(tree))).collect()
     }
 
     /// A folder stands for the files in it that are known, or that git does not have.

@@ -1,5 +1,7 @@
 //! What the user is told.
 
+use std::path::PathBuf;
+
 use engine::api::Refusal;
 use engine::limits;
 use engine::notices::Sides;
@@ -44,22 +46,13 @@ pub fn for_user(told: &Told) -> Vec<String> {
         .collect()
 }
 
+fn paths(paths: &[PathBuf]) -> String {
+    list(&paths.iter().map(|path| short(&path.to_string_lossy())).collect::<Vec<_>>(), LIST_CHARS)
+}
+
 fn warning(warning: &Warning) -> String {
-    let paths = |paths: &[std::path::PathBuf]| {
-        list(
-            &paths.iter().map(|path| short(&path.to_string_lossy())).collect::<Vec<_>>(),
-            LIST_CHARS,
-        )
-    };
     match warning {
-        Warning::Unchecked { cause, copies } => {
-            let copies = (!copies.is_empty())
-                .then(|| format!(" What it may replace is copied to {}.", paths(copies)));
-            format!(
-                "writefence did not guard this step: {cause}.{} `writefence doctor` may say more.",
-                copies.unwrap_or_default()
-            )
-        }
+        Warning::Unchecked { cause, copies } => unguarded(cause, copies),
         Warning::SetAside { path, copy } => format!(
             "{} is too large for the history. Its copy is {}; remove that to free the space.",
             super::short(path),
@@ -83,9 +76,15 @@ pub fn pass_on(cause: &str) -> String {
     sentence(&format!("Tell the user that files are not guarded at the moment. {cause}"))
 }
 
-pub fn failed_open(fault: &Refusal) -> String {
-    sentence(&format!(
-        "writefence did not guard this step. {} `writefence doctor` may say more.",
-        fault.detail
-    ))
+pub fn failed_open(fault: &Refusal, copies: &[PathBuf]) -> String {
+    sentence(&unguarded(fault.detail.trim_end_matches('.'), copies))
+}
+
+fn unguarded(cause: &str, copies: &[PathBuf]) -> String {
+    let copies = (!copies.is_empty())
+        .then(|| format!(" What it may replace is copied to {}.", paths(copies)));
+    let copies = copies.unwrap_or_default();
+    format!(
+        "writefence did not guard this step: {cause}.{copies} `writefence doctor` may say more."
+    )
 }
