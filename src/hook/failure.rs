@@ -1,9 +1,8 @@
 //! What becomes of a call when the hook itself has failed. It needs no store and no settings.
 
-use std::io;
 use std::path::{Path, PathBuf};
 
-use backend::local::{LocalTree, StateFolder};
+use backend::local::{LocalTree, STATE_FOLDER, StateFolder};
 use engine::api::Refusal;
 use engine::traits::Tree;
 use hooks::effects::{Effects, Write};
@@ -18,54 +17,63 @@ use crate::config::Config;
 /// What a call is known to take away in one root.
 #[derive(Clone, Default)]
 pub struct Exposed {
-    /// It deletes or discards, or it replaces something that could not be copied.
+    /// It deletes or discards something, or moves the store.
     pub destroys: bool,
-    /// From the root.
-    pub replaced: Vec<PathBuf>,
-    pub copies: Vec<PathBuf>,
+    /// From the root, each with whether all of it goes.
+    pub written: Vec<(PathBuf, bool)>,
 }
+
+/// `None` if a file that goes as a whole has none.
+pub type Copies = Option<Vec<PathBuf>>;
 
 impl Exposed {
     pub fn of(root: &Path, effects: &Effects) -> Self {
         let real = root.canonicalize().unwrap_or_else(|_| root.into());
-        let inside = |path: &PathBuf| {
-            path.strip_prefix(root).or_else(|_| path.strip_prefix(&real)).ok().map(PathBuf::from)
-        };
-        let is_whole = |it: &Write| matches!(it, Write::Text(_) | Write::CopyOf(_) | Write::Output);
-        let replaced = effects.writes.iter().filter(|(_, write)| is_whole(write));
-        Self {
-            destroys: effects.doubt.is_some() || effects.destroyed().any(|it| inside(it).is_some()),
-            replaced: replaced.filter_map(|(path, _)| inside(path)).collect(),
-            copies: Vec::new(),
+        let mut exposed = Self { destroys: effects.doubt.is_some(), written: Vec::new() };
+        for (path, write) in &effects.writes {
+            let Ok(path) = path.strip_prefix(root).or(path.strip_prefix(&real)) else { continue };
+            match write {
+                Write::Delete | Write::Discard(_) => exposed.destroys = true,
+                Write::MoveTo(_) => exposed.destroys |= path.starts_with(STATE_FOLDER),
+                Write::Edits(_) => exposed.written.push((path.into(), false)),
+                Write::Text(_) | Write::CopyOf(_) | Write::Output => {
+                    exposed.written.push((path.into(), true));
+                }
+            }
         }
+        exposed
     }
 
-    pub fn copy_aside(&self, root: &Path) -> io::Result<Vec<PathBuf>> {
-        let tree = LocalTree { folder: StateFolder::of(root), only: None };
-        let work = self.replaced.iter().filter(|it| !tree.is_rebuildable(&it.to_string_lossy()));
-        work.filter_map(|path| tree.set_copy_aside(path).transpose()).collect()
+    /// An edit starts from what the file holds, so it may run without a copy.
+    pub fn copy_aside(&self, root: &Path) -> Copies {
+        let (tree, mut copies) =
+            (LocalTree { folder: StateFolder::of(root), only: None }, Vec::new());
+        for (path, is_whole) in &self.written {
+            if !tree.is_rebuildable(&path.to_string_lossy()) {
+                let copy = tree.set_copy_aside(path).ok();
+                copies.extend(copy.or((!is_whole).then_some(None))?);
+            }
+        }
+        Some(copies)
     }
 }
 
-/// `tool` is for a hook before one.
+/// `tool` is for a hook before one: its root, and whether it destroys files there.
 pub fn answer(
     fault: &Refusal,
-    tool: Option<(&PathBuf, Exposed)>,
+    tool: Option<(&PathBuf, bool)>,
+    copy_aside: impl FnOnce(&Path) -> Copies,
     caller: &words::Caller<'_>,
 ) -> Answer {
-    let doubt = tool.as_ref().map(|(root, exposed)| Doubt {
-        destroys: exposed.destroys,
-        is_consented: false,
-        fails_closed: Config::fails_closed(root),
-    });
-    match doubt.filter(|doubt| doubt.denies()) {
-        Some(Doubt { destroys, .. }) => {
-            let cause = fault.detail.trim_end_matches('.').into();
-            denial(&Stopped::Doubt { cause, destroys }, caller)
-        }
-        None => {
-            let copies = tool.map(|(_, exposed)| exposed.copies).unwrap_or_default();
-            Answer { for_user: vec![words::failed_open(fault, &copies)], ..Answer::default() }
-        }
+    let runs = |copies: &[PathBuf]| Answer {
+        for_user: vec![words::failed_open(fault, copies)],
+        ..Answer::default()
+    };
+    let Some((root, destroys)) = tool else { return runs(&[]) };
+    let cause = fault.detail.trim_end_matches('.').into();
+    if (Doubt { destroys, is_consented: false, fails_closed: Config::fails_closed(root) }).denies()
+    {
+        return denial(&Stopped::Doubt { cause, destroys }, caller);
     }
+    copy_aside(root).map_or_else(|| denial(&Stopped::Uncopied { cause }, caller), |it| runs(&it))
 }

@@ -26,8 +26,8 @@ use crate::secrets;
 
 /// The call with which a subagent of Gemini CLI ends.
 const LAST_CALL: &str = "complete_task";
-/// A hook that has failed gets one such part of its time more.
-const COPYING_SHARE: u32 = 10;
+/// A hook that has failed may take its time divided by this more. The host waits longer still.
+const COPYING_DIVISOR: u32 = 10;
 
 pub struct Hook {
     options: Options,
@@ -85,31 +85,22 @@ impl Hook {
         let (worker, due) = (hook.clone(), hook.started + hook.host.profile().deadline);
         deadline::in_time(due, move || worker.handle()).unwrap_or_else(|fault| {
             let root = hook.places.own.as_ref().filter(|_| hook.event == Event::BeforeTool);
-            let tool = root.map(|root| (root, hook.copy_aside(root, due)));
+            let exposed = hook.exposed.get().cloned().unwrap_or_default();
+            let tool = root.map(|root| (root, exposed.destroys));
+            let copy_aside = |root: &Path| {
+                let (root, due) = (root.to_owned(), due + (due - hook.started) / COPYING_DIVISOR);
+                deadline::in_time(due, move || Ok(exposed.copy_aside(&root))).ok().flatten()
+            };
             let command = tools::command(&hook.payload);
             let command = command.as_deref();
             let caller = words::Caller { name: &Agent::ANONYMOUS, command, gist: None, root: None };
-            let mut answer = failure::answer(&fault, tool, &caller);
+            let mut answer = failure::answer(&fault, tool, copy_aside, &caller);
             if !hook.host.profile().tells_user && matches!(hook.event, Event::Start | Event::Prompt)
             {
                 answer.for_model.push(words::pass_on(&fault.detail));
             }
             answer
         })
-    }
-
-    /// It may take a little past `due`, which is well before the host gives up.
-    fn copy_aside(&self, root: &Path, due: Instant) -> Exposed {
-        let exposed = self.exposed.get().cloned().unwrap_or_default();
-        if exposed.destroys || exposed.replaced.is_empty() {
-            return exposed;
-        }
-        let (files, root) = (exposed.clone(), root.to_owned());
-        let due = due + self.host.profile().deadline / COPYING_SHARE;
-        match deadline::in_time(due, move || Ok(files.copy_aside(&root))) {
-            Ok(Ok(copies)) => Exposed { copies, ..exposed },
-            _ => Exposed { destroys: true, ..exposed },
-        }
     }
 
     fn open(&self, root: &Path) -> Result<Workspace> {

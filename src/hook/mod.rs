@@ -68,8 +68,12 @@ pub fn run(options: Options) -> ! {
             let root = options.root.unwrap_or_else(|| roots::find_root(&start.unwrap_or_default()));
             let caller =
                 words::Caller { name: &Agent::ANONYMOUS, command: None, gist: None, root: None };
-            let tool = may_precede_tool.then_some((&root, failure::Exposed::default()));
-            (failure::answer(&fault, tool, &caller), options.host, "PreToolUse".into())
+            let tool = may_precede_tool.then_some((&root, false));
+            (
+                failure::answer(&fault, tool, |_| Some(Vec::new()), &caller),
+                options.host,
+                "PreToolUse".into(),
+            )
         }
     };
     answer
@@ -96,7 +100,8 @@ pub fn warning(host: Host, event_name: &str, message: &str) -> String {
 fn denial(stopped: &Stopped, caller: &words::Caller<'_>) -> Answer {
     let reason = words::stopped(stopped, caller);
     let for_user =
-        matches!(stopped, Stopped::Doubt { destroys: false, .. }).then(|| reason.clone());
+        matches!(stopped, Stopped::Doubt { destroys: false, .. } | Stopped::Uncopied { .. })
+            .then(|| reason.clone());
     Answer { for_user: for_user.into_iter().collect(), ..Answer::deny(reason) }
 }
 

@@ -182,9 +182,10 @@ fn a_change_between_two_pages_in_the_middle_starts_the_reading_anew() {
 }
 
 #[test]
-fn a_file_named_like_a_secret_is_kept_only_once_it_is_written() {
+fn an_ignored_file_named_like_a_secret_is_not_kept_for_a_read() {
     for path in [".env", "infra/prod.tfvars"] {
         let scratch = Scratch::with(path, "KEY=hunter2\n");
+        scratch.write(".gitignore", path);
         let ada = scratch.agent("ada");
         let read = ada.read(path).ok();
         ["status", "history", "diff"]

@@ -358,6 +358,10 @@ pub trait Tree: Send + Sync {
     fn is_rebuildable(&self, _path: &str) -> bool {
         false
     }
+    /// Whether git's index has it. This runs git.
+    fn is_tracked(&self, path: &str) -> bool {
+        self.texts_in_git("", &[path]).is_ok_and(|texts| texts.iter().any(Option::is_some))
+    }
     fn is_named_like_a_secret(&self, _path: &str) -> bool {
         false
     }

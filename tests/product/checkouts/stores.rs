@@ -22,7 +22,9 @@ fn a_folder_that_is_named_as_a_store_gives_away_only_what_it_shares() {
     home.write("diary.md", "mine\n");
     let clone = home.at("clone");
     clone.write("writefence.toml", "shared = [\"**\"]\nstore = \"../project\"\n");
-    assert!(!clone.run("read diary.md").out.contains("mine") && !clone.has("diary.md"));
+    home.write("plan.md", PLAN);
+    assert_eq!(plan_in(&clone), PLAN);
+    assert_eq!(clone.run("read diary.md --json").json()["exists"], false);
 }
 
 /// A container has the inodes of its image, and a copy of each file that it opens for writing.

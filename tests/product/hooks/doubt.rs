@@ -156,6 +156,9 @@ fn a_hook_that_fails_copies_what_is_replaced_or_denies_the_call() {
     assert_eq!(scratch.text(copy.trim_end_matches('.')), THEIRS);
     ada.shell("echo new > run.log; echo new > new.md").warns("did not guard");
     for path in ["notes.md", "key.pem"] {
-        ada.write(path, MINE).denied("unchecked").says("writefence.toml");
+        ada.write(path, MINE).denied("unchecked").says("writefence.toml").says("small edit");
+        ada.edit(path, "alpha", "first").warns("did not guard");
     }
+    ada.shell("sed -i d plan.md").warns(".writefence/state/unrecorded/");
+    ada.shell("mv .writefence ../old").denied("unchecked");
 }

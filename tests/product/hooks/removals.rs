@@ -291,7 +291,13 @@ fn an_ignored_folder_of_results_is_a_builds_only_beside_a_tool_that_builds_there
     let scratch = Scratch::with(".gitignore", "out/\nlogs/\n");
     scratch.write("web/package.json", "{}\n");
     scratch.commit_all();
-    for path in ["out/run1.csv", "logs/loss.jsonl", "web/out/app.js", "web/logs/run.log"] {
+    for path in [
+        "out/run1.csv",
+        "logs/loss.jsonl",
+        "web/out/app.js",
+        "web/logs/a.log",
+        "web/logs/a.log.2.gz",
+    ] {
         scratch.write_old(path, "1\n");
     }
     let ada = scratch.session(Host::Claude);
@@ -307,4 +313,24 @@ fn an_agent_alone_does_not_remove_the_history() {
     for command in ["git clean -ffdxq", "rm -r .writefence", "mv .writefence ../old"] {
         ada.shell(command).denied("not_allowed").says("-e .writefence");
     }
+}
+
+#[test]
+fn a_tracked_file_is_work_like_any_other_whatever_its_name() {
+    let scratch = Scratch::with("dev.tfvars", PLAN);
+    scratch.commit_all();
+    scratch.write("dev.tfvars", THEIRS);
+    let [ada, bo] = scratch.sessions(Host::Claude);
+    scratch.run("read dev.tfvars").exits(0);
+    ada.read("dev.tfvars");
+    bo.read("dev.tfvars");
+    bo.edit("dev.tfvars", "alpha", "first").silent();
+    scratch.write("../old", format!("{THEIRS}more\n"));
+    opaque(&scratch, &ada, "cat ../old > dev.tfvars").says("merged back");
+    assert!(history_has(&scratch, "dev.tfvars", THEIRS));
+
+    let by_hand = format!("{THEIRS}by hand\n");
+    scratch.write("dev.tfvars", &by_hand);
+    bo.edit("dev.tfvars", "beta", "second").ok();
+    assert!(history_has(&scratch, "dev.tfvars", &by_hand));
 }

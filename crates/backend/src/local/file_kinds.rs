@@ -13,18 +13,12 @@ const CACHE_FOLDERS: &str = "node_modules bower_components __pycache__ .pytest_c
 const CACHE_MARKS: [&str; 3] = ["CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt"];
 /// These are a build's only where git ignores them.
 const BUILD_FOLDERS: &str = "build _build dist dist-newstyle target bin obj coverage htmlcov .cache
-    .build .eggs .venv venv vendor deps Pods DerivedData zig-out _site test-results playwright-report";
-/// People keep results in these too, so they also need a file beside them whose tool builds there.
-const OUTPUT_FOLDERS: &str = "out generated";
-const BUILD_FILES: [&str; 7] = [
-    "package.json",
-    "tsconfig.json",
-    "build.gradle",
-    "build.gradle.kts",
-    "build.mill",
-    "foundry.toml",
-    ".gn",
-];
+    .build .eggs .venv venv vendor deps Pods DerivedData zig-out _site generated test-results
+    playwright-report";
+/// People keep results in this one too, so it also needs a build file beside it.
+const OUTPUT_FOLDER: &str = "out";
+const BUILD_FILES: &str = "package.json tsconfig.json build.gradle build.gradle.kts pom.xml go.mod
+    Cargo.toml CMakeLists.txt build.mill foundry.toml .gn";
 const BUILD_ENDINGS: &str = ".log .o .obj .a .so .dylib .dll .exe .out .d .pyc .pyo .class .jar .beam
     .hi .map .tsbuildinfo .pid .prof .gcda .gcno .aux .toc .egg-info .coverage .DS_Store .eslintcache
     .lock -lock.json -lock.yaml coverage.xml junit.xml .lcov lcov.info .wasm .whl .min.js .min.css";
@@ -44,6 +38,13 @@ fn has_ending(name: &str, endings: &str) -> bool {
     endings.split_ascii_whitespace().any(|ending| name.ends_with(ending))
 }
 
+/// Such as `app.log.2.gz` or `dev.log-20260101`.
+fn is_rotated_log(name: &str) -> bool {
+    name.rsplit_once(".log").is_some_and(|(_, rest)| {
+        rest.strip_prefix(['.', '-']).is_some_and(|it| it.starts_with(|c: char| c.is_ascii_digit()))
+    })
+}
+
 fn is_compiled_program(path: &Path) -> bool {
     let mut start = [0; 4];
     path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
@@ -54,11 +55,10 @@ fn is_compiled_program(path: &Path) -> bool {
 /// Whether a build makes all that is at `path` again. Its folders are not looked at.
 pub fn is_rebuildable(path: &Path, is_folder: bool, is_ignored: bool) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let is_output = || {
-        is_among(&name, OUTPUT_FOLDERS)
-            && BUILD_FILES.iter().any(|file| path.with_file_name(file).exists())
-    };
-    (is_ignored && (has_ending(&name, BUILD_ENDINGS) || is_compiled_program(path)))
+    let is_beside = |file| path.with_file_name(file).exists();
+    let is_output = || name == OUTPUT_FOLDER && BUILD_FILES.split_ascii_whitespace().any(is_beside);
+    let is_made = || has_ending(&name, BUILD_ENDINGS) || is_rotated_log(&name);
+    (is_ignored && (is_made() || is_compiled_program(path)))
         || (is_folder
             && (is_among(&name, CACHE_FOLDERS)
                 || (is_ignored && (is_among(&name, BUILD_FOLDERS) || is_output()))

@@ -329,8 +329,9 @@ impl Tree for LocalTree {
         let Some(found) = file.metadata().ok().filter(fs::Metadata::is_file) else {
             return Ok(None);
         };
-        let may_be_secret =
-            git_ignore::is_ignored(&file) || self.is_named_like_a_secret(&path.to_string_lossy());
+        let name = path.to_string_lossy();
+        let may_be_secret = git_ignore::is_ignored(&file)
+            || (self.is_named_like_a_secret(&name) && !self.is_tracked(&name));
         if may_be_secret || found.len() > limits::FILE_BYTES as u64 {
             return Err(io::ErrorKind::InvalidInput.into());
         }

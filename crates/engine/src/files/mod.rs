@@ -46,7 +46,7 @@ pub fn refresh(txn: &mut Txn<'_>, key: &Key) -> Attempt<Option<Found>> {
     txn.load_path(key)?;
     let Some(found) = Machine(Driver(txn)).refresh(key)? else { return Ok(None) };
     // A file that is passed through writefence itself needs its history, to merge and to restore.
-    if !txn.keeps_only_hash_if_secret() && txn.history().is_withheld(key)? {
+    if !txn.keeps_only_hash_if_ignored() && txn.history().is_withheld(key)? {
         txn.need_lock()?;
         txn.keep_current(key, Some(&found.bytes), Some(found.mode))?;
     }
@@ -58,17 +58,17 @@ pub fn refresh(txn: &mut Txn<'_>, key: &Key) -> Attempt<Option<Found>> {
     Ok(Some(found))
 }
 
-/// For a call that changes nothing. What git ignores is kept, as the base of a later merge, but not
-/// what is named like a secret.
+/// For a call that changes nothing. What git ignores is kept, as the base of a later merge, unless
+/// it is also named like a secret.
 pub(crate) fn only_reading<T>(
     txn: &mut Txn<'_>,
     key: &Key,
     refresh: impl FnOnce(&mut Txn<'_>, &Key) -> Attempt<T>,
 ) -> Attempt<T> {
-    let before = txn.keeps_only_hash_if_secret();
-    txn.keep_only_hash_if_secret(before || txn.backend().tree.is_named_like_a_secret(&key.path));
+    let before = txn.keeps_only_hash_if_ignored();
+    txn.keep_only_hash_if_ignored(before || txn.backend().tree.is_named_like_a_secret(&key.path));
     let refreshed = refresh(txn, key);
-    txn.keep_only_hash_if_secret(before);
+    txn.keep_only_hash_if_ignored(before);
     refreshed
 }
 
@@ -82,9 +82,9 @@ pub fn refresh_if_writable(txn: &mut Txn<'_>, key: &Key) -> Attempt<()> {
 
 /// The same for a path that may be a folder, or a file past the limit.
 pub fn refresh_if_file(txn: &mut Txn<'_>, key: &Key) -> Attempt<()> {
-    let before = txn.keep_only_hash_if_secret(true);
+    let before = txn.keep_only_hash_if_ignored(true);
     let refreshed = refresh_if_writable(txn, key);
-    txn.keep_only_hash_if_secret(before);
+    txn.keep_only_hash_if_ignored(before);
     match refreshed {
         Err(Stop::Refused(Refusal { reason: Reason::InvalidPath | Reason::TooLarge, .. })) => {
             Ok(())

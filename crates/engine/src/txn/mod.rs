@@ -66,7 +66,7 @@ pub struct Txn<'a> {
     staging: Staging<'a>,
     budget: Budget,
     refusal: RefusalEvent,
-    keeps_only_hash_if_secret: bool,
+    keeps_only_hash_if_ignored: bool,
 }
 
 /// How the history shows the call's refusal, if it ends in one.
@@ -120,7 +120,7 @@ impl<'a> Txn<'a> {
             staging: Staging::new(&**disk),
             budget: Budget::new(engine.budget()),
             refusal: RefusalEvent { action: Some(Action::Refused), stops_overwrite: false },
-            keeps_only_hash_if_secret: false,
+            keeps_only_hash_if_ignored: false,
         };
         txn.follow_clock()?;
         if engine.defers_notices {
@@ -236,13 +236,14 @@ impl<'a> Txn<'a> {
         self.is_here(key) && key.scope != Scope::Document
     }
 
-    /// For files that the caller did not pass through us. Returns the setting before.
-    pub fn keep_only_hash_if_secret(&mut self, is_on: bool) -> bool {
-        std::mem::replace(&mut self.keeps_only_hash_if_secret, is_on)
+    /// For files that the caller did not pass through us, since what git ignores may be a secret.
+    /// Returns the setting before.
+    pub fn keep_only_hash_if_ignored(&mut self, is_on: bool) -> bool {
+        std::mem::replace(&mut self.keeps_only_hash_if_ignored, is_on)
     }
 
-    pub fn keeps_only_hash_if_secret(&self) -> bool {
-        self.keeps_only_hash_if_secret
+    pub fn keeps_only_hash_if_ignored(&self) -> bool {
+        self.keeps_only_hash_if_ignored
     }
 
     /// Puts the version that has just been recorded into the history.
@@ -263,10 +264,10 @@ impl<'a> Txn<'a> {
         mode: Option<u32>,
     ) -> Attempt<()> {
         // An unfinished write is finished from the store, and so is another checkout's copy.
-        let may_withhold = self.keeps_only_hash_if_secret
+        let may_withhold = self.keeps_only_hash_if_ignored
             && !key.is_shared()
             && !self.state().intents.contains_key(key);
-        let bytes = bytes.filter(|_| !(may_withhold && self.engine.may_be_secret(&key.path)));
+        let bytes = bytes.filter(|_| !(may_withhold && self.disk().is_ignored_by_git(&key.path)));
         history::add(&mut self.rows, key, (version, self.protocol.now), bytes, mode)
     }
 }

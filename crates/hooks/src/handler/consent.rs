@@ -25,7 +25,7 @@ impl Hooks<'_> {
             self.context.query(|txn| {
                 let evidence =
                     SaveEvidence { may_be_secret: true, is_within_limits, is_consented: true };
-                txn.keep_only_hash_if_secret(txn.protocol().keeping(evidence) == Keeping::Hash);
+                txn.keep_only_hash_if_ignored(txn.protocol().keeping(evidence) == Keeping::Hash);
                 File::sync(txn, key)
             })?;
             let is_moved = matches!(write, Write::MoveTo(_));

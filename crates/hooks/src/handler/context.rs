@@ -130,7 +130,7 @@ impl<'a> Context<'a> {
 
     fn run<T>(&self, mode: Mode, operation: impl Fn(&mut Txn<'_>) -> Attempt<T>) -> Result<T> {
         self.engine.run(mode, &|txn| {
-            txn.keep_only_hash_if_secret(true);
+            txn.keep_only_hash_if_ignored(true);
             operation(txn)
         })
     }

@@ -133,8 +133,12 @@ pub enum Stopped {
         destroys: bool,
     },
     Git(GitDenial),
-    /// It would remove the store, which others need, or which is to keep what the call discards.
+    /// It would remove the store without consent, or with what that is to keep of the call.
     RemovesStore,
+    /// The hook has failed, and it would replace a file of which no copy could be made.
+    Uncopied {
+        cause: String,
+    },
     /// It would discard a file of which no copy could be made.
     Unsaved {
         path: String,

@@ -63,10 +63,14 @@ impl Recorder<'_> {
         let disk = self.context.disk();
         let (stat, is_ignored) =
             (disk.stat(&key.path), !key.is_shared() && disk.is_ignored_by_git(&key.path));
+        // Only here does it matter enough to ask git.
+        let tree = self.context.tree();
+        let is_tracked =
+            !is_ignored && tree.is_named_like_a_secret(&key.path) && tree.is_tracked(&key.path);
         Candidate {
             key: key.clone(),
             stat,
-            is_tracked: false,
+            is_tracked,
             is_ignored,
             is_clean: false,
             is_staged: false,
@@ -276,7 +280,7 @@ fn is_half_written(txn: &Txn<'_>, candidate: &Candidate<'_>, file: &File) -> boo
 /// Records the first entries. For each, the versions to look into, or `None` if it was overtaken.
 fn apply_some(txn: &mut Txn<'_>, entries: &[(usize, Entry)]) -> Attempt<Vec<Option<Vec<Version>>>> {
     // Each entry's bytes say what is kept of it.
-    txn.keep_only_hash_if_secret(false);
+    txn.keep_only_hash_if_ignored(false);
     let (mut applied, mut bytes) = (Vec::new(), 0);
     for (_, entry) in entries.iter().take(FILES_PER_HOLD) {
         if bytes >= BYTES_PER_HOLD {

@@ -80,7 +80,13 @@ pub fn stopped(stopped: &Stopped, caller: &Caller<'_>) -> String {
         Stopped::Git(denial) => super::git::denial(denial, caller),
         Stopped::RemovesStore => sentence(&format!(
             "not_allowed: This would remove {STATE_FOLDER}, which has the history of everyone's \
-             uncommitted work. Spare it, as with: git clean -ffdx -e {STATE_FOLDER}"
+             uncommitted work. `git clean` spares it with one -f, or beside -x with `-e \
+             {STATE_FOLDER}`. Only if the user wants that history gone, run: writefence discard \
+             -- rm -r {STATE_FOLDER}"
+        )),
+        Stopped::Uncopied { cause } => sentence(&format!(
+            "unchecked: What this call replaces can be neither checked nor copied aside: {cause}. \
+             Make a small edit instead, or ask the user to run `writefence doctor`."
         )),
         Stopped::Unsaved { path, cause } => sentence(&format!(
             "not_allowed: No copy of {} could be saved: {cause}. The user can remove it by hand.",

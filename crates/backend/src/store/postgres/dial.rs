@@ -15,10 +15,13 @@ use super::error::{PgError, PgResult};
 use super::tls::{self, Handshake};
 use super::{background, password_file};
 
-/// The driver tells this fault from others by its words alone.
+/// The driver tells these faults from others by their words alone.
 const NO_PASSWORD: &str = "password missing";
-const UNVERIFIED: &str = "Give the file of the server's authority as sslrootcert, or on a network \
-    that you trust, set sslmode=prefer";
+const NO_TLS: &str = "server does not support TLS";
+
+const UNVERIFIED: &str = "Its certificate must be for that host name, and its authority known or in \
+    sslrootcert. sslmode=require encrypts without this proof";
+const UNENCRYPTED: &str = "On a network that you trust, set sslmode=prefer";
 
 pub enum News {
     Notified,
@@ -56,10 +59,11 @@ pub fn dial(address: &Address, on_news: Option<NotifyCallback>) -> PgResult<Line
         Err(PgError::Rejected(cause)) if cause == NO_PASSWORD => {
             Err(PgError::Rejected(password_file::why_none(address)))
         }
-        Err(PgError::Tls(cause) | PgError::Rejected(cause))
-            if address.is_remote() && cause.contains("TLS") =>
-        {
-            Err(PgError::Rejected(format!("{cause}. {UNVERIFIED}")))
+        Err(PgError::Tls(cause)) if address.is_remote() && cause.contains("certificate") => {
+            Err(PgError::Tls(format!("{cause}. {UNVERIFIED}")))
+        }
+        Err(PgError::Rejected(cause)) if address.is_remote() && cause == NO_TLS => {
+            Err(PgError::Rejected(format!("{cause}. {UNENCRYPTED}")))
         }
         line => line,
     }

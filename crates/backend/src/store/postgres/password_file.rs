@@ -8,8 +8,6 @@ use super::Address;
 
 const FILE_BYTES: u64 = 1 << 20;
 const FOR_OTHERS: u32 = 0o077;
-const TO_TRUST: &str = ". If you trust it, name it in a line of ~/.pgpass, where * will not do, or \
-    in PGHOST beside PGPASSWORD";
 
 /// It is read for each connection, so a password can change under a running agent. As in libpq,
 /// a file that others can read is ignored.
@@ -40,15 +38,21 @@ pub fn password_for(address: &Address) -> Option<String> {
 pub fn why_none(address: &Address) -> String {
     let mut why = format!("password missing{}", why_ignored(address));
     if address.is_projects_host {
-        why += ". writefence.toml chose this host, so it gets only a password that is meant for it";
-        why += TO_TRUST;
+        why += ". writefence.toml chose this host, so it gets only a password that is meant for \
+                it. If you trust it, name it in a line of ~/.pgpass, where * will not do, or in \
+                PGHOST beside PGPASSWORD";
     }
     why
 }
 
 pub fn why_untrusted(address: &Address) -> String {
-    let ignored = why_ignored(address);
-    format!("only writefence.toml names this host, and it would get your files{ignored}{TO_TRUST}")
+    let Address { host, port, .. } = address;
+    format!(
+        "only writefence.toml names this host, and it would get your files{}. If you trust it, add \
+         the line {}:{port}:*:*:PASSWORD to ~/.pgpass. The password may be empty",
+        why_ignored(address),
+        host.replace(':', r"\:")
+    )
 }
 
 fn why_ignored(address: &Address) -> String {
