@@ -465,7 +465,7 @@ def broken_settings_tell_user(project: Project) -> None:
     """`codex exec` prints nothing that a hook says, and `claude -p` only in one format."""
     project.create({"plan.md": PLAN})
     (project.root / "writefence.toml").write_text(BROKEN)
-    message, args = "writefence did not guard this step. writefence.toml, line 1", []
+    message, args = "writefence did not guard this step: writefence.toml, line 1", []
     if project.host == "claude":
         message, args = f"says: {message}", ["--output-format", "stream-json", "--verbose"]
     told = project.session([read("plan.md"), EDIT_ALPHA], args=args).told_user

@@ -18,7 +18,7 @@ pub fn erase_copies(folder: &StateFolder, keys: &[Key]) {
     });
     // A swap may still wait for its sync, and a power cut would then need the displaced file.
     for above in keys.iter().filter_map(|it| Path::new(&it.path).parent()) {
-        _ = File::open(folder.root().join(above)).and_then(|it| crate::os::sync(&it));
+        _ = File::open(folder.root().join(above).join(".")).and_then(|it| crate::os::sync(&it));
     }
     remove(folder, STAGE, |name, path| {
         draft_of(name).is_some_and(|it| is_forgotten(&it))
