@@ -28,6 +28,8 @@ use crate::{git, os};
 
 /// Lock files, each for many paths.
 const LATCHES: &str = "latches";
+/// An empty file.
+const BLANK: &str = "blank";
 const ROOT_MARK: &str = "user.writefence.store";
 
 pub struct LocalDisk {
@@ -371,9 +373,12 @@ impl Disk for LocalDisk {
         _ = utimensat(CWD, self.stage.path().join(name), &times, AtFlags::SYMLINK_NOFOLLOW);
     }
 
+    /// A link, since a new inode would cost each write as much again as its own does.
     fn create_staged(&self, name: &str) -> Result<()> {
-        let made = self.open(Place::Staged(name), OFlags::WRONLY | OFlags::CREATE);
-        made.map(drop).map_err(|error| Refusal::io("write in the staging folder", error))
+        let blank = self.folder.join(BLANK);
+        let link = || fs::hard_link(&blank, self.stage.path().join(name));
+        let made = link().or_else(|_| File::create(&blank).and_then(|_| link()));
+        made.map_err(|error| Refusal::io("write in the staging folder", error))
     }
 
     fn staged_names(&self) -> Result<Vec<String>> {
