@@ -174,6 +174,53 @@ def test_a_value_from_outside_the_graph_does_not_undo_a_put_during_the_run(store
     assert stored(store) == {"count": 2, "by": "bo"}
 
 
+def put_in_worker(store, value):
+    with ThreadPoolExecutor() as pool:
+        pool.submit(store.put, *ITEM, value).result()
+
+
+@pytest.mark.parametrize("mode", ["sync", "async"])
+@pytest.mark.parametrize("across", ["one node", "two nodes"])
+def test_a_nodes_worker_thread_does_not_undo_a_put_since_the_get(store, bo, across, mode):
+    def overtake_and_save(state):
+        WritefenceStore(bo).put(*ITEM, {"count": 2, "by": "bo"})
+        put_in_worker(store, counted(state["carried"]))
+
+    nodes = [load, overtake_and_save]
+    run = graph(store, nodes if across == "two nodes" else [lambda it: nodes[1](load(it))])
+    with pytest.raises(Stale, match="running graph") as kept:
+        run.invoke({}) if mode == "sync" else asyncio.run(run.ainvoke({}))
+    assert stored(WritefenceStore(bo)) == {"count": 2, "by": "bo"}
+
+    # The run is over, though the error still refers to it.
+    put_in_worker(store, {"count": 0})
+    assert (stored(store), kept.value.path) == ({"count": 0}, "memory/team/memory.json")
+
+
+def test_parallel_nodes_that_put_through_one_worker_thread_do_not_both_win(store):
+    barrier = threading.Barrier(2)
+
+    def node(state):
+        value = counted(stored(store))
+        barrier.wait()
+        pool.submit(store.put, *ITEM, value).result()
+
+    with ThreadPoolExecutor(1) as pool, pytest.raises(Stale):
+        graph(store, [node], [node]).invoke({})
+    assert stored(store) == {"count": 2}
+
+
+def test_worker_threads_that_have_no_race_are_not_refused(store):
+    def count_twice(state):
+        value = stored(store)
+        with ThreadPoolExecutor(1) as pool:
+            for _ in range(2):
+                pool.submit(store.put, *ITEM, value := counted(value)).result()
+
+    graph(store, [count_twice] * 3, [idle] * 3).invoke({})
+    assert stored(store) == {"count": 7}
+
+
 def test_parallel_puts_without_a_get_do_not_both_win(store):
     with pytest.raises(Stale):
         graph(store, [save], [save]).invoke({"carried": {"count": 1}}, {"max_concurrency": 1})

@@ -5,7 +5,7 @@ import threading
 import weakref
 from collections.abc import Callable, Coroutine, Hashable, Mapping
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import wraps
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 from uuid import UUID
@@ -44,6 +44,12 @@ class Caller:
     began: float = 0
     # The run goes on from an interrupt, with the state of an earlier one.
     is_resumed: bool = False
+    # What the run has to clean up when it ends.
+    cleanup: Callable[[], object] = field(default=lambda: None, compare=False)
+
+    def is_running(self) -> bool:
+        """Whether its run goes on. LangGraph has no public way to ask."""
+        return bool(getattr(self.cleanup(), "_exit_callbacks", None))
 
 
 _pinned: ContextVar[Caller | None] = ContextVar("writefence_caller", default=None)
@@ -62,6 +68,7 @@ def current() -> Caller:
     tasks, steps = settings["checkpoint_ns"].split("|"), settings["checkpoint_map"]
     run = get_runtime().control
     thread = settings.get("thread_id")
+    loop = _outermost_loop(settings)
     return Caller(
         _strand(),
         place=tuple(Level(steps.get("|".join(tasks[:n]), ""), it) for n, it in enumerate(tasks)),
@@ -69,8 +76,9 @@ def current() -> Caller:
         conversation=run if thread is None else str(thread),
         is_alone=_is_alone(settings),
         is_call=metadata.get("langgraph_path", [None])[-1] is True,
-        is_resumed=isinstance(getattr(_outermost_loop(settings), "input", {}), Command | None),
+        is_resumed=isinstance(getattr(loop, "input", {}), Command | None),
         began=_began(settings, steps.get("", "")),
+        cleanup=weakref.ref(loop.stack) if hasattr(loop, "stack") else lambda: None,
     )
 
 

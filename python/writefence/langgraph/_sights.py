@@ -51,6 +51,8 @@ class Sights:
         self._passed_on = OrderedDict[Hashable, deque[Sight]]()
         self._makers = OrderedDict[Hashable, Caller]()
         self._refused = OrderedDict[Hashable, int]()
+        # By item, each branch's last sight as it was, also where a put goes by an earlier one.
+        self._in_runs = OrderedDict[Hashable, list[Sight]]()
 
     def note(self, sights: Mapping[str, Sight]) -> None:
         with self._lock:
@@ -58,6 +60,26 @@ class Sights:
             counted = {path: self._first_of_two(path, sight) for path, sight in sights.items()}
             for path, sight in counted.items():
                 self._note(path, replace(sight, moment=moment))
+                self._note_in_run(path, sights[path])
+
+    def _note_in_run(self, path: str, sight: Sight) -> None:
+        caller = sight.caller
+        if caller.place and sight.view is not None:
+            beside = (
+                it
+                for it in self._in_runs.get(path, ())
+                if it.caller.is_running() and not _is_followed_by(it, caller)
+            )
+            _keep(self._in_runs, path, [*beside, sight][-MOST_SIGHTS_OF_AN_ITEM:])
+
+    def held_by_runs(self, path: str) -> list[int]:
+        """The versions that running graphs may have passed to a thread, which shows no run."""
+        with self._lock:
+            return [it.version for it in self._in_runs.get(path, ()) if it.caller.is_running()]
+
+    def is_maker(self, path: str, version: int, caller: Caller) -> bool:
+        with self._lock:
+            return self._makers.get((path, version)) == caller
 
     def _first_of_two(self, path: str, sight: Sight) -> Sight:
         """After two reads that differ, a put may be built on either."""
@@ -167,6 +189,11 @@ def _reaches(sight: Sight, caller: Caller) -> bool:
     if seer.place[depth].step == caller.place[depth].step:
         return (seer.is_call or caller.is_call) and not sight.is_put
     return seer.place[depth].step < caller.place[depth].step
+
+
+def _is_followed_by(sight: Sight, caller: Caller) -> bool:
+    seer = sight.caller
+    return seer.run is caller.run and (seer.place == caller.place or _reaches(sight, caller))
 
 
 def _sources(sights: list[Sight], caller: Caller) -> list[Sight]:

@@ -111,15 +111,26 @@ class WritefenceStore(BaseStore):
     def _unread_bases(self, paths: list[str], caller: Caller) -> dict[str, Sight]:
         """In a run, a put without a get replaces only what came before it."""
         bases = {}
-        for group in _groups(paths if caller.place else (), FILES_PER_READ):
+        guarded = (it for it in paths if caller.place or self._sights.held_by_runs(it))
+        for group in _groups(guarded, FILES_PER_READ):
             files = self._workspace.read_all(self._folder / path for path in group)
             for path, file in zip(group, files, strict=True):
-                if file.version and not self._comes_after(path, file, caller):
+                if not caller.place:
+                    self._check_against_runs(path, file, caller)
+                elif file.version and not self._comes_after(path, file, caller):
                     raise _stale_at(
                         file.path, "was put by another during this run, and not read since"
                     )
                 bases[path] = Sight(caller, file.view, file.version, may_merge=False)
         return bases
+
+    def _check_against_runs(self, path: str, file: File, caller: Caller) -> None:
+        """The caller may be a worker thread of a node, and put what that has read."""
+        held = self._sights.held_by_runs(path)
+        # With several readers, one pool thread may put for each in turn.
+        is_own = len(held) == 1 and self._sights.is_maker(path, file.version, caller)
+        if not is_own and any(version != file.version for version in held):
+            raise _stale_at(file.path, "has changed since a running graph read it")
 
     def _comes_after(self, path: str, file: File, caller: Caller) -> bool:
         in_run = self._sights.comes_after(path, file.version, caller)
