@@ -43,6 +43,16 @@ fn the_history_outlives_git_clean_and_git_stash() {
     keeps_its_history_unseen(&main.at("moved"));
 }
 
+#[test]
+fn it_does_so_after_a_sweep_for_empty_files_and_folders() {
+    let scratch = repository();
+    scratch.run("edit a.txt --append one").exits(0);
+    Ran::of(&mut scratch.program("find", &[".writefence", "-empty", "-delete"]), b"").exits(0);
+    scratch.git("clean -fdxq").exits(0);
+    keeps_its_history_unseen(&scratch);
+    scratch.run("doctor").exits(0);
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn it_does_so_where_git_is_read_only() {
@@ -129,6 +139,69 @@ fn forget_follows_a_rename_and_spares_what_another_worktree_has_now() {
     assert_eq!(side.run("read new.txt --version 1 --raw").exits(0).out, "theirs\n");
     main.run("forget mistyped.txt").says("does not exist");
     main.run("doctor").exits(0);
+}
+
+fn exports(scratch: &Scratch, text: &str) -> bool {
+    scratch.run("export ../all.wf").exits(0);
+    let found = Ran::of(&mut scratch.program("grep", &["-l", text, "../all.wf"]), b"").out;
+    std::fs::remove_file(scratch.path("../all.wf")).unwrap();
+    !found.is_empty()
+}
+
+#[test]
+fn forget_erases_a_former_name_only_up_to_the_rename_if_another_file_has_it_now() {
+    let scratch = repository();
+    let ada = scratch.session(Host::Claude);
+    ada.write("old.txt", "kZ8qw3Vx\n").ok();
+    ada.shell("mv old.txt new.txt").ok();
+    for command in ["echo one > old.txt", "echo two >> old.txt", "echo clean > new.txt"] {
+        ada.shell(command).ok();
+    }
+    assert!(exports(&scratch, "kZ8qw3Vx"));
+    scratch.run("forget new.txt").exits(0);
+    assert!(!exports(&scratch, "kZ8qw3Vx"));
+    scratch.run("read old.txt --version 1").says("version_gone");
+    ada.shell("echo three >> old.txt").ok();
+    for (version, text) in [(3, "one\n"), (4, "one\ntwo\n"), (5, "one\ntwo\nthree\n")] {
+        assert_eq!(scratch.run(&format!("read old.txt --raw --version {version}")).out, text);
+    }
+    scratch.run("blame old.txt").exits(0).says("claude");
+    scratch.run("doctor").exits(0);
+}
+
+#[test]
+fn forget_follows_a_rename_that_no_hook_saw() {
+    for is_removal_seen in [false, true] {
+        let scratch = repository();
+        let ada = scratch.agent("ada");
+        scratch.run("edit old.txt --append kZ8qw3Vx").exits(0);
+        scratch.run("edit other.txt --append one").exits(0);
+        std::fs::rename(scratch.path("old.txt"), scratch.path("new.txt")).unwrap();
+        std::fs::remove_file(scratch.path("other.txt")).unwrap();
+        if is_removal_seen {
+            scratch.run("history old.txt").exits(0);
+        }
+        ada.rewrite("new.txt", "clean\n");
+        scratch.run("forget new.txt").exits(0);
+        assert!(!exports(&scratch, "kZ8qw3Vx"));
+        scratch.run("read other.txt --version 1").exits(0).says("one");
+        scratch.run("doctor").exits(0);
+    }
+}
+
+#[test]
+fn a_failed_hooks_copy_outlives_its_worktree_and_can_be_forgotten() {
+    let main = repository();
+    main.git("worktree add -q ../side").exits(0);
+    let side = main.at("side");
+    side.write("notes.md", "kZ8qw3Vx\n");
+    side.write("writefence.toml", "nonsense\n");
+    Session::unstarted(&side, Host::Claude).write("notes.md", "new\n").warns("unrecorded");
+    main.git("worktree remove --force ../side").exits(0);
+    let traces = || Ran::of(&mut main.program("grep", &["-rl", "kZ8qw3Vx", "."]), b"").out;
+    assert!(traces().contains("unrecorded"));
+    main.run("forget notes.md").exits(0);
+    assert_eq!(traces(), "");
 }
 
 #[test]

@@ -245,8 +245,11 @@ pub trait Disk: Send + Sync {
     /// Moves a staged file that cannot be recorded to where a person can find it.
     fn set_aside(&self, name: &str);
     /// Needs the lock. In every worktree, it removes what was set aside of these files, their
-    /// drafts, and what they displaced, unless an outside writer has used that since.
-    fn erase_copies(&self, _keys: &[Key]) {}
+    /// drafts, and what they displaced, unless an outside writer has used that since. Says whether
+    /// there was any.
+    fn erase_copies(&self, _keys: &[Key]) -> bool {
+        false
+    }
     /// Marks the root as having a store, and says whether it had one before.
     fn mark_root(&self) -> bool;
     fn stat(&self, _path: &str) -> Option<FileStat> {

@@ -159,6 +159,12 @@ fn a_hook_that_fails_copies_what_is_replaced_or_denies_the_call() {
         ada.write(path, MINE).denied("unchecked").says("writefence.toml").says("small edit");
         ada.edit(path, "alpha", "first").warns("did not guard");
     }
+    for (link, target) in [("settings", "key.pem"), ("outer", "../outer.md")] {
+        scratch.write(target, "hunter2\n");
+        std::os::unix::fs::symlink(target, scratch.path(link)).unwrap();
+        ada.shell(&format!("echo more >> {link}"));
+    }
+    Ran::of(&mut scratch.program("grep", &["-r", "hunter2", ".writefence"]), b"").exits(1);
     ada.shell("sed -i d plan.md").warns(".writefence/state/unrecorded/");
     ada.shell("mv .writefence ../old").denied("unchecked");
 }

@@ -413,12 +413,11 @@ impl Disk for LocalDisk {
         _ = self.folder.within(SET_ASIDE, || fs::rename(self.stage.path().join(name), &kept));
     }
 
-    fn erase_copies(&self, keys: &[Key]) {
+    fn erase_copies(&self, keys: &[Key]) -> bool {
         let siblings =
             roots::siblings(self.folder.root()).into_iter().map(|it| StateFolder::of(&it));
-        siblings
-            .chain([self.folder.clone()])
-            .for_each(|folder| erasure::erase_copies(&folder, keys));
+        let folders = siblings.chain([self.folder.clone()]);
+        folders.map(|folder| erasure::erase_copies(&folder, keys)).sum::<usize>() > 0
     }
 
     fn mark_root(&self) -> bool {

@@ -23,6 +23,8 @@ const GATHERED: &str = "state.new";
 const IGNORE_FILE: &str = ".gitignore";
 /// A release of format 1 cannot read a folder as its record of this name, and so starts no second store.
 const TOMBSTONE: &str = "checkout";
+/// The folders that git needs in a repository have a file, or a sweep for empty ones would take them.
+const PLACEHOLDERS: [&str; 2] = [".git/objects/.keep", ".git/refs/.keep"];
 
 #[derive(Clone)]
 pub struct StateFolder {
@@ -79,7 +81,7 @@ impl StateFolder {
                 .and_then(|()| folder.create())
                 .map_err(|it| Fault::io(format!("upgrade {STATE_FOLDER}"), it))?;
         } else if folder.path != folder.outer() && folder.path.exists() {
-            _ = (!folder.join(".git/refs").exists()).then(|| folder.create());
+            _ = (!folder.join(PLACEHOLDERS[1]).exists()).then(|| folder.create());
             folder.hide_from_git();
         }
         Ok(folder)
@@ -154,7 +156,8 @@ fn has_format_1(outer: &Path) -> bool {
 fn make_repository(folder: &Path) -> io::Result<()> {
     fs::create_dir_all(folder.join(".git/objects"))?;
     fs::write(folder.join(".git/HEAD"), "ref: refs/heads/main\n")?;
-    allow_existing(fs::create_dir(folder.join(".git/refs")))
+    allow_existing(fs::create_dir(folder.join(".git/refs")))?;
+    PLACEHOLDERS.iter().try_for_each(|it| fs::write(folder.join(it), "\n"))
 }
 
 fn sync(folder: &Path) -> io::Result<()> {

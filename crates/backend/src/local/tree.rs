@@ -325,11 +325,15 @@ impl Tree for LocalTree {
     }
 
     fn set_copy_aside(&self, path: &Path) -> io::Result<Option<PathBuf>> {
-        let file = self.folder.root().join(path);
-        let Some(found) = file.metadata().ok().filter(fs::Metadata::is_file) else {
+        // A link may lead to a secret, or out of the workspace.
+        let root = self.folder.root().canonicalize()?;
+        let real = root.join(path).canonicalize().unwrap_or_default();
+        let (Ok(path), Some(found)) =
+            (real.strip_prefix(&root), real.metadata().ok().filter(fs::Metadata::is_file))
+        else {
             return Ok(None);
         };
-        let name = path.to_string_lossy();
+        let (file, name) = (self.folder.root().join(path), path.to_string_lossy());
         let may_be_secret = git_ignore::is_ignored(&file)
             || (self.is_named_like_a_secret(&name) && !self.is_tracked(&name));
         if may_be_secret || found.len() > limits::FILE_BYTES as u64 {
@@ -338,16 +342,15 @@ impl Tree for LocalTree {
         // Named by content, so that the copies do not pile up.
         let bytes = fs::read(&file)?;
         let tag = &blake3::hash(&bytes).to_hex()[..16];
-        let copy = self.place_of_copy(&self.folder, &file, tag);
-        self.folder.create_if_missing()?;
-        self.folder.within(SET_ASIDE, || fs::write(&copy, &bytes))?;
+        let folder = self.lasting_folder();
+        let copy = self.place_of_copy(&folder, &file, tag);
+        folder.create_if_missing()?;
+        folder.within(SET_ASIDE, || fs::write(&copy, &bytes))?;
         Ok(Some(self.shown(copy)))
     }
 
     fn set_large_copy_aside(&self, path: &str, removed: &[&Path]) -> io::Result<PathBuf> {
-        // A linked worktree may be what the command removes.
-        let main = super::roots::main_worktree(self.folder.root()).map(|it| StateFolder::of(&it));
-        let (folder, file) = (main.as_ref().unwrap_or(&self.folder), self.folder.root().join(path));
+        let (folder, file) = (&self.lasting_folder(), self.folder.root().join(path));
         // A command that fails and is run again makes no second copy.
         let about = file.metadata()?;
         let facts = format!("{file:?} {} {:?}", about.len(), about.modified()?);
@@ -364,6 +367,12 @@ impl Tree for LocalTree {
 }
 
 impl LocalTree {
+    /// The main worktree's, since a linked one is often removed.
+    fn lasting_folder(&self) -> StateFolder {
+        let main = roots::main_worktree(self.folder.root());
+        main.map_or_else(|| self.folder.clone(), |it| StateFolder::of(&it))
+    }
+
     fn place_of_copy(&self, folder: &StateFolder, file: &Path, tag: &str) -> PathBuf {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         let name: String =

@@ -10,6 +10,7 @@ mod modes;
 pub use credit::Credit;
 pub use modes::{Chmod, is_executable, record_chmod, with_executable};
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use protocol::{
@@ -126,6 +127,29 @@ pub fn amend(
         change(&mut revision);
         txn.rows_mut().put(revision_row(key, version), &revision);
     }
+    Ok(())
+}
+
+/// Packs the versions after `last` anew where they need a keyframe up to it, and removes those.
+pub(crate) fn detach_after(txn: &mut Txn<'_>, key: &Key, last: Version) -> Attempt<()> {
+    let newest = txn.state().artifact(key).version;
+    let (mut keyframe, mut freed) = (None, BTreeSet::new());
+    for (version, mut revision) in
+        txn.history().revisions(key, newest, usize::MAX)?.into_iter().rev()
+    {
+        let Some(old) = revision.keyframe.filter(|it| it.version <= last && last < version) else {
+            continue;
+        };
+        if let Some(bytes) = txn.history().bytes_of(key, version)?.flatten() {
+            let (packed, frame) = pack(txn.rows(), key, version, &bytes, keyframe)?;
+            txn.rows_mut().put_bytes(body_row(key, version), packed);
+            keyframe = Some(frame);
+        }
+        revision.keyframe = keyframe;
+        txn.rows_mut().put(revision_row(key, version), &revision);
+        freed.insert(old.version);
+    }
+    freed.into_iter().for_each(|version| txn.rows_mut().delete(body_row(key, version)));
     Ok(())
 }
 
