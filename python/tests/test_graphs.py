@@ -221,6 +221,15 @@ def test_worker_threads_that_have_no_race_are_not_refused(store):
     assert stored(store) == {"count": 7}
 
 
+def test_the_main_thread_puts_what_running_graphs_read(store):
+    streams = [graph(store, [load, idle]).stream({}) for _ in range(2)]
+    for stream in streams:
+        next(stream)
+    for number in (2, 3):
+        store.put(*ITEM, {"count": number})
+    assert stored(store) == {"count": 3}
+
+
 def test_parallel_puts_without_a_get_do_not_both_win(store):
     with pytest.raises(Stale):
         graph(store, [save], [save]).invoke({"carried": {"count": 1}}, {"max_concurrency": 1})

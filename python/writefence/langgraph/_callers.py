@@ -44,6 +44,8 @@ class Caller:
     began: float = 0
     # The run goes on from an interrupt, with the state of an earlier one.
     is_resumed: bool = False
+    # It shows no run, but a node may have started its thread.
+    may_be_worker: bool = False
     # What the run has to clean up when it ends.
     cleanup: Callable[[], object] = field(default=lambda: None, compare=False)
 
@@ -61,10 +63,10 @@ def current() -> Caller:
     try:
         config = get_config()
     except RuntimeError:
-        return Caller(_strand())
+        return _outside_a_graph()
     settings, metadata = config.get("configurable", {}), config.get("metadata", {})
     if "checkpoint_map" not in settings or not settings.get("checkpoint_ns"):
-        return Caller(_strand())
+        return _outside_a_graph()
     tasks, steps = settings["checkpoint_ns"].split("|"), settings["checkpoint_map"]
     run = get_runtime().control
     thread = settings.get("thread_id")
@@ -80,6 +82,11 @@ def current() -> Caller:
         began=_began(settings, steps.get("", "")),
         cleanup=weakref.ref(loop.stack) if hasattr(loop, "stack") else lambda: None,
     )
+
+
+def _outside_a_graph() -> Caller:
+    is_main = threading.current_thread() is threading.main_thread()
+    return Caller(_strand(), may_be_worker=not is_main)
 
 
 def _strand() -> Hashable:

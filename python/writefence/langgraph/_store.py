@@ -111,8 +111,9 @@ class WritefenceStore(BaseStore):
     def _unread_bases(self, paths: list[str], caller: Caller) -> dict[str, Sight]:
         """In a run, a put without a get replaces only what came before it."""
         bases = {}
-        guarded = (it for it in paths if caller.place or self._sights.held_by_runs(it))
-        for group in _groups(guarded, FILES_PER_READ):
+        if not caller.place:
+            paths = [it for it in paths if caller.may_be_worker and self._sights.held_by_runs(it)]
+        for group in _groups(paths, FILES_PER_READ):
             files = self._workspace.read_all(self._folder / path for path in group)
             for path, file in zip(group, files, strict=True):
                 if not caller.place:
@@ -130,7 +131,8 @@ class WritefenceStore(BaseStore):
         # With several readers, one pool thread may put for each in turn.
         is_own = len(held) == 1 and self._sights.is_maker(path, file.version, caller)
         if not is_own and any(version != file.version for version in held):
-            raise _stale_at(file.path, "has changed since a running graph read it")
+            why = "has changed since a running graph read it. Get it in the thread that puts it"
+            raise _stale_at(file.path, why)
 
     def _comes_after(self, path: str, file: File, caller: Caller) -> bool:
         in_run = self._sights.comes_after(path, file.version, caller)
