@@ -233,7 +233,7 @@ impl Workspace {
 
     /// Removes a file's events and all its versions but the current one, even pinned ones.
     pub fn forget(&self, path: impl AsRef<Path>) -> Result<Removed> {
-        ops::forget(&self.engine, path.as_ref())
+        ops::forget(&self.engine, path.as_ref()).map(|it| it.removed)
     }
 
     /// What earlier calls learned for the caller: a claim lost, a path offered, work undone.

@@ -2,7 +2,9 @@
 
 use changes::api::{BlamedLine, Committed, Patch, Uncommitted, Undone};
 use conflicts::api::Conflict;
-use engine::api::{Event, File, Handoff, Held, Notice, Removed, Result, Snapshot, Status, Written};
+use engine::api::{
+    Event, File, Forgotten, Handoff, Held, Notice, Removed, Result, Snapshot, Status, Written,
+};
 use serde_json::{Value, json};
 
 use crate::setup::{Checkup, Report};
@@ -29,6 +31,7 @@ pub enum Answer {
     Blame(Vec<BlamedLine>),
     Conflicts(Vec<Conflict>),
     Removed(Removed),
+    Forgotten(Forgotten),
     SetUp(Report),
     Checked(Checkup),
     Exported(u64),
@@ -83,6 +86,7 @@ impl Answer {
             Self::Exported(rows) => json!({ "exported": rows }),
             Self::Imported(rows) => json!({ "imported": rows }),
             Self::Removed(removed) => json!({ "removed": removed }),
+            Self::Forgotten(forgotten) => json!(forgotten),
         }
     }
 }

@@ -45,7 +45,7 @@ pub fn run(command: CallCommand, engine: &Engine, output: Output) -> ExitCode {
         CallCommand::Diff { path, from, to } => {
             ops::diff(engine, &path, from, to).map(Answer::Diff)
         }
-        CallCommand::Forget { path } => ops::forget(engine, &path).map(Answer::Removed),
+        CallCommand::Forget { path } => ops::forget(engine, &path).map(Answer::Forgotten),
         CallCommand::Export { file } => archive::export(engine, &file),
         CallCommand::Gc => ops::gc(engine).map(Answer::Removed),
     };

@@ -1,7 +1,7 @@
 //! The wording of each kind of answer.
 
 use engine::api::{Event, File, FileStatus, Handoff, Held, Holder, Page, Refusal, Result};
-use engine::api::{Snapshot, Status, View, Written};
+use engine::api::{Forgotten, Removed, Snapshot, Status, View, Written};
 use engine::explain::holder_in_words;
 use engine::ops::Check;
 use engine::quoting::{clipped, escaped, names, sentence};
@@ -74,10 +74,21 @@ pub(super) fn of(outcome: &Result<Answer>, capped: bool) -> Vec<Entry<'_>> {
         }
         Ok(Answer::Exported(rows)) => line(&format!("exported {rows} records")),
         Ok(Answer::Imported(rows)) => line(&format!("imported {rows} records")),
-        Ok(Answer::Removed(removed)) => {
-            line(&format!("removed {} versions and {} events", removed.versions, removed.events))
+        Ok(Answer::Removed(removed)) => line(&counted(removed)),
+        Ok(Answer::Forgotten(Forgotten { removed, also_in })) => {
+            let left = also_in.iter().map(|path| {
+                format!(
+                    "{} has held one of these texts too; forget it as well if that is secret",
+                    escaped(path, &[])
+                )
+            });
+            lines(std::iter::once(counted(removed)).chain(left).collect())
         }
     }
+}
+
+fn counted(removed: &Removed) -> String {
+    format!("removed {} versions and {} events", removed.versions, removed.events)
 }
 
 impl Words {

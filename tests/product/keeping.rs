@@ -1,5 +1,7 @@
 //! The history outlives what git does to a worktree, and `forget` leaves nothing of it.
 
+use serde_json::json;
+
 use crate::support::*;
 
 fn repository() -> Scratch {
@@ -132,8 +134,9 @@ fn forget_follows_a_rename_and_spares_what_another_worktree_has_now() {
     side.run("edit new.txt --append theirs").exits(0);
     ada.write("old.txt", "secret\n").ok();
     ada.shell("mv old.txt new.txt").ok();
-    ada.shell("echo clean > new.txt").ok();
+    ada.shell("echo clean > new.txt; mkdir old.txt").ok();
     main.run("forget new.txt").exits(0);
+    std::fs::remove_dir(main.path("old.txt")).unwrap();
     main.run("read old.txt --version 1").says("version_gone");
     side.write("new.txt", "oops\n");
     assert_eq!(side.run("read new.txt --version 1 --raw").exits(0).out, "theirs\n");
@@ -170,23 +173,43 @@ fn forget_erases_a_former_name_only_up_to_the_rename_if_another_file_has_it_now(
 }
 
 #[test]
-fn forget_follows_a_rename_that_no_hook_saw() {
-    for is_removal_seen in [false, true] {
-        let scratch = repository();
-        let ada = scratch.agent("ada");
-        scratch.run("edit old.txt --append kZ8qw3Vx").exits(0);
-        scratch.run("edit other.txt --append one").exits(0);
-        std::fs::rename(scratch.path("old.txt"), scratch.path("new.txt")).unwrap();
-        std::fs::remove_file(scratch.path("other.txt")).unwrap();
-        if is_removal_seen {
-            scratch.run("history old.txt").exits(0);
-        }
-        ada.rewrite("new.txt", "clean\n");
-        scratch.run("forget new.txt").exits(0);
-        assert!(!exports(&scratch, "kZ8qw3Vx"));
-        scratch.run("read other.txt --version 1").exits(0).says("one");
-        scratch.run("doctor").exits(0);
+fn forget_spares_what_the_later_file_of_that_name_has_elsewhere_or_had_before_it_went() {
+    let main = repository();
+    main.git("worktree add -q ../side").exits(0);
+    let (side, ada) = (main.at("side"), main.agent("ada"));
+    main.run("edit old.txt --append kZ8qw3Vx").exits(0);
+    let rename = json!({ "path": "old.txt", "base": ada.view("old.txt"), "rename_to": "new.txt" });
+    ada.call("publish", json!({ "changes": [rename] })).ok();
+    ada.rewrite("new.txt", "clean\n");
+    for line in ["edit old.txt --append one", "edit old.txt --append two"] {
+        [&main, &side].iter().for_each(|it| _ = it.run(line).exits(0));
     }
+    main.write("writefence.toml", "nonsense\n");
+    main.write("old.txt", "precious\n");
+    Session::unstarted(&main, Host::Claude).write("old.txt", "gone\n").warns("unrecorded");
+    main.git("checkout -q writefence.toml").exits(0);
+    std::fs::remove_file(main.path("old.txt")).unwrap();
+
+    main.run("forget new.txt").exits(0);
+    let traces = |text| Ran::of(&mut main.program("grep", &["-rl", text, "."]), b"").out;
+    assert_eq!(traces("kZ8qw3Vx"), "");
+    assert!(traces("precious").contains("unrecorded"));
+    assert_eq!(main.run("read old.txt --raw --version 3").out, "one\n");
+    assert_eq!(side.run("read old.txt --raw --version 1").out, "one\n");
+    main.run("doctor").exits(0);
+}
+
+#[test]
+fn forget_names_the_other_paths_that_have_held_one_of_its_texts() {
+    let scratch = repository();
+    scratch.run("edit old.txt --append kZ8qw3Vx").exits(0);
+    scratch.run("edit other.txt --append other").exits(0);
+    std::fs::rename(scratch.path("old.txt"), scratch.path("new.txt")).unwrap();
+    scratch.agent("ada").rewrite("new.txt", "clean\n");
+    let said = scratch.run("forget new.txt").exits(0).says("old.txt has held one of these texts");
+    assert!(!said.out.contains("other.txt"));
+    assert!(!scratch.run("forget old.txt").exits(0).out.contains("has held"));
+    assert!(!exports(&scratch, "kZ8qw3Vx"));
 }
 
 #[test]

@@ -356,6 +356,16 @@ pub struct Removed {
     pub events: u64,
 }
 
+/// What `forget` did, and what it left.
+#[derive(Clone, Debug, Serialize)]
+pub struct Forgotten {
+    /// Under all of its names.
+    pub removed: Removed,
+    /// Other paths whose history has one of its texts.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub also_in: Vec<String>,
+}
+
 impl std::ops::AddAssign for Removed {
     fn add_assign(&mut self, more: Self) {
         self.versions += more.versions;

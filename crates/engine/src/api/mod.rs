@@ -5,7 +5,7 @@ mod cancel;
 mod refusal;
 mod requests;
 
-pub use answers::{AgentStatus, Removed, Snapshot, Status, View, Written};
+pub use answers::{AgentStatus, Forgotten, Removed, Snapshot, Status, View, Written};
 pub use answers::{Event, File, FileStatus, Handoff, Held, Holder, Notice, Page, Pinned};
 pub use cancel::Cancel;
 #[doc(hidden)]

@@ -1,48 +1,46 @@
 //! `forget`: erasing a file's history, under every name that it has had.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
 
-use protocol::{
-    Action, Agent, Content, Event, Found, Key, Notice, NoticeKind, Scope, Version, as_bytes,
-};
+use protocol::{Action, Content, Event, Found, Key, Notice, NoticeKind, Scope, Version, as_bytes};
 use smol_str::SmolStr;
 
-use crate::api::{Removed, Result, Written};
-use crate::history::{self, Revision, body_row, revision_row};
+use crate::api::{Forgotten, Removed, Result, Written};
+use crate::history::{self, body_row, revision_row};
 use crate::retention::delete_event;
 use crate::store::{ARTIFACTS, NOTICES, RECEIPTS, Tag, damaged, encode, events_of, number_at};
 use crate::{Attempt, Engine, Fault, Txn, events, files};
 
 /// Later than any that exists.
 const LAST: Version = Version(u64::MAX - 1);
+/// Of the other paths that have held one of its texts.
+const MOST_PATHS_NAMED: usize = 20;
 
 /// Erases every version of a file but the current one, pinned or not, and all its events. A secret
 /// travels with branches, so that goes for the file of that path in every checkout.
-pub fn forget(engine: &Engine, path: &Path) -> Result<Removed> {
+pub fn forget(engine: &Engine, path: &Path) -> Result<Forgotten> {
     let key = engine.key(path)?;
-    let removed = engine.transact(|txn| {
+    let forgotten = engine.transact(|txn| {
         files::retire_staged_files(txn, &key)?;
         let found = files::refresh(txn, &key)?;
         events::take_spool(txn);
         txn.save()?;
-        let mut keys = file_keys(txn)?;
-        let names = names(txn, &key, &keys)?;
-        txn.save()?;
-        keys.retain(|it| names.contains_key(&it.path) && *it != key);
+        let (all, names) = (file_keys(txn)?, names(txn, &key)?);
+        let texts = texts_of(txn, &names)?;
 
         let mut removed = purge(txn, &key, LAST)?;
-        for other in &keys {
-            let last = names[&other.path];
-            if last == LAST || *other != txn.key_of(&other.path) {
-                removed += purge_all_but_current(txn, other)?;
-            } else {
-                history::detach_after(txn, other, last)?;
-                removed += purge(txn, other, last)?;
-            }
+        let is_namesake = |it: &&Key| names.get(&it.path) == Some(&LAST) && **it != key;
+        let namesakes = Vec::from_iter(all.iter().filter(is_namesake).cloned());
+        for other in &namesakes {
+            removed += purge_all_but_current(txn, other)?;
         }
-        keys.push(key.clone());
-        let had_copies = txn.disk().erase_copies(&keys);
+        for (path, last) in names.iter().filter(|(_, last)| **last != LAST) {
+            let reused = txn.key_of(path);
+            history::detach_after(txn, &reused, *last)?;
+            removed += purge(txn, &reused, *last)?;
+        }
+        let had_copies = txn.disk().erase_copies(&[namesakes, vec![key.clone()]].concat());
         if removed.versions == 0 && removed.events == 0 && !had_copies {
             return Err(super::read::missing(&key).into());
         }
@@ -55,10 +53,12 @@ pub fn forget(engine: &Engine, path: &Path) -> Result<Removed> {
             removed.versions = removed.versions.saturating_sub(1);
             note_forgotten(txn, &key);
         }
-        Ok(removed)
+        txn.save()?;
+        let others = all.iter().filter(|it| it.path != key.path);
+        Ok(Forgotten { removed, also_in: paths_with(txn, others, &texts)? })
     })?;
     engine.backend().store.scrub().map_err(Fault::into_refusal)?;
-    Ok(removed)
+    Ok(forgotten)
 }
 
 /// By this event, retention finds the version that is left.
@@ -80,53 +80,55 @@ fn file_keys(txn: &Txn<'_>) -> Attempt<Vec<Key>> {
 }
 
 /// The paths that the file has had here. Each has the last version that was this file, or [`LAST`]
-/// unless another file has taken the path since.
-fn names(txn: &mut Txn<'_>, key: &Key, all: &[Key]) -> Attempt<BTreeMap<SmolStr, Version>> {
-    let removals = outside_removals(txn, all)?;
+/// if no other file has had the path since.
+fn names(txn: &mut Txn<'_>, key: &Key) -> Attempt<BTreeMap<SmolStr, Version>> {
     let (mut names, mut unread) = (BTreeMap::new(), vec![(key.clone(), LAST)]);
     while let Some((name, last)) = unread.pop() {
         if names.get(&name.path).is_some_and(|known| *known >= last) {
             continue;
         }
         names.insert(name.path.clone(), last);
-        let mut existed = false;
-        for (_, it) in txn.history().revisions(&name, last, usize::MAX)?.into_iter().rev() {
-            // Without hooks, a person's rename shows only as a text that went there and came here.
-            let may_be_moved = !existed && it.author == Agent::OUTSIDE;
-            let guesses = removals.get(&it.content).filter(|_| may_be_moved).cloned();
-            existed = it.content.exists();
-            for (path, version) in
-                it.renamed_from.map(|it| vec![it]).or(guesses).unwrap_or_default()
-            {
-                let old = txn.key_of(&path);
-                txn.load(&ARTIFACTS, &old)?;
-                files::refresh_if_file(txn, &old)?;
-                let now = txn.state().artifact(&old);
-                let is_taken = now.content.exists() && now.version > version;
-                unread.push((old, if is_taken { version } else { LAST }));
+        let revisions = txn.history().revisions(&name, last, usize::MAX)?;
+        for (path, version) in revisions.into_iter().filter_map(|(_, it)| it.renamed_from) {
+            let old = txn.key_of(&path);
+            txn.load_path(&old)?;
+            files::retire_staged_files(txn, &old)?;
+            files::refresh_if_file(txn, &old)?;
+            txn.save()?;
+            let now = txn.state().artifact(&old);
+            if !now.content.exists() && now.version <= version.next() {
+                unread.push((old, LAST));
+            } else if now.version > version {
+                unread.push((old, version));
             }
         }
     }
     Ok(names)
 }
 
-/// The last version of each file here that no agent removed, by its content.
-fn outside_removals(
-    txn: &Txn<'_>,
-    all: &[Key],
-) -> Attempt<HashMap<Content, Vec<(SmolStr, Version)>>> {
-    let mut removals = HashMap::<_, Vec<_>>::new();
-    for key in all.iter().filter(|it| txn.is_here(it)) {
-        let is_removal = |it: &Revision| !it.content.exists() && it.author == Agent::OUTSIDE;
-        let mut was_removed = txn.disk().stat(&key.path).is_none();
-        for (version, it) in txn.history().revisions(key, LAST, usize::MAX)? {
-            if was_removed && it.size > 0 {
-                removals.entry(it.content).or_default().push((key.path.clone(), version));
-            }
-            was_removed = is_removal(&it);
-        }
+/// What the file has held under these names, but for the empty text.
+fn texts_of(txn: &Txn<'_>, names: &BTreeMap<SmolStr, Version>) -> Attempt<HashSet<Content>> {
+    let mut texts = HashSet::new();
+    for (path, last) in names {
+        let revisions = txn.history().revisions(&txn.key_of(path), *last, usize::MAX)?;
+        texts.extend(revisions.into_iter().filter(|(_, it)| it.size > 0).map(|(_, it)| it.content));
     }
-    Ok(removals)
+    Ok(texts)
+}
+
+/// An equal text may be a copy, a rename that nobody saw, or chance. Only the user can tell.
+fn paths_with<'k>(
+    txn: &Txn<'_>,
+    keys: impl Iterator<Item = &'k Key>,
+    texts: &HashSet<Content>,
+) -> Attempt<Vec<String>> {
+    let mut paths = BTreeSet::new();
+    for key in keys {
+        let revisions = txn.history().revisions(key, LAST, usize::MAX)?;
+        let has_one = revisions.iter().any(|(_, it)| !it.withheld && texts.contains(&it.content));
+        paths.extend(has_one.then(|| key.path.to_string()));
+    }
+    Ok(paths.into_iter().take(MOST_PATHS_NAMED).collect())
 }
 
 /// Of a checkout that is gone, only the current version's hash stays.
